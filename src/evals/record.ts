@@ -1,0 +1,76 @@
+/** How a run ended. `inconclusive`: a drop whose check was cut short. */
+export type Verdict =
+  | "first-run"
+  | "pass"
+  | "noise"
+  | "regression"
+  | "inconclusive"
+  | "incomplete"
+  | "narrowed";
+
+/** How one task did in one run. */
+export interface TaskOutcome {
+  readonly id: string;
+  /** Identifies the task across runs: its input and all that grades it. */
+  readonly fingerprint: string;
+  readonly passes: number;
+  /** The trials that were judged; 0 if every one ended in an error. */
+  readonly trials: number;
+  /** For each of the task's checks, the trials that passed it. */
+  readonly checks?: readonly number[];
+}
+
+/** One recorded run: a line of the history. Only the first eight are required. */
+export interface EvalRunRecord {
+  /** The skill's version, or `0.0.0`. */
+  version: string;
+  timestamp: string;
+  member: string;
+  suiteName: string;
+  /** From 0 to 1, or -1 if no task could be judged. */
+  passRate: number;
+  aggregate: Record<string, number>;
+  taskCount: number;
+  /** The sum of the tasks' durations. */
+  durationMs: number;
+
+  format?: number;
+  runId?: string;
+  skillHash?: string;
+  /** The skill's folder, from the project root. */
+  skillPath?: string;
+  agent?: string;
+  judge?: string;
+  commit?: string;
+  /** The tasks that could not be judged. */
+  errorCount?: number;
+  incomplete?: boolean;
+  /** Set when `--only` or `--tag` left tasks out. */
+  narrowed?: boolean;
+  tasks?: readonly TaskOutcome[];
+  verdict?: Verdict;
+  /** Set when evidence confirmed a regression: the broken tasks' fingerprints. */
+  confirmed?: readonly string[];
+  /** Set when one version was seen to answer one task in two ways. */
+  noisy?: boolean;
+  /** Makes this line an acceptance, not a run: the key of the run accepted. */
+  accepts?: string;
+}
+
+/** The version of the history line's format. */
+export const FORMAT = 1;
+
+/** Whether a run may be the best, a baseline, or count toward convergence. */
+export function isComplete(run: EvalRunRecord): boolean {
+  return run.passRate >= 0 && !run.incomplete && !run.narrowed;
+}
+
+/** What an acceptance points at. Lines from other tools have no id. */
+export function keyOf(run: EvalRunRecord): string {
+  return run.runId ?? run.timestamp;
+}
+
+/** Whether two runs used the same agent and judge. */
+export function sameModels(a: EvalRunRecord, b: EvalRunRecord): boolean {
+  return a.agent === b.agent && a.judge === b.judge;
+}

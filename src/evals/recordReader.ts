@@ -1,0 +1,105 @@
+import { isObject, tryJson } from "../support/values.ts";
+import type { EvalRunRecord, TaskOutcome } from "./record.ts";
+
+// History lines are checked by hand, unlike other input: on a long history a
+// schema library costs several times as much as the parsing itself.
+
+const isNumber = (value: unknown): value is number => Number.isFinite(value);
+const isText = (value: unknown): value is string => typeof value === "string";
+const isOptionalText = (value: unknown): boolean =>
+  value === undefined || isText(value);
+const isUpTo = (value: unknown, most: number): boolean =>
+  isNumber(value) && value >= 0 && value <= most;
+
+function isScores(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  for (const name in value) if (!isNumber(value[name])) return false;
+  return true;
+}
+
+function hasRecordFields(line: Record<string, unknown>): boolean {
+  return isText(line.version) && isText(line.member) &&
+    isText(line.suiteName) &&
+    isText(line.timestamp) &&
+    (line.passRate === -1 || isUpTo(line.passRate, 1)) &&
+    isScores(line.aggregate) && isNumber(line.taskCount) &&
+    isNumber(line.durationMs) &&
+    isOptionalText(line.runId) && isOptionalText(line.skillHash) &&
+    isOptionalText(line.skillPath) &&
+    isOptionalText(line.agent) && isOptionalText(line.judge) &&
+    isOptionalText(line.commit) &&
+    isOptionalText(line.verdict) && isOptionalText(line.accepts) &&
+    (line.confirmed === undefined || Array.isArray(line.confirmed));
+}
+
+function isOutcome(task: unknown): task is TaskOutcome {
+  if (!isObject(task)) return false;
+  const { id, fingerprint, passes, trials, checks = [] } = task;
+  return isText(id) && isText(fingerprint) && isNumber(trials) &&
+    isUpTo(passes, trials) &&
+    Array.isArray(checks) && checks.every((passed) => isUpTo(passed, trials));
+}
+
+/** Whether two outcomes are equal in every field, unknown ones included. */
+function isSame(a: object, b: object): boolean {
+  const [left, right] = [a, b] as Record<string, unknown>[];
+  let fields = 0;
+  for (const key in left) {
+    const x = left[key];
+    const y = right[key];
+    const sameList = x !== y && Array.isArray(x) && Array.isArray(y) &&
+      x.length === y.length && x.every((item, i) => item === y[i]);
+    if (x !== y && !sameList) return false;
+    fields++;
+  }
+  for (const _ in right) fields--;
+  return fields === 0;
+}
+
+/** How many different outcomes of one task are remembered for sharing. */
+const SHARED_PER_TASK = 32;
+const SHARED_TEXTS = [
+  "member",
+  "suiteName",
+  "agent",
+  "judge",
+  "skillPath",
+  "skillHash",
+  "commit",
+] as const;
+
+/**
+ * Makes a reader of history lines, which gives nothing for a malformed one.
+ * Runs mostly repeat each other, so equal parts are kept once and shared. That
+ * is what lets 100,000 runs fit in memory.
+ */
+export function recordReader(): (line: string) => EvalRunRecord | undefined {
+  const seen = new Map<string, TaskOutcome[]>();
+  let previous: EvalRunRecord | undefined;
+
+  function share(task: TaskOutcome): TaskOutcome {
+    let known = seen.get(task.fingerprint);
+    if (!known) seen.set(task.fingerprint, known = []);
+    for (const outcome of known) if (isSame(outcome, task)) return outcome;
+    if (known.length < SHARED_PER_TASK) known.push(task);
+    return task;
+  }
+
+  return (line) => {
+    const value = tryJson(line);
+    if (!isObject(value) || !hasRecordFields(value)) return undefined;
+    const record = value as unknown as EvalRunRecord;
+    if (value.tasks !== undefined) {
+      if (!Array.isArray(value.tasks) || !value.tasks.every(isOutcome)) {
+        return undefined;
+      }
+      record.tasks = value.tasks.map(share);
+      for (const key of SHARED_TEXTS) {
+        const text = previous?.[key];
+        if (text !== undefined && record[key] === text) record[key] = text;
+      }
+      previous = record;
+    }
+    return record;
+  };
+}

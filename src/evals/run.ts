@@ -1,0 +1,162 @@
+import * as v from "valibot";
+import { mean, round, sum } from "../support/numbers.ts";
+import { type EvalRunRecord, FORMAT, type TaskOutcome } from "./record.ts";
+
+// Runs are stored in journals and shards, so their types come from schemas.
+
+const Spent = { durationMs: v.number(), tokens: v.number() };
+
+const JudgedSchema = v.object({
+  status: v.literal("judged"),
+  answer: v.string(),
+  passed: v.boolean(),
+  checks: v.array(
+    v.object({
+      label: v.string(),
+      passed: v.boolean(),
+      reason: v.optional(v.string()),
+    }),
+  ),
+  /** Each metric's score, and under `assertions` the share of checks passed. */
+  scores: v.record(v.string(), v.number()),
+  /** The judge's reason for each metric's score. */
+  reasons: v.record(v.string(), v.string()),
+  ...Spent,
+});
+
+export const TrialSchema = v.variant("status", [
+  JudgedSchema,
+  v.object({
+    status: v.literal("error"),
+    error: v.string(),
+    answer: v.optional(v.string()),
+    ...Spent,
+  }),
+]);
+
+const TaskRunSchema = v.object({
+  id: v.string(),
+  fingerprint: v.string(),
+  input: v.string(),
+  reference: v.optional(v.string()),
+  trials: v.array(TrialSchema),
+});
+
+export const RunSchema = v.object({
+  runId: v.string(),
+  member: v.string(),
+  suiteName: v.string(),
+  version: v.string(),
+  skillHash: v.optional(v.string()),
+  skillPath: v.optional(v.string()),
+  agent: v.optional(v.string()),
+  judge: v.optional(v.string()),
+  commit: v.optional(v.string()),
+  narrowed: v.optional(v.boolean()),
+  tasks: v.array(TaskRunSchema),
+});
+
+/** One attempt at one task: judged, or an error, which is never a failure. */
+export type Trial = v.InferOutput<typeof TrialSchema>;
+export type JudgedTrial = v.InferOutput<typeof JudgedSchema>;
+export type TaskRun = v.InferOutput<typeof TaskRunSchema>;
+/** A run with its answers and reasons, which the history leaves out. */
+export type Run = v.InferOutput<typeof RunSchema>;
+
+export function newRunId(): string {
+  return crypto.randomUUID().replace("-", "").slice(0, 12);
+}
+
+export function isJudged(trial: Trial): trial is JudgedTrial {
+  return trial.status === "judged";
+}
+
+/** Why a task has no result; nothing if every trial of it was judged. */
+export function errorOf(task: TaskRun): string | undefined {
+  if (task.trials.length === 0) return "not run";
+  return task.trials.find((trial) => trial.status === "error")?.error;
+}
+
+/** The trial that shows best why a task did not pass, if there is one. */
+export function failureOf(task: TaskRun): JudgedTrial | undefined {
+  return task.trials.filter(isJudged).find((trial) => !trial.passed);
+}
+
+export function spentOn(
+  tasks: TaskRun[],
+  what: "durationMs" | "tokens",
+): number {
+  return sum(tasks.flatMap((task) => task.trials.map((trial) => trial[what])));
+}
+
+export function outcomeOf({ id, fingerprint, trials }: TaskRun): TaskOutcome {
+  const judged = trials.filter(isJudged);
+  const count = (passed: (trial: JudgedTrial) => boolean): number =>
+    judged.filter(passed).length;
+  const checks = (judged[0]?.checks ?? []).map((_, i) =>
+    count((trial) => trial.checks[i]?.passed)
+  );
+  return {
+    id,
+    fingerprint,
+    passes: count((trial) => trial.passed),
+    trials: judged.length,
+    ...(checks.length > 0 && { checks }),
+  };
+}
+
+function meanScores(all: Record<string, number>[]): Record<string, number> {
+  const byName = Map.groupBy(
+    all.flatMap((scores) => Object.entries(scores)),
+    ([name]) => name,
+  );
+  return Object.fromEntries(
+    [...byName].map(([name, entries]) => [
+      name,
+      mean(entries.map(([, score]) => score)),
+    ]),
+  );
+}
+
+/** A task's scores, averaged over its judged trials. */
+export function scoresOf(task: TaskRun): Record<string, number> {
+  return meanScores(task.trials.filter(isJudged).map((trial) => trial.scores));
+}
+
+/** Each score's mean over the tasks that have it, rounded as agenthood does. */
+export function aggregateOf(tasks: TaskRun[]): Record<string, number> {
+  const scores = Object.entries(meanScores(tasks.map(scoresOf)));
+  return Object.fromEntries(
+    scores.map(([name, score]) => [name, round(score, 4)]),
+  );
+}
+
+/** The mean share of trials passed, over the judged tasks; -1 with none. */
+export function passRateOf(outcomes: readonly TaskOutcome[]): number {
+  const judged = outcomes.filter((task) => task.trials > 0);
+  return judged.length === 0
+    ? -1
+    : mean(judged.map((task) => task.passes / task.trials));
+}
+
+/** The history line for a run, before any verdict on it. */
+export function recordOf(run: Run, timestamp: string): EvalRunRecord {
+  const { version, member, suiteName, tasks, ...identity } = run;
+  const outcomes = tasks.map(outcomeOf);
+  const errorCount = tasks.filter((task) => errorOf(task) !== undefined).length;
+  return {
+    version,
+    timestamp,
+    member,
+    suiteName,
+    passRate: passRateOf(outcomes),
+    aggregate: aggregateOf(tasks),
+    taskCount: tasks.length,
+    durationMs: spentOn(tasks, "durationMs"),
+    format: FORMAT,
+    ...identity,
+    errorCount,
+    ...(errorCount > 0 && { incomplete: true }),
+    tasks: outcomes,
+  };
+}

@@ -1,0 +1,138 @@
+import { ensureDirSync } from "@std/fs/ensure-dir";
+import { InputError } from "../support/errors.ts";
+import { encode, writeAll } from "../support/files.ts";
+import { inMib, LIMITS } from "../support/limits.ts";
+import { endsTorn, forEachLine } from "../support/lines.ts";
+import { dirname, join } from "../support/paths.ts";
+import { quoted } from "../support/text.ts";
+import type { EvalRunRecord } from "./record.ts";
+import { recordReader } from "./recordReader.ts";
+
+/** Everything in a history file, oldest first. */
+export interface HistoryContents {
+  runs: EvalRunRecord[];
+  acceptances: EvalRunRecord[];
+  /** The numbers of the lines that could not be read. */
+  skipped: number[];
+}
+
+const defaultRoot = (): string =>
+  join(Deno.cwd(), ".agenthood", "evals", "history");
+
+/**
+ * The append-only record of one member's runs, a JSON line for each.
+ *
+ * ```ts
+ * import { RunHistory } from "./runHistory.ts";
+ *
+ * const history = new RunHistory("commit-message");
+ * console.log(history.loadForSuite("evals").map((run) => run.passRate));
+ * ```
+ */
+export class RunHistory {
+  readonly path: string;
+
+  constructor(member: string, rootDir: string = defaultRoot()) {
+    this.path = RunHistory.historyPath(member, rootDir);
+  }
+
+  /** The member's file. Throws for a name that would lead out of the folder. */
+  static historyPath(member: string, rootDir: string = defaultRoot()): string {
+    if (/^\.{0,2}$|[\\/\0]/.test(member)) {
+      throw new InputError(
+        `${
+          quoted(member)
+        } cannot name a history. Use a name with no slash in it.`,
+      );
+    }
+    return join(rootDir, `${member}.jsonl`);
+  }
+
+  /** Adds a line, which is whole and on disk when this returns. */
+  append(record: EvalRunRecord): void {
+    const line = `${JSON.stringify(record)}\n`;
+    if (encode(line).length > LIMITS.historyLineBytes) {
+      throw new RangeError(
+        `The run is over the limit of ${
+          inMib(LIMITS.historyLineBytes)
+        } for a history line`,
+      );
+    }
+    // A line that `load` would skip is a run lost without a word.
+    if (!recordReader()(line) || Number.isNaN(Date.parse(record.timestamp))) {
+      throw new TypeError(
+        "Cannot append the record: it is not a valid EvalRunRecord",
+      );
+    }
+    ensureDirSync(dirname(this.path));
+    // Windows cannot lock a handle that is open for appending alone.
+    const file = Deno.openSync(this.path, {
+      append: true,
+      create: true,
+      read: true,
+    });
+    try {
+      file.lockSync(true);
+      writeAll(file, endsTorn(file) ? `\n${line}` : line);
+      file.syncSync();
+    } finally {
+      file.close();
+    }
+  }
+
+  /** Every run, oldest first. Malformed lines are skipped. */
+  load(): EvalRunRecord[] {
+    return this.read().runs;
+  }
+
+  loadForSuite(suiteName: string): EvalRunRecord[] {
+    return this.load().filter((run) => run.suiteName === suiteName);
+  }
+
+  /** The runs, and with them what `load` leaves out. */
+  read(): HistoryContents {
+    const read = recordReader();
+    const records: EvalRunRecord[] = [];
+    const times: number[] = [];
+    const skipped: number[] = [];
+    let number = 0;
+    forEachLine(this.path, LIMITS.historyLineBytes, (line) => {
+      number++;
+      // Trimming also drops a CR, and the BOM of a file that was joined on.
+      const text = line?.trim();
+      if (text === "") return;
+      const record = text === undefined ? undefined : read(text);
+      const time = record ? Date.parse(record.timestamp) : NaN;
+      if (!record || Number.isNaN(time)) return void skipped.push(number);
+      records.push(record);
+      times.push(time);
+    });
+    const contents: HistoryContents = { runs: [], acceptances: [], skipped };
+    for (const record of inOrder(records, times)) {
+      (record.accepts === undefined ? contents.runs : contents.acceptances)
+        .push(record);
+    }
+    return contents;
+  }
+
+  /** Removes the history file, if there is one. */
+  clear(): void {
+    try {
+      Deno.removeSync(this.path);
+    } catch (error) {
+      if (!(error instanceof Deno.errors.NotFound)) throw error;
+    }
+  }
+}
+
+/** Undoes what merging branches does: lines out of order, and lines twice. */
+function inOrder(records: EvalRunRecord[], times: number[]): EvalRunRecord[] {
+  if (times.every((time, i) => i === 0 || time > times[i - 1])) return records;
+  const order = times.map((_, i) => i).sort((a, b) => times[a] - times[b]);
+  let ids = new Set<string>();
+  return order.filter((index, i) => {
+    if (ids.size > 0 && times[index] !== times[order[i - 1]]) ids = new Set();
+    const { runId } = records[index];
+    return runId === undefined || (!ids.has(runId) && ids.add(runId));
+  }).map((index) => records[index]);
+}

@@ -1,0 +1,40 @@
+// One import for each function: the whole of @std/path adds 4 ms to start-up.
+import { basename } from "@std/path/basename";
+import { dirname } from "@std/path/dirname";
+import { isAbsolute } from "@std/path/is-absolute";
+import { join } from "@std/path/join";
+import { relative } from "@std/path/relative";
+import { resolve } from "@std/path/resolve";
+
+export { basename, dirname, join, resolve };
+
+export const IS_WINDOWS = Deno.build.os === "windows";
+
+/** `path` as seen from `dir`, with forward slashes on every system. */
+export function pathFrom(dir: string, path: string): string {
+  const result = relative(dir, path);
+  return IS_WINDOWS ? result.replaceAll("\\", "/") : result;
+}
+
+/** Whether `path` is `dir` or lies below it. Resolve symlinks first. */
+export function isInside(dir: string, path: string): boolean {
+  const result = pathFrom(dir, path);
+  return !isAbsolute(result) && result.split("/")[0] !== "..";
+}
+
+/** Whether a relative path stays below its folder, on every system. */
+export function staysInside(path: string): boolean {
+  return !/^([\\/]|[a-z]:)|\0/i.test(path) &&
+    !path.split(/[\\/]/).includes("..");
+}
+
+/** Whether a relative path leads through a dot-file or dot-folder. */
+export function isHidden(path: string): boolean {
+  return path.split("/").some((part) => part.startsWith("."));
+}
+
+/** The short form of a path, for a message. */
+export function shown(path: string): string {
+  const cwd = Deno.cwd();
+  return isInside(cwd, path) ? pathFrom(cwd, path) || "." : path;
+}

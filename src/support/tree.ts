@@ -1,0 +1,101 @@
+import { ensureDirSync } from "@std/fs/ensure-dir";
+import { InputError } from "./errors.ts";
+import { type Bytes, entriesOf, readBytes, statOf } from "./files.ts";
+import { inMib, LIMITS } from "./limits.ts";
+import { dirname, join, shown } from "./paths.ts";
+
+/** A file held in memory, under a relative path with forward slashes. */
+export interface TreeFile {
+  path: string;
+  bytes: Bytes;
+  executable?: boolean;
+}
+
+/** A file or folder met on a walk. */
+export interface Found {
+  path: string;
+  /** Where it is on disk, with symlinks resolved. */
+  real: string;
+  isDirectory: boolean;
+}
+
+/**
+ * Reads the file or folder at `start`, naming it `path`, and follows symlinks.
+ * `admit` sees every entry below it first, and may leave it out or refuse it.
+ */
+export async function readTree(
+  start: string,
+  path: string,
+  admit: (found: Found) => boolean | Promise<boolean>,
+): Promise<TreeFile[]> {
+  const files: TreeFile[] = [];
+  let bytes = 0;
+  let entries = 0;
+
+  async function visit(
+    location: string,
+    path: string,
+    parents: string[],
+  ): Promise<void> {
+    const info = statOf(location);
+    // Dangling links, sockets and pipes hold nothing to copy.
+    if (!info || !(info.isFile || info.isDirectory)) return;
+    const real = Deno.realPathSync(location);
+    if (parents.includes(real)) return;
+    if (
+      parents.length > 0 &&
+      !await admit({ path, real, isDirectory: info.isDirectory })
+    ) return;
+    bytes += info.isFile ? info.size : 0;
+    if (++entries > LIMITS.skillFiles || bytes > LIMITS.skillBytes) {
+      throw new InputError(
+        `${shown(start)} is over the limit of ${LIMITS.skillFiles} files or ${
+          inMib(LIMITS.skillBytes)
+        }, ` +
+          `reached at ${path}. Move large files out, or list a skill's in a .gitignore inside it.`,
+      );
+    }
+    if (info.isFile) {
+      const executable = ((info.mode ?? 0) & 0o100) !== 0;
+      files.push({
+        path,
+        bytes: readBytes(real, LIMITS.skillBytes),
+        executable,
+      });
+      return;
+    }
+    for (const { name } of entriesOf(real)) {
+      await visit(join(real, name), path ? `${path}/${name}` : name, [
+        ...parents,
+        real,
+      ]);
+    }
+  }
+
+  await visit(start, path, []);
+  return files;
+}
+
+/** Writes files below `dir`. Their paths must be known to stay inside it. */
+export function writeTree(dir: string, files: readonly TreeFile[]): void {
+  for (const { path, bytes, executable } of files) {
+    const target = join(dir, path);
+    ensureDirSync(dirname(target));
+    Deno.writeFileSync(target, bytes, executable ? { mode: 0o755 } : {});
+  }
+}
+
+/** Lends `use` an empty folder that is gone afterwards. */
+export async function withTempDir<T>(
+  use: (dir: string) => Promise<T>,
+): Promise<T> {
+  const dir = Deno.realPathSync(
+    Deno.makeTempDirSync({ prefix: "skilltrack-" }),
+  );
+  try {
+    return await use(dir);
+  } finally {
+    // A folder that cannot be removed must not cost a result that was paid for.
+    await Deno.remove(dir, { recursive: true }).catch(() => {});
+  }
+}
