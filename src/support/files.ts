@@ -50,6 +50,14 @@ export function unreadable(path: string, error: unknown): InputError {
   );
 }
 
+export function unwritable(path: string, error: unknown): Error {
+  return new Error(
+    `Cannot write ${shown(path)}: ${
+      reasonOf(error)
+    }. Free some space or mend its permissions.`,
+  );
+}
+
 /** Reads a file that the user supplied, refusing one over `limit` bytes. */
 export function readBytes(path: string, limit: number): Bytes {
   try {

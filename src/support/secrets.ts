@@ -1,7 +1,8 @@
 /** Shorter values are placeholders, such as `EMPTY`, and occur in plain text. */
 const SHORTEST_SECRET = 7;
-const SECRET_VARIABLE =
-  /(^|_)(API_?KEY|TOKEN|SECRET|SECRET_ACCESS_KEY|PASSWORD)$/i;
+/** What is only perhaps a secret must be this long: `postgres` is a word too. */
+const SHORTEST_TOKEN = 16;
+const TOKEN_VARIABLE = /(^|_)(TOKEN|SECRET|SECRET_ACCESS_KEY|PASSWORD)$/i;
 
 const secrets = new Set<string>();
 
@@ -15,26 +16,31 @@ export function keepSecret(value: string | undefined): void {
 }
 
 /** Hides the parts of a URL that can hold a credential. */
-export function keepUrlSecret(text: string | undefined): void {
+export function keepUrlSecrets(text: string | undefined): void {
   if (text === undefined || !URL.canParse(text)) return;
   const url = new URL(text);
   // A long path segment may be a token; a short one is `v1` or `openai`.
-  const tokens = url.pathname.split("/").filter((part) => part.length >= 16);
+  const tokens = url.pathname.split("/").filter((part) =>
+    part.length >= SHORTEST_TOKEN
+  );
   for (const part of [url.username, url.password, ...tokens]) {
     keepSecret(part);
     keepSecret(new URLSearchParams(`decoded=${part}`).get("decoded")!);
   }
-  url.searchParams.forEach((value) => keepSecret(value));
+  for (const [name, value] of url.searchParams) {
+    if (!name.endsWith("version")) keepSecret(value);
+  }
   if (url.username || url.password) {
     keepSecret(btoa(`${url.username}:${url.password}`));
   }
 }
 
 /** Hides the credentials in the environment, which any agent can echo. */
-export function keepEnvironmentSecret(): void {
+export function keepEnvironmentSecrets(): void {
   for (const [name, value] of Object.entries(Deno.env.toObject())) {
-    if (SECRET_VARIABLE.test(name)) keepSecret(value);
-    else if (name.endsWith("_BASE_URL")) keepUrlSecret(value);
+    const isToken = TOKEN_VARIABLE.test(name) && value.length >= SHORTEST_TOKEN;
+    if (isToken || /API_?KEY$/i.test(name)) keepSecret(value);
+    else if (name.endsWith("_BASE_URL")) keepUrlSecrets(value);
   }
 }
 

@@ -4,6 +4,11 @@ import type { Tally, Unit } from "./units.ts";
 /** Runs one fresh trial of a task on one version of the skill. */
 export type RunTrial = (fingerprint: string) => Promise<Trial>;
 
+export interface Extra {
+  fingerprint: string;
+  trial: JudgedTrial;
+}
+
 /** Errors, or the limit on calls, ended a check before it was settled. */
 export class CutShort extends Error {
   override name = "CutShort";
@@ -22,7 +27,7 @@ export class Evidence {
   readonly #first: (fingerprint: string) => Trial[];
   readonly #extra = new Map<string, JudgedTrial[]>();
   #errors = 0;
-  count = 0;
+  readonly all: Extra[] = [];
   /** Whether this version was seen to answer one task in two ways. */
   noisy = false;
 
@@ -41,14 +46,16 @@ export class Evidence {
     if (!isJudged(trial)) return void this.#errors++;
     const extra = [...this.extra(fingerprint), trial];
     this.#extra.set(fingerprint, extra);
-    this.count++;
+    this.all.push({ fingerprint, trial });
     this.noisy ||= differ([...this.#first(fingerprint), ...extra]);
     return trial;
   }
 
   /** Call between waves of trials, when none is in flight. */
   checkErrors(): void {
-    if (this.#errors >= ERRORS_ALLOWED + this.count * ERROR_SHARE_ALLOWED) {
+    if (
+      this.#errors >= ERRORS_ALLOWED + this.all.length * ERROR_SHARE_ALLOWED
+    ) {
       throw new CutShort();
     }
   }

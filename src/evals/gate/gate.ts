@@ -1,7 +1,13 @@
 import { exceeds, sum } from "../../support/numbers.ts";
 import { type EvalRunRecord, sameModels, type Verdict } from "../record.ts";
 import type { TaskRun } from "../run.ts";
-import { CutShort, differ, Evidence, type RunTrial } from "./evidence.ts";
+import {
+  CutShort,
+  differ,
+  Evidence,
+  type Extra,
+  type RunTrial,
+} from "./evidence.ts";
 import { type Finding, inquire } from "./inquiry.ts";
 import { type Drop, findDrops } from "./reference.ts";
 import { neverPassed } from "./retries.ts";
@@ -57,6 +63,9 @@ export interface GateResult {
   /** Every check that changed, in either direction. */
   flippedChecks: Unit[];
   tested: Tested[];
+  /** The extra trials on the current version. */
+  extra: Extra[];
+  /** How many extra trials were judged, on every version. */
   extraTrials: number;
   /** For a confirmed regression, the fingerprints of the broken tasks. */
   confirmed?: string[];
@@ -183,7 +192,8 @@ export async function runGate(input: GateInput): Promise<GateResult> {
   const evidence = [...versions.values(), ...(current ? [current] : [])];
   return {
     ...describe(run, ruling, current),
-    extraTrials: sum(evidence.map(({ count }) => count)),
+    extra: current?.all ?? [],
+    extraTrials: sum(evidence.map(({ all }) => all.length)),
     noisy: repeatsDiffer || evidence.some(({ noisy }) => noisy),
   };
 }
@@ -193,7 +203,7 @@ function describe(
   run: EvalRunRecord,
   { old, ...ruling }: Ruling,
   current?: Evidence,
-): Omit<GateResult, "extraTrials" | "noisy"> {
+): Omit<GateResult, "extra" | "extraTrials" | "noisy"> {
   const { verdict, drop, basis } = ruling;
   const tasks = drop ? unitsOf(drop.reference, run, "tasks") : [];
   const checks = drop ? unitsOf(drop.reference, run, "checks") : [];

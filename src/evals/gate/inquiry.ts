@@ -79,18 +79,15 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     ? suspects.filter((unit) => rarelyPasses(past(unit)))
     : [];
   const lucky = new Set(old ? await failedByOld(rare, old) : rare);
+  const others = suspects.filter((unit) => !lucky.has(unit));
   if (
-    await staysBroken(
-      suspects.filter((unit) => !lucky.has(unit)),
-      current,
-      allowed,
-    )
+    await staysBroken(others, current, allowed, usualRate)
   ) return "stays-broken";
   if (!loseTooMuch(suspects, current, allowed)) return "flaky";
   if (inquiry.noisy || old?.noisy || await showsNoise(units, past, current)) {
     return "lucky";
   }
-  return await staysBroken(suspects, current, allowed)
+  return await staysBroken(suspects, current, allowed, usualRate)
     ? "stays-broken"
     : "flaky";
 }

@@ -2,8 +2,15 @@ import { exceeds, sum } from "../../support/numbers.ts";
 import type { Evidence } from "./evidence.ts";
 import type { Unit } from "./units.ts";
 
-/** A task that fails this many extra trials in a row stays broken. */
-const FAILURES = 10;
+const FEWEST_FAILURES = 10;
+const MOST_FAILURES = 30;
+const BAD_LUCK = 0.0002;
+
+/** The failures in a row that a task passing at this rate all but never has. */
+function failuresNeeded(usualRate: number): number {
+  const streak = Math.log(BAD_LUCK) / Math.log1p(-usualRate);
+  return Math.min(Math.max(streak, FEWEST_FAILURES), MOST_FAILURES);
+}
 
 /** Whether the units that have not passed once lose more than `allowed`. */
 export function loseTooMuch(
@@ -35,6 +42,7 @@ export async function staysBroken(
   suspects: Unit[],
   current: Evidence,
   allowed: number,
+  usualRate: (unit: Unit) => number,
 ): Promise<boolean> {
   while (loseTooMuch(suspects, current, allowed)) {
     // One trial serves every check of its task.
@@ -43,7 +51,7 @@ export async function staysBroken(
     for (const unit of neverPassed(suspects, current)) {
       if (exceeds(lost, allowed)) break;
       lost += unit.before;
-      if (current.tally(unit).trials < FAILURES) {
+      if (current.tally(unit).trials < failuresNeeded(usualRate(unit))) {
         wave.set(unit.fingerprint, unit);
       }
     }

@@ -1,0 +1,88 @@
+// Runs the real CLI, in a temporary folder, over seven versions of a skill.
+import { bold } from "@std/fmt/colors";
+import { fromFileUrl } from "@std/path/from-file-url";
+import { join } from "@std/path/join";
+
+const here = (path: string): string =>
+  fromFileUrl(new URL(path, import.meta.url));
+const finished = Deno.readTextFileSync(here("commit-message/SKILL.md"));
+
+interface Step {
+  story: string;
+  /** The rules of the finished skill that this version lacks. */
+  without?: RegExp;
+  extra?: string;
+  exitCode?: number;
+}
+
+const STEPS: Step[] = [
+  { story: "A first draft", without: /type|ticket|breaking/ },
+  {
+    story: "It improves: the skill now asks for a type",
+    without: /scope|ticket|breaking/,
+  },
+  { story: "It improves again, with scopes and tickets", without: /breaking/ },
+  {
+    story: "It regresses: a tidy-up drops two rules",
+    without: /scope|ticket|breaking/,
+    exitCode: 1,
+  },
+  { story: "It recovers: the rules are back, with one more" },
+  { story: "More polish changes nothing", extra: "Be brief." },
+  { story: "It has converged: time to stop", extra: "Be brief and plain." },
+];
+
+const dir = Deno.makeTempDirSync({ prefix: "skilltrack-demo-" });
+const skillDir = join(dir, "skills", "commit-message");
+const heading = (text: string): void =>
+  console.log(`\n${Deno.stdout.isTerminal() ? bold(text) : text}`);
+
+async function skilltrack(args: string[], expected = 0): Promise<void> {
+  console.log(`$ skilltrack ${args.join(" ")}`);
+  const { code } = await new Deno.Command(Deno.execPath(), {
+    args: ["run", "-A", "--quiet", here("../main.ts"), ...args],
+    cwd: dir,
+    // The demo's regression is not this CI job's.
+    env: { GITHUB_ACTIONS: "", CI: "" },
+  }).spawn().status;
+  if (args.includes("--convergence")) console.log(`(exit code ${code})`);
+  if (code !== expected) {
+    throw new Error(`Expected exit code ${expected}, but got ${code}`);
+  }
+}
+
+try {
+  Deno.mkdirSync(join(skillDir, "evals"), { recursive: true });
+  Deno.mkdirSync(join(dir, ".agenthood"));
+  Deno.copyFileSync(
+    here("commit-message/evals/evals.json"),
+    join(skillDir, "evals", "evals.json"),
+  );
+  const command =
+    `"${Deno.execPath()}" run --no-config --allow-env --allow-read "${
+      here("standIn.ts")
+    }"`;
+  Deno.writeTextFileSync(
+    join(dir, ".agenthood", "config.json"),
+    JSON.stringify({ eval: { command, commandReadsSkill: true } }),
+  );
+  console.log(
+    "The agent here is a stand-in, not a model: examples/standIn.ts.",
+  );
+
+  for (const [i, { story, without, extra = "", exitCode }] of STEPS.entries()) {
+    const text = finished.replace("1.0.0", `0.${i + 1}.0`).split("\n").filter((
+      line,
+    ) => !without?.test(line));
+    Deno.writeTextFileSync(join(skillDir, "SKILL.md"), text.join("\n") + extra);
+    heading(`== ${i + 1}. ${story}`);
+    await skilltrack(["eval", "commit-message", "--convergence"], exitCode);
+    if (!exitCode) continue;
+    heading("== What changed since the best run?");
+    await skilltrack(["diff", "commit-message"]);
+  }
+  heading("== The whole story");
+  await skilltrack(["eval", "commit-message", "--history"]);
+} finally {
+  Deno.removeSync(dir, { recursive: true });
+}

@@ -1,0 +1,143 @@
+import type { Project } from "../project/project.ts";
+import type { FlagName, Flags } from "./flags.ts";
+
+/** What a command is called with. */
+export interface Invocation {
+  project: Project;
+  operands: string[];
+  flags: Flags;
+}
+
+export interface Command {
+  operands: string;
+  /** The fewest and the most operands. */
+  arity: [number, number];
+  summary: string;
+  /** Its flags, under their headings in help. */
+  flags: Record<string, FlagName[]>;
+  /** Gives the function that runs it and returns the exit code. */
+  load(): Promise<
+    { default(invocation: Invocation): number | Promise<number> }
+  >;
+}
+
+const CONVERGENCE: FlagName[] = ["windowSize", "threshold", "minRuns"];
+const MODELS: Command["flags"] = {
+  Agent: [
+    "provider",
+    "model",
+    "baseUrl",
+    "agent",
+    "agentArg",
+    "command",
+    "commandReadsSkill",
+  ],
+  Judge: [
+    "judgeProvider",
+    "judgeModel",
+    "judgeBaseUrl",
+    "judgeAgent",
+    "judgeAgentArg",
+    "judgeCommand",
+  ],
+};
+const VERDICTS: FlagName[] = [
+  "convergence",
+  ...CONVERGENCE,
+  "regressionThreshold",
+  "confirm",
+  "baseline",
+  "updateBaseline",
+];
+const CALLS: FlagName[] = [
+  "concurrency",
+  "timeout",
+  "maxTokens",
+  "maxCalls",
+  "allowCommands",
+];
+const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
+
+export const COMMANDS: Record<string, Command> = {
+  eval: {
+    operands: "<member>",
+    arity: [0, 1],
+    summary:
+      "Run a skill's suite, record the run, and compare it with the best",
+    flags: {
+      Run: [
+        "suite",
+        "all",
+        "only",
+        "tag",
+        "repeat",
+        "against",
+        "shard",
+        "resume",
+        "dryRun",
+        "noRecord",
+        ...CALLS,
+      ],
+      ...MODELS,
+      Verdicts: VERDICTS,
+      Output: [...OUTPUT, "history", "limit"],
+    },
+    load: () => import("../commands/eval.ts"),
+  },
+  status: {
+    operands: "[<member>]",
+    arity: [0, 1],
+    summary: "Print the latest verdict and the trend, from history alone",
+    flags: { Flags: ["suite", ...CONVERGENCE, "regressionThreshold", "json"] },
+    load: () => import("../commands/status.ts"),
+  },
+  show: {
+    operands: "<member> [RUN]",
+    arity: [1, 2],
+    summary: "Print a run's answers, checks and the judge's reasons",
+    flags: { Flags: ["suite", "task", "json"] },
+    load: () => import("../commands/show.ts"),
+  },
+  diff: {
+    operands: "<member> [RUN [RUN]]",
+    arity: [1, 3],
+    summary: "Print what changed between two runs: by default, best and latest",
+    flags: { Flags: ["suite", "json"] },
+    load: () => import("../commands/diff.ts"),
+  },
+  accept: {
+    operands: "<member>",
+    arity: [1, 1],
+    summary: "Make the latest complete run the new bar",
+    flags: { Flags: ["suite", "json"] },
+    load: () => import("../commands/accept.ts"),
+  },
+  record: {
+    operands: "<member> FILE...",
+    arity: [2, Infinity],
+    summary:
+      "Record another harness's results, or a set of shards, and compare",
+    flags: {
+      Input: ["suiteName", "select", "noRecord"],
+      Verdicts: VERDICTS,
+      Output: OUTPUT,
+      "Extra trials, for shards": ["suite", ...CALLS],
+      ...MODELS,
+    },
+    load: () => import("../commands/record.ts"),
+  },
+  clear: {
+    operands: "<member>",
+    arity: [1, 1],
+    summary: "Delete a member's history, after asking",
+    flags: { Flags: ["yes", "json"] },
+    load: () => import("../commands/clear.ts"),
+  },
+  init: {
+    operands: "<member>",
+    arity: [1, 1],
+    summary: "Write a starter suite and config, overwriting nothing",
+    flags: { Flags: ["json"] },
+    load: () => import("../commands/init.ts"),
+  },
+};

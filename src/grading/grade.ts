@@ -1,0 +1,148 @@
+import type { Meter, Request } from "../agents/agent.ts";
+import type { JudgedTrial } from "../evals/run.ts";
+import {
+  type Check,
+  METRICS,
+  needsJudge,
+  type Scope,
+  type Task,
+  type Test,
+} from "../suites/suite.ts";
+import { exceeds, mean, sum } from "../support/numbers.ts";
+import { redact } from "../support/secrets.ts";
+import { tryJson } from "../support/values.ts";
+import { type AskJudge, judge } from "./judge.ts";
+import type { Mark } from "./judgeReply.ts";
+import { isFound } from "./search.ts";
+import type { Held } from "./workspaceChecks.ts";
+import { exhibitOf, writtenIn } from "./written.ts";
+
+export type Grade = Pick<
+  JudgedTrial,
+  "passed" | "checks" | "scores" | "reasons"
+>;
+
+/** A task with no checks passes at this mean metric score. */
+export const PASS_MARK = 0.7;
+
+export interface Graders {
+  askJudge: AskJudge;
+  /** Times a check's command. */
+  meter: Meter;
+}
+
+/** Grades an answer: machine checks first, then one call to the judge if needed. */
+export async function grade(
+  task: Task,
+  request: Request,
+  reply: string,
+  graders: Graders,
+): Promise<Grade> {
+  const { workspace } = request;
+  const answer = reply.replace(/\r\n/g, "\n");
+  const written = workspace && needsJudge(task) ? writtenIn(workspace) : [];
+
+  // Commands go last, since they may change the files that other checks read.
+  const held = new Map<Check, Held>();
+  const isCommand = ({ test }: Check): number =>
+    Number(test.kind === "command");
+  for (
+    const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))
+  ) {
+    if (check.test.kind !== "prose") {
+      held.set(
+        check,
+        await testByMachine(check.test, answer, request, graders.meter),
+      );
+    }
+  }
+
+  const prose = task.checks.flatMap((check) =>
+    check.test.kind === "prose" ? [{ check, ...check.test }] : []
+  );
+  const criteria = [
+    ...task.metrics.map((id) => ({ id, text: METRICS[id] })),
+    ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
+  ];
+  const attachments = request.attachments.map(({ path, bytes }) =>
+    exhibitOf(path, bytes)
+  );
+  const marks = criteria.length > 0
+    ? await judge(
+      { task, answer, attachments, written },
+      criteria,
+      graders.askJudge,
+    )
+    : new Map<string, Mark>();
+  prose.forEach(({ check, threshold }, i) => {
+    const { score, reason } = marks.get(`c${i + 1}`)!;
+    held.set(check, { holds: !exceeds(threshold, score), reason });
+  });
+
+  const checks = task.checks.map((check) => {
+    const { holds, reason } = held.get(check)!;
+    return {
+      label: redact(check.label),
+      passed: holds === !check.negated,
+      reason: reason && redact(reason),
+    };
+  });
+  const scores = Object.fromEntries(
+    task.metrics.map((id) => [id, marks.get(id)!.score]),
+  );
+  const reasons = Object.fromEntries(
+    task.metrics.map((id) => [id, redact(marks.get(id)!.reason)]),
+  );
+  if (checks.length === 0) {
+    return {
+      passed: !exceeds(PASS_MARK, mean(Object.values(scores))),
+      checks,
+      scores,
+      reasons,
+    };
+  }
+
+  const weights = task.checks.map(({ weight }) => weight);
+  const assertions =
+    sum(weights.filter((_, i) => checks[i].passed)) / sum(weights) || 0;
+  return {
+    passed: checks.every(({ passed }) => passed),
+    checks,
+    scores: { ...scores, assertions },
+    reasons,
+  };
+}
+
+async function testByMachine(
+  test: Exclude<Test, { kind: "prose" }>,
+  answer: string,
+  { taskId, workspace, skill }: Request,
+  meter: Meter,
+): Promise<Held> {
+  switch (test.kind) {
+    case "exact":
+      return { holds: answer.trim() === test.text };
+    case "json":
+      return { holds: tryJson(answer) !== undefined };
+    case "answer":
+      return { holds: await isFound(test.search, partOf(answer, test.scope)) };
+    case "file":
+      return (await import("./workspaceChecks.ts")).testFile(test, workspace!);
+    case "command":
+      return (await import("./workspaceChecks.ts")).testCommand(
+        test.command,
+        taskId,
+        workspace!,
+        skill,
+        meter,
+      );
+  }
+}
+
+function partOf(answer: string, scope?: Scope): string {
+  if (scope === undefined) return answer;
+  const message = answer.trim();
+  return scope === "subject"
+    ? message.split("\n")[0].trim()
+    : message.split("\n\n").slice(1).join("\n\n");
+}

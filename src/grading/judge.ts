@@ -1,0 +1,37 @@
+import { CallError } from "../agents/agent.ts";
+import { redact } from "../support/secrets.ts";
+import { excerpt } from "../support/text.ts";
+import { type Criterion, judgePrompt, type Work } from "./judgePrompt.ts";
+import { type Mark, readVerdict } from "./judgeReply.ts";
+
+/** Sends a prompt to the judge and gives its reply. */
+export type AskJudge = (prompt: string) => Promise<string>;
+
+/** Has the judge mark every criterion. An unreadable reply is asked for once more. */
+export async function judge(
+  work: Work,
+  criteria: Criterion[],
+  ask: AskJudge,
+): Promise<Map<string, Mark>> {
+  const prompt = judgePrompt(work, criteria);
+  const ids = criteria.map(({ id }) => id);
+  const graded = redact(
+    [work.answer, ...work.written.map(({ text }) => text)].join("\n"),
+  );
+  const reminder =
+    `\n\nYour last reply could not be read. Give only that JSON, with these ids: ${
+      ids.join(", ")
+    }.`;
+
+  let reply = "";
+  for (const text of [prompt, prompt + reminder]) {
+    reply = await ask(text);
+    const marks = readVerdict(reply, ids, graded);
+    if (marks) return marks;
+  }
+  throw new CallError(
+    `the judge gave no readable verdict, twice. It said: ${
+      excerpt(reply, 160) || "nothing"
+    }`,
+  );
+}

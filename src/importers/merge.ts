@@ -1,0 +1,111 @@
+import type { Flags } from "../cli/flags.ts";
+import type { Run } from "../evals/run.ts";
+import { InputError } from "../support/errors.ts";
+import { hashOf } from "../support/hash.ts";
+import { excerpt, listed, quoted } from "../support/text.ts";
+import { uniqueNames } from "../support/values.ts";
+import type { Row } from "./imported.ts";
+import type { ImportedFile } from "./read.ts";
+
+type Identity = Pick<Run, "member" | "version">;
+
+/** Makes one run of the results in some files from one harness. */
+export async function runOf(
+  given: ImportedFile[],
+  identity: Identity,
+  flags: Flags,
+): Promise<Run> {
+  const files = [
+    ...new Map(given.map((file) => [`${file.hash} ${file.rows[0]?.key}`, file]))
+      .values(),
+  ];
+  const [first] = files;
+  const paths = listed(files.map(({ path }) => path), 3);
+  const stranger = files.find(({ format }) => format !== first.format);
+  if (stranger) {
+    throw new InputError(
+      `${first.path} and ${stranger.path} come from different harnesses. Record them one at a time.`,
+    );
+  }
+
+  const all = files.flatMap(({ rows }) => rows);
+  if (all.length === 0) {
+    const why = files.some(({ skipped }) => skipped)
+      ? "every test was skipped"
+      : "there are no results";
+    throw new InputError(
+      `${paths}: ${why}, so there is no pass rate to record. Give the results of tests that ran.`,
+    );
+  }
+  const variant = chooseVariant(all, first.controls, flags.select, paths);
+  const names = new Set(files.map(({ suiteName }) => suiteName));
+  const suiteName = flags.suiteName ??
+    (names.size === 1 && first.suiteName || first.format);
+
+  const unique = uniqueNames();
+  const repeats = Map.groupBy(
+    all.filter((row) => row.variant === variant),
+    ({ key }) => key,
+  );
+  const tasks = await Promise.all([...repeats].map(async ([key, rows]) => {
+    const fingerprint = await hashOf([first.format, key]);
+    return {
+      fingerprint,
+      id: excerpt(rows[0].id, 100),
+      input: rows[0].input ?? "",
+      trials: rows.map(({ trial }) => trial),
+    };
+  }));
+  // The same results always give the same id, so they are recorded only once.
+  const runId =
+    (await hashOf([files.map(({ hash }) => hash).sort(), variant, suiteName]))
+      .slice(0, 12);
+  return {
+    ...identity,
+    runId,
+    suiteName,
+    agent: first.agent,
+    tasks: tasks.map((task) => ({
+      ...task,
+      id: unique(task.id || task.fingerprint.slice(0, 6)),
+    })),
+  };
+}
+
+/** Results of several models or prompts are not one run, and to pick would be a guess. */
+function chooseVariant(
+  rows: Row[],
+  controls: RegExp | undefined,
+  select: string | undefined,
+  paths: string,
+): string | undefined {
+  const variants = [...new Set(rows.flatMap(({ variant }) => variant ?? []))]
+    .sort();
+  if (variants.length === 0) return undefined;
+  const named = (name: string): string[] => {
+    const exact = variants.filter((variant, i) =>
+      variant === name || `${i + 1}` === name
+    );
+    return exact.length > 0
+      ? exact
+      : variants.filter((variant) => variant.includes(name));
+  };
+  const matches = select === undefined
+    ? variants.filter((variant) => !controls?.test(variant))
+    : named(select);
+  if (matches.length === 1) return matches[0];
+
+  const problem = select !== undefined
+    ? `--select ${quoted(select)} matches ${matches.length} of the choices`
+    : matches.length === 0
+    ? "these results were made without the current skill"
+    : "these results hold several models or prompts";
+  const choices = variants.map((variant, i) =>
+    `${i + 1} for ${quoted(variant)}`
+  );
+  throw new InputError(
+    `${paths}: ${problem}. Say which one to record with --select: ${
+      listed(choices, 20)
+    }.`,
+  );
+}

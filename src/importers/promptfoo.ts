@@ -1,0 +1,124 @@
+import * as v from "valibot";
+import { excerpt } from "../support/text.ts";
+import { validate } from "../support/validate.ts";
+import { errored, type Imported, judged, type Row } from "./imported.ts";
+
+const FAILED_ASSERTION = 1;
+const ERROR = 2;
+
+const Vars = v.nullish(v.record(v.string(), v.unknown()));
+const Graded = {
+  pass: v.boolean(),
+  reason: v.nullish(v.string()),
+  assertion: v.nullish(
+    v.object({
+      type: v.optional(v.string(), "assertion"),
+      value: v.optional(v.unknown()),
+    }),
+  ),
+};
+
+const RowSchema = v.object({
+  success: v.boolean(),
+  error: v.nullish(v.string()),
+  failureReason: v.nullish(v.number()),
+  latencyMs: v.nullish(v.number(), 0),
+  promptIdx: v.nullish(v.number()),
+  provider: v.nullish(
+    v.object({ id: v.nullish(v.string(), ""), label: v.nullish(v.string()) }),
+    {},
+  ),
+  prompt: v.nullish(
+    v.object({ raw: v.nullish(v.string()), label: v.nullish(v.string(), "") }),
+    {},
+  ),
+  vars: Vars,
+  testCase: v.nullish(
+    v.object({
+      description: v.nullish(v.string()),
+      vars: Vars,
+      assert: v.optional(v.unknown()),
+    }),
+    {},
+  ),
+  response: v.nullish(
+    v.object({
+      output: v.optional(v.unknown()),
+      tokenUsage: v.nullish(v.object({ total: v.nullish(v.number(), 0) }), {}),
+    }),
+    {},
+  ),
+  gradingResult: v.nullish(
+    v.object({
+      ...Graded,
+      componentResults: v.nullish(v.array(v.object(Graded))),
+    }),
+  ),
+});
+
+const OutputSchema = v.object({
+  config: v.nullish(v.object({ description: v.nullish(v.string()) }), {}),
+  results: v.object({ results: v.array(RowSchema) }),
+});
+
+const asText = (value: unknown): string =>
+  typeof value === "string" ? value : JSON.stringify(value) ?? "";
+
+/** The file that `promptfoo eval -o results.json` writes. */
+export function readPromptfoo(json: unknown): Imported {
+  const { config, results } = validate(OutputSchema, json);
+  const providers = new Set(results.results.map(({ provider }) => provider.id));
+  return {
+    format: "promptfoo",
+    suiteName: config.description || undefined,
+    agent: providers.size === 1
+      ? excerpt([...providers][0], 100) || undefined
+      : undefined,
+    rows: results.results.map(rowOf),
+  };
+}
+
+function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
+  const {
+    success,
+    error,
+    failureReason,
+    provider,
+    prompt,
+    testCase,
+    response,
+    gradingResult,
+  } = row;
+  const vars = testCase.vars ?? row.vars ?? {};
+  const spent = {
+    durationMs: row.latencyMs,
+    tokens: response.tokenUsage.total,
+  };
+  // A failed assertion fills `error` too, and older files give no reason.
+  const isError = !success &&
+    (failureReason === ERROR ||
+      (failureReason !== FAILED_ASSERTION && !gradingResult));
+  const graded = gradingResult?.componentResults ??
+    (gradingResult && !gradingResult.pass ? [gradingResult] : []);
+  const checks = graded.map(({ pass, reason, assertion }) => ({
+    label: `${assertion?.type ?? "assertion"} ${asText(assertion?.value)}`
+      .trim(),
+    passed: pass,
+    reason: reason ?? undefined,
+  }));
+  const column = typeof row.promptIdx === "number"
+    ? ` prompt ${row.promptIdx + 1}`
+    : "";
+  return {
+    variant: `${provider.label || provider.id}${column}: ${
+      excerpt(prompt.label, 200)
+    }`,
+    key: JSON.stringify([testCase.description, vars, testCase.assert]),
+    // Variables are prompt text, which stays out of the history.
+    id: testCase.description ?? "",
+    input: prompt.raw ?? asText(vars),
+    trial: isError
+      ? errored(error ?? "promptfoo gave no result", spent)
+      : judged(success, { checks, answer: asText(response.output), ...spent }),
+  };
+}

@@ -1,0 +1,88 @@
+import * as v from "valibot";
+import { type Run, RunSchema } from "../evals/run.ts";
+import { InputError } from "../support/errors.ts";
+import { hashOf } from "../support/hash.ts";
+import { listed } from "../support/text.ts";
+import { Count } from "../support/validate.ts";
+
+/** What `eval --shard` prints. */
+export const ShardSchema = v.object({
+  shard: v.object({
+    index: Count,
+    count: v.pipe(Count, v.maxValue(100_000)),
+    repeat: Count,
+    suiteHash: v.string(),
+    /** The fingerprints of the whole run's tasks, in the suite's order. */
+    order: v.array(v.string()),
+  }),
+  run: RunSchema,
+});
+
+export type ShardDocument = v.InferOutput<typeof ShardSchema>;
+export type ShardFile = ShardDocument & { path: string };
+
+/** Joins a full set of shards into the run that one machine would have made. */
+export async function joinShards(files: ShardFile[]): Promise<Run> {
+  const [first] = files;
+  const byIndex = new Map<number, ShardFile>();
+  for (const file of files) {
+    const other = traitsOf(first);
+    const difference = Object.entries(traitsOf(file)).find(([trait, value]) =>
+      other[trait] !== value
+    )?.[0];
+    if (difference) {
+      throw new InputError(
+        `${first.path} and ${file.path} differ in ${difference}. Run every shard from one checkout, with the same flags.`,
+      );
+    }
+    const twin = byIndex.get(file.shard.index);
+    if (twin) {
+      throw new InputError(
+        `Shard ${file.shard.index} is repeated, in ${twin.path} and ${file.path}. Give each shard once.`,
+      );
+    }
+    byIndex.set(file.shard.index, file);
+  }
+  const { count, order, repeat } = first.shard;
+  const missing = Array.from({ length: count }, (_, i) => i + 1).filter((
+    index,
+  ) => !byIndex.has(index));
+  if (missing.length > 0) {
+    throw new InputError(
+      `Shard ${
+        listed(missing)
+      } of ${count} is missing. Give all ${count} files.`,
+    );
+  }
+
+  const all = files.flatMap(({ run }) => run.tasks);
+  const byFingerprint = new Map(all.map((task) => [task.fingerprint, task]));
+  const tasks = order.flatMap((fingerprint) =>
+    byFingerprint.get(fingerprint) ?? []
+  );
+  if (
+    tasks.length !== order.length || all.length !== order.length ||
+    all.some(({ trials }) => trials.length !== repeat)
+  ) {
+    throw new InputError(
+      `The shards do not hold each of the run's ${order.length} tasks once. Run them again.`,
+    );
+  }
+  // The same shards always give the same id, so they are recorded only once.
+  const runId = (await hashOf(files.map(({ run }) => run.runId).sort())).slice(
+    0,
+    12,
+  );
+  return { ...first.run, runId, tasks };
+}
+
+function traitsOf({ shard, run }: ShardDocument): Record<string, unknown> {
+  return {
+    "their number of shards": shard.count,
+    "their skill": `${run.member} ${run.skillHash}`,
+    "their suite": `${run.suiteName} ${shard.suiteHash} ${shard.order}`,
+    "their agent": run.agent,
+    "their judge": run.judge,
+    "--repeat": shard.repeat,
+  };
+}

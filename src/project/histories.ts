@@ -1,0 +1,100 @@
+import { type EvalRunRecord, isComplete } from "../evals/record.ts";
+import { type HistoryContents, RunHistory } from "../evals/runHistory.ts";
+import { bestOf, type Timeline, timelinesOf } from "../evals/timeline.ts";
+import { stderr } from "../reports/screen.ts";
+import { findMember, lookUpMember } from "../skills/find.ts";
+import { InputError } from "../support/errors.ts";
+import { entriesOf, isFile, statOf } from "../support/files.ts";
+import { shown } from "../support/paths.ts";
+import { counted, listed, quoted } from "../support/text.ts";
+import type { Project } from "./project.ts";
+
+/** The name that a history is kept under. Its skill need not exist any more. */
+export function memberName(project: Project, target: string): string {
+  const found = lookUpMember(project.root, target);
+  return found?.name ??
+    (/[\\/]|^\.+$/.test(target)
+      ? findMember(project.root, target).name
+      : target);
+}
+
+export function membersWithHistory({ historyDir }: Project): string[] {
+  const files = statOf(historyDir)?.isDirectory ? entriesOf(historyDir) : [];
+  return files.flatMap(({ name }) => /^(.+)\.jsonl$/.exec(name)?.[1] ?? []);
+}
+
+/** Reads a member's history, and warns of the lines that it had to skip. */
+export function readHistory(project: Project, member: string): HistoryContents {
+  const history = new RunHistory(member, project.historyDir);
+  const contents = history.read();
+  const { skipped } = contents;
+  if (skipped.length > 0) {
+    stderr.say(
+      "warning",
+      `${shown(history.path)}: skipped ${
+        counted(skipped.length, "malformed line")
+      }: ${listed(skipped)}. ` +
+        "A run is one line of UTF-8 JSON; mend or delete these.",
+    );
+  }
+  return contents;
+}
+
+/** A member's timelines, or only the one for a suite given by file or name. */
+export async function readTimelines(
+  project: Project,
+  member: string,
+  suite?: string,
+): Promise<Timeline[]> {
+  const timelines = timelinesOf(readHistory(project, member));
+  if (suite === undefined) return timelines;
+  const name = isFile(suite)
+    ? (await (await import("../suites/load.ts")).readSuite(suite)).name
+    : suite;
+  const chosen = timelines.filter(({ suiteName }) => suiteName === name);
+  if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) {
+    return chosen;
+  }
+  const names = listed(timelines.map(({ suiteName }) => suiteName));
+  throw new InputError(
+    `--suite ${
+      quoted(suite)
+    } is neither a file nor a suite that ${member} has run. Use one of: ${names}.`,
+  );
+}
+
+/** The timeline of the suite given, or else of the one that ran last. */
+export async function requireTimeline(
+  project: Project,
+  member: string,
+  suite?: string,
+): Promise<Timeline> {
+  const timeline = (await readTimelines(project, member, suite)).at(-1);
+  if (timeline) return timeline;
+  throw new InputError(
+    `${member} has no recorded run${
+      suite ? " of that suite" : ""
+    }. Start with: skilltrack eval ${member}`,
+  );
+}
+
+/** The run that a user means by an iteration, a run id, `best` or `latest`. */
+export function findRun(timeline: Timeline, name: string): EvalRunRecord {
+  const { runs } = timeline;
+  const byId = name.length >= 4
+    ? runs.filter(({ runId }) => runId?.startsWith(name))
+    : [];
+  const found = name === "latest"
+    ? runs.at(-1)
+    : name === "best"
+    ? bestOf(timeline)
+    : runs[Number(name.replace(/^#/, "")) - 1] ??
+      (byId.length === 1 ? byId[0] : undefined);
+  if (found) return found;
+  const best = runs.some(isComplete) ? '"best", ' : "";
+  throw new InputError(
+    `Cannot find the run ${
+      quoted(name)
+    }. Give ${best}"latest", a run's id, or an iteration from 1 to ${runs.length}.`,
+  );
+}

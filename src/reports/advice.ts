@@ -1,0 +1,59 @@
+import type { ConvergenceResult } from "../evals/convergence.ts";
+import { FEWEST_VERSIONS, type Trend } from "../evals/trend.ts";
+import { counted } from "../support/text.ts";
+import { percent, points } from "./format.ts";
+import { hanging, type Line } from "./layout.ts";
+
+export function convergenceLine(
+  { converged, runsObserved, variance, meanPassRate }: ConvergenceResult,
+): string {
+  return `Converged: ${
+    converged ? "yes" : "no"
+  } | runs: ${runsObserved} | variance: ${variance.toFixed(2)} | ` +
+    `mean pass rate: ${percent(meanPassRate)}`;
+}
+
+/** The specified line, which is never wrapped, and under it the trend. */
+export function convergenceLines(
+  { convergence, trend }: { convergence: ConvergenceResult; trend: Trend },
+  columns: number,
+): Line[] {
+  return [
+    convergenceLine(convergence),
+    ...hanging("Trend: ", trendAdvice(trend), columns),
+  ];
+}
+
+/** The trend's verdict, and what to do about it. */
+export function trendAdvice({ verdict, rates, slope }: Trend): string {
+  const versions = counted(rates.length, "version");
+  const pace = `${points(slope)} a version over the last ${rates.length}`;
+  const [first, last] = [rates[0] ?? 0, rates.at(-1) ?? 0].map(percent);
+  switch (verdict) {
+    case "ceiling":
+      return "ceiling. The last 3 runs passed everything; add harder tasks to learn more.";
+    case "too-few": {
+      const way = first === last
+        ? `level at ${last}`
+        : `${
+          rates.at(-1)! > rates[0] ? "up" : "down"
+        } from ${first} to ${last}`;
+      return `too-few. ${versions} so far${
+        rates.length > 1 ? `, ${way}` : ""
+      }; a trend needs ${FEWEST_VERSIONS}.`;
+    }
+    case "improving": {
+      const level = rates.length - 1 -
+        rates.map(percent).findLastIndex((rate) => rate !== last);
+      return `improving. Up ${pace}${
+        level >= 3 ? `, though the last ${level} are level.` : "; keep going."
+      }`;
+    }
+    case "declining":
+      return `declining. Down ${pace}; go back to the best version.`;
+    case "plateau":
+      return `plateau. No real gain over the last ${versions}; stop, or try a different approach.`;
+    case "too-noisy":
+      return `too-noisy. The last ${versions} show no clear direction; add tasks or use --repeat.`;
+  }
+}

@@ -1,0 +1,67 @@
+import type { Changes } from "../evals/changes.ts";
+import type { EvalRunRecord } from "../evals/record.ts";
+import { listed } from "../support/text.ts";
+import { percent, versionOf } from "./format.ts";
+import { labelled, type Line, paragraphs, type Tone, toned } from "./layout.ts";
+
+export interface Difference extends Changes {
+  from: EvalRunRecord & { iteration: number };
+  to: EvalRunRecord & { iteration: number };
+  /** A unified diff of the skill; null if a version is no longer to be had. */
+  diff: string | null;
+}
+
+const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "faint" };
+
+export function diffLines(
+  { from, to, diff, ...changes }: Difference,
+  columns: number,
+): Line[] {
+  const side = (run: Difference["from"]): string =>
+    `iteration ${run.iteration}, version ${versionOf(run)}, ${
+      percent(run.passRate)
+    }`;
+  const changed = (role: "agent" | "judge"): string =>
+    from[role] && to[role] && from[role] !== to[role]
+      ? `${from[role]} to ${to[role]}`
+      : "";
+  const tasks: [string, string[]][] = [
+    ["Broken", changes.broken],
+    ["Fixed", changes.fixed],
+    ["Lost checks", changes.lostChecks],
+    ["Won checks", changes.gainedChecks],
+    ["Added", changes.added],
+    ["Removed", changes.removed],
+  ];
+  const isSame = tasks.every(([, ids]) => ids.length === 0);
+  const rows: [string, string][] = [
+    ["From", side(from)],
+    ["To", side(to)],
+    ["Agent", changed("agent")],
+    ["Judge", changed("judge")],
+    ...tasks.map(([label, ids]): [string, string] => [label, listed(ids, 50)]),
+    [
+      "Tasks",
+      !from.tasks || !to.tasks
+        ? "one of these runs has no per-task results"
+        : isSame
+        ? "none flipped"
+        : "",
+    ],
+    [
+      "Skill",
+      diff === null
+        ? "one of these versions has no snapshot"
+        : diff === ""
+        ? "unchanged"
+        : "",
+    ],
+  ];
+  const patch = diff
+    ? diff.split("\n").map((line) => toned(TONES[line[0]], line))
+    : [];
+  return paragraphs([
+    labelled(rows.filter(([, text]) => text), columns),
+    patch,
+  ]);
+}

@@ -1,0 +1,72 @@
+import type { Result } from "../evals/result.ts";
+import { spentOn } from "../evals/run.ts";
+import { iterationOf } from "../evals/timeline.ts";
+import { sum } from "../support/numbers.ts";
+import { shown } from "../support/paths.ts";
+import { counted } from "../support/text.ts";
+import { duration, percent, versionOf } from "./format.ts";
+
+const RECORDING: Record<Result["recording"], string> = {
+  "recorded": "recorded",
+  "already-recorded": "already recorded, so not added again",
+  "skipped": "not recorded",
+  "failed": "could not be recorded",
+};
+
+/** The figures of a run, each with its label. The first is its pass rate. */
+export function factsOf(result: Result): [label: string, text: string][] {
+  const { run, record, best, timeline, gate, recording } = result;
+  const judged = record.tasks!.filter(({ trials }) => trials > 0);
+  const trials = sum(judged.map((task) => task.trials));
+  const passed = `${sum(judged.map((task) => task.passes))} of ${
+    counted(trials, trials > judged.length ? "trial" : "task")
+  }`;
+  const tokens = spentOn(run.tasks, "tokens");
+  const scores = Object.entries(record.aggregate).map(([name, score]) =>
+    `${name} ${score.toFixed(2)}`
+  );
+
+  const facts: [string, (string | false | undefined)[]][] = [
+    ["Pass rate", [
+      `${percent(record.passRate)} (${passed}${
+        record.incomplete ? " judged" : ""
+      })`,
+      best &&
+      `best ${percent(best.passRate)} at iteration ${
+        iterationOf(timeline, best)
+      }`,
+    ]],
+    ["Scores", scores],
+    ["Baseline", [baselineFact(result)]],
+    ["Spent", [
+      tokens > 0 && counted(tokens, "token"),
+      `${duration(record.durationMs)} of agent time`,
+      gate.extraTrials > 0 && counted(gate.extraTrials, "extra trial"),
+    ]],
+    ["Iteration", [
+      `${timeline.runs.length} of ${record.member} on ${record.suiteName}`,
+      `version ${versionOf(record)}`,
+      RECORDING[recording],
+    ]],
+  ];
+  return facts.map((
+    [label, parts],
+  ): [string, string] => [label, parts.filter(Boolean).join(", ")]).filter((
+    [, text],
+  ) => text);
+}
+
+function baselineFact(
+  { baseline: { path, comparison, note, updated } }: Result,
+): string | undefined {
+  if (updated) return `stored in ${shown(path)}`;
+  if (!comparison) return note && `${shown(path)} ${note}`;
+  const { regressions, improvements, missingMetrics } = comparison;
+  const moved = [...regressions, ...improvements].map((m) =>
+    `${m.metric} ${m.baseline.toFixed(2)} to ${m.current.toFixed(2)}`
+  );
+  const missing = missingMetrics.length > 0
+    ? `; only one side has ${missingMetrics.join(", ")}`
+    : "";
+  return (moved.join(", ") || "every metric within 0.1") + missing;
+}

@@ -1,0 +1,52 @@
+import type { EvalRunRecord, Verdict } from "../evals/record.ts";
+import type { Tone } from "./layout.ts";
+
+export function percent(rate: number): string {
+  return rate < 0 ? "n/a" : `${(rate * 100).toFixed(1)}%`;
+}
+
+/** A difference of rates, without its sign. */
+export function points(change: number): string {
+  return `${Math.abs(change * 100).toFixed(1)} points`;
+}
+
+export function signed(change: number): string {
+  const size = Math.abs(change * 100).toFixed(1);
+  return size === "0.0" ? size : `${change > 0 ? "+" : "-"}${size}`;
+}
+
+export function bar(share: number, cells = 10): string {
+  // Only all of it fills the bar, so that a near miss does not look complete.
+  const full = Math.max(0, Math.floor(share * cells + 1e-9));
+  return "█".repeat(full) + "░".repeat(cells - full);
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  return ms < 120_000
+    ? `${(ms / 1000).toFixed(1)} s`
+    : `${(ms / 60_000).toFixed(1)} min`;
+}
+
+/** Local time to the minute. Intl would add 15 ms to start-up. */
+export function localTime(timestamp: string): string {
+  const date = new Date(timestamp);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString().slice(0, 16).replace("T", " ");
+}
+
+/** Most skills state no version, and then only the hash tells them apart. */
+export function versionOf(
+  { version, skillHash }: Pick<EvalRunRecord, "version" | "skillHash">,
+): string {
+  return version === "0.0.0" && skillHash
+    ? `${version}+${skillHash.slice(0, 4)}`
+    : version;
+}
+
+export function toneOf(verdict: Verdict | "accepted" | undefined): Tone {
+  if (verdict === "regression") return "bad";
+  return verdict === "incomplete" || verdict === "inconclusive"
+    ? "warn"
+    : "good";
+}

@@ -1,0 +1,51 @@
+import type { Refusal, Result } from "../evals/result.ts";
+import { EXIT } from "../support/errors.ts";
+import { excerpt } from "../support/text.ts";
+import { explain } from "./explain.ts";
+import { defused, inert } from "./inert.ts";
+
+const safe = (text: string, special: RegExp): string =>
+  defused(inert(text)).replace(special, encodeURIComponent);
+
+function annotation(
+  level: string,
+  properties: Record<string, string | undefined>,
+  message: string,
+): string {
+  const fields = Object.entries(properties).flatMap(([key, value]) =>
+    value ? [`${key}=${safe(value, /[%\n:,]/g)}`] : []
+  );
+  return `::${level} ${fields.join(",")}::${safe(message, /[%\n]/g)}\n`;
+}
+
+/** GitHub Actions annotations. It shows ten a step, so each skill gets one at most. */
+export function annotationsOf(results: Result[], refusals: Refusal[]): string {
+  const verdicts = results.flatMap((result) => {
+    const { exitCode, gate, record: { member, skillPath } } = result;
+    const level = exitCode !== EXIT.pass
+      ? "error"
+      : gate.verdict === "first-run"
+      ? "warning"
+      : gate.verdict === "noise" && "notice";
+    if (!level) return [];
+    const { title, summary, details } = explain(result);
+    const file = skillPath && `${skillPath}/SKILL.md`.replace(/^\.\//, "");
+    const lines = [
+      summary,
+      ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`),
+    ];
+    return [
+      annotation(
+        level,
+        { file, title: `${member}: ${title}` },
+        lines.join("\n"),
+      ),
+    ];
+  });
+  return [
+    ...verdicts,
+    ...refusals.map(({ member, error }) =>
+      annotation("error", { title: `${member}: NOT RUN` }, error)
+    ),
+  ].join("");
+}

@@ -1,0 +1,115 @@
+import type { Flags } from "../cli/flags.ts";
+import type { Refusal, Result } from "../evals/result.ts";
+import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
+import { checkWritable } from "../support/files.ts";
+import { inertJson } from "./inert.ts";
+import { paragraphs, toned } from "./layout.ts";
+import { printJson, stderr, stdout } from "./screen.ts";
+import { resultLines, summaryLines } from "./terminal.ts";
+
+/** Refuses an output file that cannot be written, before any call is paid for. */
+export function checkOutputs({ benchmark, junit, markdown }: Flags): void {
+  for (const path of [benchmark, junit, markdown]) {
+    if (path !== undefined) checkWritable(path);
+  }
+}
+
+/** Gives results in every format that was asked for, and returns the exit code. */
+export async function publish(
+  results: Result[],
+  refusals: Refusal[],
+  flags: Flags,
+): Promise<number> {
+  const withConvergence = flags.convergence ?? false;
+  const codes = [
+    ...results.map(({ exitCode }) => exitCode),
+    ...refusals.map(() => EXIT.badInput),
+  ];
+  const inActions = Deno.env.get("GITHUB_ACTIONS") === "true";
+
+  /** One output that fails must neither lose the others nor hide a regression. */
+  async function attempt(
+    what: string,
+    write: () => void | Promise<void>,
+  ): Promise<void> {
+    try {
+      await write();
+    } catch (error) {
+      stderr.say(
+        "error",
+        `Cannot write ${what}: ${
+          reasonOf(error)
+        }. Free some space, or send it somewhere else.`,
+      );
+      codes.push(EXIT.noVerdict);
+    }
+  }
+  async function save(
+    path: string | undefined,
+    render: () => Promise<string>,
+    append = false,
+  ): Promise<void> {
+    if (path) {
+      await attempt(
+        path,
+        async () => Deno.writeTextFileSync(path, await render(), { append }),
+      );
+    }
+  }
+
+  const markdown = async (): Promise<string> =>
+    (await import("./markdown.ts")).markdownOf(
+      results,
+      refusals,
+      withConvergence,
+    );
+  await save(flags.markdown, markdown);
+  await save(
+    inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined,
+    markdown,
+    true,
+  );
+  await save(
+    flags.junit,
+    async () => (await import("./junit.ts")).junitOf(results, refusals),
+  );
+  await save(
+    flags.benchmark,
+    async () =>
+      `${inertJson((await import("./json.ts")).benchmarkJson(results[0]))}\n`,
+  );
+
+  await attempt("the results", async () => {
+    // The runner reads both streams, and --json needs stdout to itself.
+    if (inActions) {
+      (flags.json ? stderr : stdout).write(
+        (await import("./github.ts")).annotationsOf(results, refusals),
+      );
+    }
+    if (flags.json) {
+      const documents = results.map((await import("./json.ts")).resultJson);
+      const exitCode = mostSerious(codes);
+      return printJson(
+        flags.all
+          ? { results: documents, refused: refusals, exitCode }
+          : { ...documents[0], exitCode },
+      );
+    }
+    const { columns } = stdout;
+    const heading = ({ record }: Result) =>
+      flags.all ? [toned("strong", `== ${record.member}`)] : [];
+    stdout.print([
+      ...stdout.isTerminal ? [""] : [],
+      ...paragraphs([
+        ...results.map((
+          result,
+        ) => [
+          ...heading(result),
+          ...resultLines(result, withConvergence, columns),
+        ]),
+        flags.all ? summaryLines(results, refusals, columns) : [],
+      ]),
+    ]);
+  });
+  return mostSerious(codes);
+}

@@ -1,0 +1,48 @@
+import type { Against } from "../evals/result.ts";
+import {
+  errorOf,
+  isJudged,
+  outcomeOf,
+  passRateOf,
+  spentOn,
+  type TaskRun,
+} from "../evals/run.ts";
+import { duration, percent } from "./format.ts";
+
+/** The rows that set a run beside its `--against` side: tasks, then totals. */
+export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
+  const cell = (task: TaskRun): string => {
+    const { passes, trials } = outcomeOf(task);
+    return errorOf(task)
+      ? "error"
+      : trials > 1
+      ? `${passes} of ${trials}`
+      : passes > 0
+      ? "pass"
+      : "fail";
+  };
+  const total = (
+    name: string,
+    measure: (tasks: TaskRun[]) => string,
+  ): string[] => [name, measure(tasks), measure(against.tasks)];
+  return [
+    ...tasks.map((task, i) => [task.id, cell(task), cell(against.tasks[i])]),
+    total("Pass rate", (tasks) => percent(passRateOf(tasks.map(outcomeOf)))),
+    total("Tokens", (tasks) => `${spentOn(tasks, "tokens")}`),
+    total("Time", (tasks) => duration(spentOn(tasks, "durationMs"))),
+  ];
+}
+
+/** The checks that pass every time with no skill, and so say nothing about it. */
+export function idleChecks(
+  { skillHash, tasks }: Against,
+): { task: string; check: string }[] {
+  if (skillHash !== undefined) return [];
+  return tasks.flatMap((task) => {
+    const { checks = [], trials } = outcomeOf(task);
+    const labels = task.trials.find(isJudged)?.checks ?? [];
+    return checks.flatMap((passes, i) =>
+      passes === trials ? [{ task: task.id, check: labels[i].label }] : []
+    );
+  });
+}

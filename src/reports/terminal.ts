@@ -1,0 +1,160 @@
+import type { Against, Refusal, Result } from "../evals/result.ts";
+import type { TaskRun } from "../evals/run.ts";
+import { counted, excerpt, listed } from "../support/text.ts";
+import { convergenceLines } from "./advice.ts";
+import { explain } from "./explain.ts";
+import { factsOf } from "./facts.ts";
+import { failuresIn } from "./failures.ts";
+import { percent } from "./format.ts";
+import {
+  clipped,
+  hanging,
+  labelled,
+  type Line,
+  paragraphs,
+  table,
+  toned,
+} from "./layout.ts";
+import { idleChecks, sideBySide } from "./sides.ts";
+
+const MOST_FAILURES = 20;
+const MOST_REASONS = 6;
+
+/** What failed and why, then the figures, and the verdict last. */
+export function resultLines(
+  result: Result,
+  withConvergence: boolean,
+  columns: number,
+): Line[] {
+  const { run, against } = result;
+  const { title, summary, tone, details } = explain(result);
+  return paragraphs([
+    failureLines(run.tasks, columns),
+    against ? againstLines(result, against, columns) : [],
+    labelled(factsOf(result), columns),
+    withConvergence ? convergenceLines(result, columns) : [],
+    labelled(details, columns),
+    hanging(toned(tone, `${title}: `), summary, columns),
+  ]);
+}
+
+function failureLines(tasks: TaskRun[], columns: number): Line[] {
+  const failures = failuresIn(tasks);
+  const indented = (text: string): Line[] =>
+    hanging("    ", excerpt(text, 400), columns);
+  // One cause often stops many tasks, and is told once.
+  const errors = Map.groupBy(
+    failures.filter(({ isError }) => isError),
+    ({ reasons }) => reasons[0],
+  );
+  const blocks = [
+    ...[...errors].map(([error, group]) => [
+      ...hanging(
+        toned("warn", "! "),
+        `${listed(group.map(({ title }) => title))}: not judged`,
+        columns,
+      ),
+      ...indented(error),
+    ]),
+    ...failures.filter(({ isError }) => !isError).map((
+      { task, title, reasons, answer },
+    ) => [
+      [
+        toned("bad", "✗ "),
+        clipped(`${title}  ${excerpt(task.input, 70)}`, columns - 2),
+      ],
+      ...reasons.slice(0, MOST_REASONS).flatMap(indented),
+      ...reasons.length > MOST_REASONS
+        ? indented(`and ${reasons.length - MOST_REASONS} more`)
+        : [],
+      ...task.input || answer
+        ? [[
+          "    ",
+          clipped(
+            toned("faint", `answer: ${excerpt(answer!, 160) || "(empty)"}`),
+            columns - 4,
+          ),
+        ]]
+        : [],
+    ]),
+  ];
+  const more = blocks.length - MOST_FAILURES;
+  return [
+    ...blocks.slice(0, MOST_FAILURES).flat(),
+    ...more > 0 ? [`and ${more} more; "skilltrack show" lists them all`] : [],
+  ];
+}
+
+function againstLines(
+  { run }: Result,
+  against: Against,
+  columns: number,
+): Line[] {
+  if (against.skillHash === run.skillHash) {
+    return hanging(
+      "",
+      `The skill is the same at ${against.name}, so it was run once.`,
+      columns,
+    );
+  }
+  const tones: Record<string, "good" | "bad" | "warn"> = {
+    pass: "good",
+    fail: "bad",
+    error: "warn",
+  };
+  const rows = sideBySide(run.tasks, against).map((
+    [name, ...cells],
+  ) => [name, ...cells.map((cell) => toned(tones[cell], cell))]);
+  const idle = idleChecks(against);
+  return paragraphs([
+    table(
+      [{ title: "Task", shrinks: true }, { title: "this version" }, {
+        title: excerpt(against.name, 40),
+        shrinks: true,
+      }],
+      rows,
+      columns,
+    ),
+    idle.length === 0 ? [] : [
+      "These checks pass without the skill, so they test nothing about it:",
+      ...idle.flatMap(({ task, check }) =>
+        hanging("  ", `${task}: ${check}`, columns)
+      ),
+    ],
+  ]);
+}
+
+/** One row for each skill of an `--all` run. */
+export function summaryLines(
+  results: Result[],
+  refusals: Refusal[],
+  columns: number,
+): Line[] {
+  const rows = [
+    ...results.map((result) => {
+      const { title, tone } = explain(result);
+      const { record, best } = result;
+      return [
+        record.member,
+        record.suiteName,
+        percent(record.passRate),
+        best ? percent(best.passRate) : "",
+        toned(tone, title),
+      ];
+    }),
+    ...refusals.map((
+      { member },
+    ) => [member, "", "", "", toned("bad", "NOT RUN")]),
+  ];
+  return table(
+    [
+      { title: counted(rows.length, "skill"), shrinks: true },
+      { title: "Suite", shrinks: true },
+      { title: "Pass rate", right: true },
+      { title: "Best", right: true },
+      { title: "Verdict" },
+    ],
+    rows,
+    columns,
+  );
+}

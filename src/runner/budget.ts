@@ -1,0 +1,66 @@
+import { CallError, type FatalCallError, type Meter } from "../agents/agent.ts";
+import { counted } from "../support/text.ts";
+
+export interface BudgetOptions {
+  timeout: number;
+  maxCalls?: number;
+  /** Aborts when the user interrupts the process. */
+  interrupt: AbortSignal;
+}
+
+/** Counts and times every call of one command, and stops them when it must. */
+export class Budget implements Meter {
+  readonly signal: AbortSignal;
+  readonly #stop = new AbortController();
+  readonly #options: BudgetOptions;
+  calls = 0;
+  /** Why no more calls are made, once that is so. */
+  stopped?: string;
+
+  constructor(options: BudgetOptions) {
+    this.#options = options;
+    this.signal = AbortSignal.any([options.interrupt, this.#stop.signal]);
+  }
+
+  /** For what is timed and stopped like a call, but is not one. */
+  get unmetered(): Meter {
+    return { signal: this.signal, call: (make) => this.#timed(make) };
+  }
+
+  /** Makes one call. Retries count too, so the limit is a hard one. */
+  call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { maxCalls = Infinity } = this.#options;
+    if (this.calls >= maxCalls) {
+      // Calls in flight are paid for, so they are left to finish.
+      this.stopped ??= `the limit of ${
+        counted(maxCalls, "call")
+      } was reached. Raise --max-calls.`;
+      return Promise.reject(new CallError("not run: --max-calls was reached"));
+    }
+    if (!this.signal.aborted) this.calls++;
+    return this.#timed(make);
+  }
+
+  /** Ends every call, after an error that they would all meet. */
+  stop(error: FatalCallError): void {
+    if (this.#stop.signal.aborted) return;
+    this.stopped = error.message;
+    this.#stop.abort(new CallError("not run: the run was stopped"));
+  }
+
+  async #timed<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    const { timeout } = this.#options;
+    const deadline = AbortSignal.timeout(Math.ceil(timeout * 1000));
+    try {
+      return await make(AbortSignal.any([this.signal, deadline]));
+    } catch (error) {
+      this.signal.throwIfAborted();
+      throw deadline.aborted
+        ? new CallError(
+          `timed out after ${timeout} s. Raise --timeout if it needs longer.`,
+        )
+        : error;
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import { InputError } from "../support/errors.ts";
+import { entriesOf, isFile, readText, statOf } from "../support/files.ts";
+import { LIMITS } from "../support/limits.ts";
+import { basename, dirname, join, resolve } from "../support/paths.ts";
+import { suggestion } from "../support/spelling.ts";
+import { quoted } from "../support/text.ts";
+import { splitFrontmatter } from "./frontmatter.ts";
+import { SKILL_FILE } from "./skill.ts";
+
+/** A skill's place on disk, and the name that its history is kept under. */
+export interface Member {
+  name: string;
+  /** With symlinks resolved. */
+  dir: string;
+}
+
+const SKILL_HOMES = ["skills", ".agents/skills", ".claude/skills"];
+const HIDDEN_HOMES = [".agents", ".claude"];
+const NOT_SEARCHED = ["node_modules", "evals"];
+
+const holdsSkill = (dir: string): boolean => isFile(join(dir, SKILL_FILE));
+
+function memberAt(root: string, path: string): Member {
+  const dir = Deno.realPathSync(path);
+  if (dir !== root) return { name: basename(dir), dir };
+  // A clone can be put in a folder of any name.
+  const { name } = splitFrontmatter(
+    readText(join(dir, SKILL_FILE), LIMITS.skillBytes),
+  );
+  return { name: name?.replace(/[\\/]/g, "-") ?? basename(dir), dir };
+}
+
+/** The skills that a name refers to in this project. */
+export function membersNamed(root: string, name: string): Member[] {
+  if (/^\.*$|[\\/\0]/.test(name)) return [];
+  const housed = SKILL_HOMES.map((home) => join(root, home, name)).filter(
+    holdsSkill,
+  );
+  const atRoot = holdsSkill(root) ? [memberAt(root, root)] : [];
+  return [
+    ...housed.map((dir) => memberAt(root, dir)),
+    ...atRoot.filter((member) => member.name === name),
+  ];
+}
+
+/** The skill at a path, or of a name; nothing if there is none. */
+export function lookUpMember(root: string, target: string): Member | undefined {
+  const path = resolve(target);
+  const dir = basename(path) === SKILL_FILE ? dirname(path) : path;
+  return holdsSkill(dir) ? memberAt(root, dir) : membersNamed(root, target)[0];
+}
+
+export function findMember(root: string, target: string): Member {
+  const member = lookUpMember(root, target);
+  if (member) return member;
+  const names = SKILL_HOMES.map((home) => join(root, home)).filter((home) =>
+    statOf(home)?.isDirectory
+  )
+    .flatMap((home) =>
+      entriesOf(home).map(({ name }) => name).filter((name) =>
+        holdsSkill(join(home, name))
+      )
+    );
+  const next = suggestion(
+    target,
+    names,
+    `Give the path of the folder that holds its ${SKILL_FILE}.`,
+  );
+  throw new InputError(
+    `Cannot find the skill ${
+      quoted(target)
+    }: there is no ${SKILL_FILE} at that path, ` +
+      `or under that name in ${
+        SKILL_HOMES.map((home) => `${home}/`).join(", ")
+      }. ${next}`,
+  );
+}
+
+/** Every skill in the project, each once. */
+export function allMembers(root: string): Member[] {
+  const found = new Map<string, Member>();
+  const visit = (dir: string, descend: boolean): void => {
+    if (holdsSkill(dir)) {
+      const member = memberAt(root, dir);
+      found.set(member.dir, member);
+    }
+    if (!descend) return;
+    for (const { name, isDirectory, isSymlink } of entriesOf(dir)) {
+      if (
+        NOT_SEARCHED.includes(name) ||
+        (name.startsWith(".") && !HIDDEN_HOMES.includes(name))
+      ) continue;
+      // A folder with its own .git is another project, or a worktree of this one.
+      const isOwn = isDirectory && !statOf(join(dir, name, ".git"));
+      if (isDirectory || isSymlink) visit(join(dir, name), isOwn);
+    }
+  };
+  visit(root, true);
+  return [...found.values()];
+}

@@ -1,0 +1,42 @@
+import { structuredPatch } from "diff";
+import { textOf } from "../support/files.ts";
+import type { Skill } from "./skill.ts";
+
+/** Two unrelated large files take quadratic time to compare. */
+const TIMEOUT_MS = 2000;
+
+/** The lines of a unified diff from one version of a skill to another. */
+export function patchBetween(from: Skill, to: Skill): string[] {
+  const [before, after] = [from, to].map(({ files }) =>
+    new Map(files.map(({ path, bytes }) => [path, bytes]))
+  );
+  return [...new Set([...before.keys(), ...after.keys()])].sort().flatMap(
+    (path) => {
+      const [a, b] = [before, after].map((files) =>
+        files.get(path) ?? new Uint8Array()
+      );
+      const [old, text] = [textOf(a), textOf(b)];
+      if (old === undefined || text === undefined) {
+        return a.length === b.length && a.every((byte, i) => byte === b[i])
+          ? []
+          : [`Binary file ${path} differs`];
+      }
+      if (old === text && before.has(path) === after.has(path)) return [];
+      const patch = structuredPatch(path, path, old, text, "", "", {
+        context: 3,
+        timeout: TIMEOUT_MS,
+      });
+      if (!patch) return [`${path} differs too much to show`];
+      return [
+        `--- ${before.has(path) ? `a/${path}` : "/dev/null"}`,
+        `+++ ${after.has(path) ? `b/${path}` : "/dev/null"}`,
+        ...patch.hunks.flatMap((
+          hunk,
+        ) => [
+          `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+          ...hunk.lines,
+        ]),
+      ];
+    },
+  );
+}

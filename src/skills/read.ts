@@ -1,0 +1,120 @@
+import { InputError } from "../support/errors.ts";
+import { isFile, readText } from "../support/files.ts";
+import { LIMITS } from "../support/limits.ts";
+import { isHidden, isInside, join, pathFrom, shown } from "../support/paths.ts";
+import { type Found, readTree, type TreeFile } from "../support/tree.ts";
+import { splitFrontmatter } from "./frontmatter.ts";
+import { NO_VERSION, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
+
+const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
+
+/** How each of our own reports begins. They change with every run. */
+const OWN_OUTPUT =
+  /^(<!-- skilltrack -->|<\?xml.*\s*<testsuites name="skilltrack"|\{\s*"(report": \{\s*"suiteName"|shard": \{|member": ".*",\s*"suite(Name)?":))/;
+
+/**
+ * Reads what belongs to the skill in `dir`. That leaves out its answers
+ * (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
+ */
+export async function readSkill(
+  dir: string,
+  root: string,
+  suitePath?: string,
+): Promise<Skill> {
+  const text = readText(join(dir, SKILL_FILE), LIMITS.skillBytes);
+  const belongs = dir === root ? partOfRootSkill(text) : () => true;
+  const isIgnored = ignoreRules(dir);
+
+  const files = await readTree(dir, "", async (found) => {
+    const { path, real } = found;
+    if (path !== SKILL_FILE) {
+      const isAnswers = real === suitePath ||
+        isInside(join(dir, "evals"), real) || path === "evals";
+      if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) {
+        return false;
+      }
+      if (!belongs(found) || await isIgnored(found)) return false;
+    }
+    const home = [dir, root].find((home) => isInside(home, real));
+    if (home === undefined || isPrivate(pathFrom(home, real))) {
+      throw new InputError(
+        `${shown(join(dir, path))} links to ${
+          home ? "a dot-file" : "a place outside the project"
+        }. ` +
+          "Copy what it points at into the skill, or remove the link.",
+      );
+    }
+    return true;
+  });
+  return skillOf(
+    files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file)),
+  );
+}
+
+/** Dot-files hold keys, but `.agents/` and `.claude/` also hold other skills. */
+export function isPrivate(path: string): boolean {
+  return isHidden(path.replace(/^\.(agents|claude)\/skills\//, ""));
+}
+
+function isOwnOutput({ bytes }: TreeFile): boolean {
+  return OWN_OUTPUT.test(new TextDecoder().decode(bytes.subarray(0, 400)));
+}
+
+/** A skill at the project's root is not the whole project. */
+function partOfRootSkill(text: string): (found: Found) => boolean {
+  const links = [
+    ...text.matchAll(
+      /\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm,
+    ),
+  ]
+    .map((match) =>
+      (match[1] ?? match[2] ?? match[3]).replace(/^\.\/|#.*$/g, "").replaceAll(
+        "%20",
+        " ",
+      )
+    );
+  return ({ path, isDirectory }) =>
+    ROOT_SKILL_FOLDERS.includes(path.split("/")[0]) ||
+    links.some((link) =>
+      isDirectory ? link.startsWith(`${path}/`) : link === path
+    );
+}
+
+/** Applies each .gitignore inside the skill; the deepest that has a say decides. */
+function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
+  type Rules = { test(path: string): { ignored: boolean; unignored: boolean } };
+  const cache = new Map<string, Rules | undefined>();
+
+  async function rulesIn(folder: string): Promise<Rules | undefined> {
+    if (!cache.has(folder)) {
+      const path = join(dir, folder, ".gitignore");
+      // Loading the library takes 20 ms, and most skills have no rules.
+      const ignore = isFile(path)
+        ? (await import("ignore")).default
+        : undefined;
+      cache.set(
+        folder,
+        ignore?.({ ignoreCase: false }).add(readText(path, LIMITS.skillBytes)),
+      );
+    }
+    return cache.get(folder);
+  }
+
+  return async ({ path, isDirectory }) => {
+    const parts = path.split("/");
+    for (let depth = parts.length - 1; depth >= 0; depth--) {
+      const rules = await rulesIn(parts.slice(0, depth).join("/"));
+      const result = rules?.test(
+        parts.slice(depth).join("/") + (isDirectory ? "/" : ""),
+      );
+      if (result?.ignored || result?.unignored) return result.ignored;
+    }
+    return false;
+  };
+}
+
+/** The version in a skill's frontmatter, without reading the rest of it. */
+export function readVersion(dir: string): string {
+  return splitFrontmatter(readText(join(dir, SKILL_FILE), LIMITS.skillBytes))
+    .version ?? NO_VERSION;
+}

@@ -1,0 +1,180 @@
+import * as v from "valibot";
+import { at, InputError } from "../support/errors.ts";
+import {
+  Count,
+  exactObject,
+  Share,
+  Text,
+  validate,
+} from "../support/validate.ts";
+import {
+  checkOf,
+  FilesSchema,
+  IdSchema,
+  regexOf,
+  WeightSchema,
+  workspacePath,
+} from "./checks.ts";
+import {
+  type Check,
+  type Metric,
+  METRICS,
+  type Suite,
+  type TaskSpec,
+  type Test,
+} from "./suite.ts";
+
+const ALL_METRICS = Object.keys(METRICS) as Metric[];
+const NEED_REFERENCE: Metric[] = ["context_recall", "answer_correctness"];
+const SEMANTIC_THRESHOLD = 0.8;
+
+const AssertionSchema = exactObject({
+  type: v.picklist([
+    "exact",
+    "contains",
+    "not_contains",
+    "regex",
+    "not_regex",
+    "semantic",
+    "json",
+    "file_exists",
+    "file_contains",
+    "command",
+  ]),
+  target: v.optional(v.string()),
+  path: v.optional(Text),
+  weight: WeightSchema,
+  flags: v.optional(v.string()),
+  threshold: v.optional(Share),
+});
+
+const TaskSchema = exactObject({
+  id: v.optional(IdSchema),
+  input: Text,
+  expectedOutput: v.optional(v.string()),
+  tags: v.optional(v.array(v.string()), []),
+  difficulty: v.optional(v.string()),
+  files: v.optional(FilesSchema, []),
+  assertions: v.optional(v.array(AssertionSchema), []),
+});
+
+export const AgenthoodSuiteSchema = exactObject({
+  $schema: v.optional(v.string()),
+  name: Text,
+  description: v.optional(v.string()),
+  metrics: v.optional(v.array(v.picklist(ALL_METRICS))),
+  baseline: v.optional(Text),
+  convergence: v.optional(exactObject({
+    windowSize: v.optional(Count),
+    threshold: v.optional(Share),
+    minRuns: v.optional(Count),
+  })),
+  tasks: v.pipe(v.array(TaskSchema), v.nonEmpty()),
+});
+
+/** Reads a suite in agenthood's format, with skilltrack's additions. */
+export function readAgenthoodSuite(json: unknown): Suite<TaskSpec> {
+  const { name, baseline, convergence, metrics, tasks } = validate(
+    AgenthoodSuiteSchema,
+    json,
+  );
+  return {
+    name,
+    baseline,
+    convergence,
+    unusedKeys: [],
+    tasks: tasks.map((task, i) => taskOf(task, i, metrics)),
+  };
+}
+
+function taskOf(
+  task: v.InferOutput<typeof TaskSchema>,
+  index: number,
+  named?: Metric[],
+): TaskSpec {
+  const reference = task.expectedOutput?.trim()
+    ? task.expectedOutput
+    : undefined;
+  if (reference === undefined && task.assertions.length === 0) {
+    throw new InputError(
+      `tasks[${index}]: there is nothing to judge. Add "expectedOutput" or "assertions".`,
+    );
+  }
+  if (named?.length === 0 && task.assertions.length === 0) {
+    throw new InputError(
+      `tasks[${index}]: there is nothing to judge. Add "assertions", or remove "metrics": [].`,
+    );
+  }
+  // A task with no expected output costs a judge call only if the suite asks.
+  const metrics = reference === undefined
+    ? (named ?? []).filter((metric) => !NEED_REFERENCE.includes(metric))
+    : named ?? ALL_METRICS;
+  return {
+    id: task.id || `${index + 1}`,
+    input: task.input,
+    reference,
+    tags: task.tags,
+    files: task.files,
+    checks: task.assertions.map((assertion, i) =>
+      at(`tasks[${index}].assertions[${i}]`, () => assertionOf(assertion))
+    ),
+    metrics: ALL_METRICS.filter((metric) => metrics.includes(metric)),
+  };
+}
+
+function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
+  const { type, weight, flags, threshold = SEMANTIC_THRESHOLD } = assertion;
+  const field = (key: "target" | "path"): string => {
+    const value = assertion[key];
+    // An empty target is found in every answer, so only `exact` can mean it.
+    if (value === undefined || (value === "" && type !== "exact")) {
+      throw new InputError(
+        `an assertion of type "${type}" needs a "${key}". Add one.`,
+      );
+    }
+    return value;
+  };
+  const literal = () => ({ patterns: [{ literal: field("target") }] });
+
+  const test = (): Test => {
+    switch (type) {
+      case "exact":
+        return { kind: "exact", text: field("target").trim() };
+      case "contains":
+      case "not_contains":
+        return { kind: "answer", search: literal() };
+      case "regex":
+      case "not_regex":
+        return {
+          kind: "answer",
+          search: { patterns: [regexOf(field("target"), flags)] },
+        };
+      case "semantic":
+        return {
+          kind: "prose",
+          text: `The answer conveys this meaning: ${field("target")}`,
+          threshold,
+        };
+      case "json":
+        return { kind: "json" };
+      case "file_exists":
+        return {
+          kind: "file",
+          paths: [
+            workspacePath(assertion.path ?? assertion.target ?? field("path")),
+          ],
+          entry: "any",
+        };
+      case "file_contains":
+        return {
+          kind: "file",
+          paths: [workspacePath(field("path"))],
+          entry: "any",
+          search: literal(),
+        };
+      case "command":
+        return { kind: "command", command: field("target") };
+    }
+  };
+  return checkOf(test(), { weight, negated: type.startsWith("not_") });
+}

@@ -1,0 +1,73 @@
+/** Every spelling that evals.json files use for each part, the usual one first. */
+export const ALIASES = {
+  cases: ["evals", "cases"],
+  input: ["prompt", "question", "task", "input"],
+  reference: ["expected_output", "ground_truth", "expectedOutput"],
+  checks: ["assertions", "expectations", "expected_behavior"],
+  files: ["files"],
+  // The parts of a check.
+  type: ["type", "check"],
+  prose: ["text", "assertion", "description"],
+  regex: ["pattern", "patterns", "content_pattern", "regex"],
+  literal: ["value", "values", "target", "substring"],
+  path: ["path", "file", "glob", "path_alt"],
+} as const;
+
+/** What a type of machine check means. */
+export interface Meaning {
+  on: "answer" | "file" | "folder" | "exact" | "json" | "command";
+  /** Whether it searches, and if so whether every target is a regex. */
+  search?: "text" | "regex" | "optional";
+  negated?: boolean;
+  /** Whether one of several targets is enough. */
+  any?: boolean;
+}
+
+const MEANINGS: [Meaning, string][] = [
+  [
+    { on: "answer", search: "text" },
+    "output_contains contains contains_all substring substring_all",
+  ],
+  [
+    { on: "answer", search: "text", any: true },
+    "contains_any output_contains_any substring_any",
+  ],
+  [
+    { on: "answer", search: "text", negated: true },
+    "output_not_contains not_contains absent_substring",
+  ],
+  [
+    { on: "answer", search: "regex" },
+    "contains_pattern regex output_regex output_matches",
+  ],
+  [
+    { on: "answer", search: "regex", negated: true },
+    "not_contains_pattern not_regex absent_regex",
+  ],
+  [{ on: "exact" }, "exact equals"],
+  [{ on: "json" }, "json valid_json is_json"],
+  [{ on: "file" }, "file_exists"],
+  [{ on: "file", negated: true }, "file_not_exists"],
+  [{ on: "folder" }, "dir_exists"],
+  [{ on: "folder", negated: true }, "dir_not_exists"],
+  [{ on: "file", search: "text" }, "file_contains"],
+  [{ on: "file", search: "text", negated: true }, "file_not_contains"],
+  [{ on: "file", search: "optional" }, "file_matches_glob"],
+  [{ on: "command" }, "command_succeeds"],
+];
+
+export const CHECK_TYPES = new Map(
+  MEANINGS.flatMap(([meaning, names]) =>
+    names.split(" ").map((name) => [name, meaning])
+  ),
+);
+
+/** The values that an object has for a part, under whichever spellings. */
+export function spelt(
+  object: Record<string, unknown>,
+  part: keyof typeof ALIASES,
+): [key: string, value: unknown][] {
+  return ALIASES[part].filter((key) =>
+    object[key] !== undefined && object[key] !== null
+  ).map((key) => [key, object[key]]);
+}

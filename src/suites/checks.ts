@@ -1,0 +1,92 @@
+import * as v from "valibot";
+import { InputError, reasonOf } from "../support/errors.ts";
+import { staysInside } from "../support/paths.ts";
+import { excerpt, quoted } from "../support/text.ts";
+import { Text } from "../support/validate.ts";
+import type { Check, Pattern, Search, Test } from "./suite.ts";
+
+// The parts of tasks and checks that both formats of suite are built from.
+
+export const IdSchema = v.pipe(
+  v.union([v.string(), v.number()]),
+  v.transform(String),
+);
+export const FilesSchema = v.array(
+  v.union([Text, v.object({ path: Text, content: v.string() })]),
+);
+export const WeightSchema = v.optional(
+  v.pipe(v.number(), v.minValue(0), v.maxValue(1e6)),
+  1,
+);
+
+/** Compiles a pattern now, so that a bad one is found before any call. */
+export function regexOf(source: string, flags = ""): Pattern {
+  try {
+    new RegExp(source, flags);
+  } catch (error) {
+    throw new InputError(
+      `${
+        excerpt(reasonOf(error), 160)
+      }. Write it as a JavaScript regular expression.`,
+    );
+  }
+  // Either would anchor the search, or make it remember its last position.
+  return { regex: { source, flags: flags.replace(/[gy]/g, "") } };
+}
+
+/** A path in a trial's workspace, in the form that the workspace lists it. */
+export function workspacePath(path: string): string {
+  if (!staysInside(path)) {
+    throw new InputError(
+      `the path ${
+        quoted(path)
+      } leads out of the workspace. Use a relative path with no "..".`,
+    );
+  }
+  return path.split(/[\\/]/).filter((part) => part !== "" && part !== ".").join(
+    "/",
+  );
+}
+
+export function checkOf(
+  test: Test,
+  { negated = false, weight = 1, label }: Partial<Check> = {},
+): Check {
+  return { test, negated, weight, label: label ?? describe(test, negated) };
+}
+
+function describe(test: Test, negated: boolean): string {
+  switch (test.kind) {
+    case "prose":
+      return test.text;
+    case "exact":
+      return `is exactly ${quoted(test.text)}`;
+    case "json":
+      return "is valid JSON";
+    case "answer":
+      return describeSearch(test.search, negated);
+    case "file":
+      return `${test.paths.join(" or ")} ${
+        test.search
+          ? describeSearch(test.search, negated)
+          : negated
+          ? "does not exist"
+          : "exists"
+      }`;
+    case "command":
+      return `${quoted(test.command)} succeeds`;
+  }
+}
+
+function describeSearch({ patterns, any }: Search, negated: boolean): string {
+  const isRegex = patterns.some(({ regex }) => regex);
+  const verb = negated
+    ? `does not ${isRegex ? "match" : "contain"}`
+    : isRegex
+    ? "matches"
+    : "contains";
+  const targets = patterns.map(({ literal, regex }) =>
+    regex ? `/${regex.source}/${regex.flags}` : quoted(literal!)
+  );
+  return `${verb} ${targets.join(any ? " or " : " and ")}`;
+}

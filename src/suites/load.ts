@@ -1,0 +1,110 @@
+import type { Member } from "../skills/find.ts";
+import { at, InputError } from "../support/errors.ts";
+import { isFile, statOf } from "../support/files.ts";
+import { hashOf, hashOfContent } from "../support/hash.ts";
+import { readJson } from "../support/json.ts";
+import { basename, isInside, join, resolve, shown } from "../support/paths.ts";
+import { quoted } from "../support/text.ts";
+import { isObject, uniqueNames } from "../support/values.ts";
+import { attachmentReader, type SuiteHome } from "./attachments.ts";
+import type { Suite, Task, TaskSpec } from "./suite.ts";
+
+/** Where a member's suite is looked for, in order. */
+export function defaultSuitePaths(
+  root: string,
+  { dir, name }: Member,
+): string[] {
+  return [
+    join(dir, "evals", "evals.json"),
+    join(root, "evals", "benchmarks", `${name}.json`),
+  ];
+}
+
+/** The suite's file, with symlinks resolved. */
+export function findSuite(
+  root: string,
+  member: Member,
+  chosen?: string,
+): string {
+  if (chosen !== undefined) {
+    if (statOf(chosen)) return Deno.realPathSync(resolve(chosen));
+    throw new InputError(
+      `Cannot find the suite ${chosen}. Check the path given to --suite.`,
+    );
+  }
+  const places = defaultSuitePaths(root, member);
+  const found = places.find(isFile);
+  if (!found) {
+    throw new InputError(
+      `${member.name} has no suite at ${places.map(shown).join(" or ")}. ` +
+        `Give --suite FILE, or write one with: skilltrack init ${
+          shown(member.dir)
+        }`,
+    );
+  }
+  const real = Deno.realPathSync(found);
+  if (isInside(root, real) || isInside(member.dir, real)) return real;
+  throw new InputError(
+    `${
+      shown(found)
+    } links to a place outside the project. Copy it in, or give it with --suite.`,
+  );
+}
+
+/** Reads a suite of either format, without opening its attachments. */
+export async function readSuite(path: string): Promise<Suite<TaskSpec>> {
+  const json = readJson(path);
+  const hasCases = isObject(json) && ("evals" in json || "cases" in json);
+  if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
+    const { readAgenthoodSuite } = await import("./agenthood.ts");
+    return at(shown(path), () => readAgenthoodSuite(json));
+  }
+  const { readEvalsJson } = await import("./evalsJson.ts");
+  return at(
+    shown(path),
+    () => readEvalsJson(json, basename(path).replace(/\.jsonc?$/i, "")),
+  );
+}
+
+/** Reads a suite and its attachments, and gives each task its identity. */
+export async function loadSuite(home: SuiteHome): Promise<Suite> {
+  const suite = await readSuite(home.path);
+  const attach = attachmentReader(home);
+  const uniqueId = uniqueNames();
+  const results = await Promise.allSettled(
+    suite.tasks.map(async ({ files, ...spec }) => {
+      const task = { ...spec, id: uniqueId(spec.id), ...await attach(files) };
+      return { ...task, fingerprint: await fingerprintOf(task) };
+    }),
+  );
+
+  const uniqueFingerprint = uniqueNames();
+  const tasks = results.map((result, i) =>
+    at(`${shown(home.path)}: case ${quoted(suite.tasks[i].id)}`, () => {
+      if (result.status === "rejected") throw result.reason;
+      return {
+        ...result.value,
+        fingerprint: uniqueFingerprint(result.value.fingerprint),
+      };
+    })
+  );
+  return { ...suite, tasks };
+}
+
+/** Covers the input and all that grades it, but not ids, tags, labels or weights. */
+async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
+  const files = await Promise.all(
+    task.attachments.map(async (
+      { path, bytes },
+    ) => [path, await hashOfContent(bytes)]),
+  );
+  const checks = task.checks.map(({ test, negated }) => [test, negated]);
+  return hashOf([
+    task.input,
+    task.reference,
+    files,
+    task.skillPaths,
+    checks,
+    task.metrics,
+  ]);
+}

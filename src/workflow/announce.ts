@@ -1,0 +1,42 @@
+import { versionOf } from "../reports/format.ts";
+import { stderr } from "../reports/screen.ts";
+import { SKILL_FILE } from "../skills/skill.ts";
+import { counted, listed } from "../support/text.ts";
+import type { Start } from "./evaluate.ts";
+import type { Plan } from "./plan.ts";
+
+/** Names the agent, the judge and their hosts before the first call. */
+export function announce({ plan, head: { run }, resumed }: Start): void {
+  const { agent, judge } = plan.models!;
+  const kept = resumed.length > 0
+    ? `, resuming with ${counted(resumed.length, "trial")} kept`
+    : "";
+  stderr.print([
+    `${run.member} ${versionOf(run)}: ${
+      counted(run.tasks.length, "task")
+    } from the suite ${run.suiteName}${kept}`,
+    `Agent: ${agent.description}`,
+    ...judge ? [`Judge: ${judge.description}`] : [],
+  ]);
+  for (const caution of cautionsFor(plan)) stderr.say("note", caution);
+}
+
+/** What the user should know before the first call, though it stops nothing. */
+export function cautionsFor({ skill, suite, models, against }: Plan): string[] {
+  const agent = models?.agent;
+  const unseen = ["references/", "scripts/"].filter((folder) =>
+    skill.files.some(({ path }) => path.startsWith(folder))
+  );
+  return [
+    agent && !agent.skillHome && unseen.length > 0 &&
+    `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ${
+      unseen.join(" or ")
+    }. --agent can.`,
+    suite.unusedKeys.length > 0 &&
+    `Nothing is judged by these keys in the suite: ${
+      listed(suite.unusedKeys)
+    }.`,
+    against && !against.skill && agent?.label.startsWith("cli:") &&
+    "An agent CLI also loads your personal skills. If this one is among them, the comparison is spoilt.",
+  ].filter((caution) => typeof caution === "string");
+}

@@ -1,0 +1,77 @@
+import type { Flags } from "../cli/flags.ts";
+import { type Baseline, BaselineSchema } from "../evals/baseline.ts";
+import type { Project } from "../project/project.ts";
+import { at, InputError } from "../support/errors.ts";
+import { checkWritable, statOf } from "../support/files.ts";
+import { readJson } from "../support/json.ts";
+import { dirname, isInside, join, resolve, shown } from "../support/paths.ts";
+import { quoted } from "../support/text.ts";
+import { validate } from "../support/validate.ts";
+
+export interface BaselineFile {
+  path: string;
+  stored?: Baseline;
+}
+
+/** Reads the baseline. One that is corrupt is refused, never taken for absent. */
+export function readBaseline(
+  project: Project,
+  member: string,
+  flags: Flags,
+  inSuite?: string,
+): BaselineFile {
+  const path = flags.baseline !== undefined
+    ? resolve(flags.baseline)
+    : inSuite !== undefined
+    ? pathInSuite(project, inSuite, flags)
+    : join(project.baselinesDir, `${member}.json`);
+
+  if (flags.updateBaseline) {
+    if (!flags.dryRun) checkWritable(path);
+    return { path };
+  }
+  if (!statOf(path)) {
+    if (flags.baseline === undefined) return { path };
+    throw new InputError(
+      `Cannot find the baseline ${flags.baseline}. Check the path, or create it with --update-baseline.`,
+    );
+  }
+  try {
+    return { path, stored: parse(path) };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      `${error.message} Or replace this baseline with --update-baseline.`,
+    );
+  }
+}
+
+function parse(path: string): Baseline {
+  const json = readJson(path);
+  return at(shown(path), () => validate(BaselineSchema, json));
+}
+
+/** A suite is not trusted to point a write at anything but a baseline. */
+function pathInSuite(
+  { root, configPath }: Project,
+  text: string,
+  flags: Flags,
+): string {
+  const path = resolve(root, text);
+  let existing = path;
+  while (!statOf(existing)) existing = dirname(existing);
+  if (
+    !isInside(root, Deno.realPathSync(existing)) || !path.endsWith(".json") ||
+    path === configPath
+  ) {
+    throw new InputError(
+      `The suite's baseline ${
+        quoted(text)
+      } must be a .json file in the project. Change it, or give --baseline.`,
+    );
+  }
+  if (flags.updateBaseline && existing === path) {
+    at("The suite's baseline is some other file", () => parse(path));
+  }
+  return path;
+}

@@ -1,0 +1,27 @@
+import type { HistoryContents } from "../evals/runHistory.ts";
+import type { Models } from "../project/models.ts";
+import type { Project } from "../project/project.ts";
+import type { Settings } from "../project/settings.ts";
+import type { Member } from "../skills/find.ts";
+import type { Skill } from "../skills/skill.ts";
+import type { Suite, Task } from "../suites/suite.ts";
+import type { BaselineFile } from "./baselineFile.ts";
+
+/** Everything about a run that is known, and checked, before the first call. */
+export interface Plan {
+  project: Project;
+  member: Member;
+  skill: Skill;
+  suitePath: string;
+  suite: Suite;
+  /** The suite's tasks, less those that the flags leave out. */
+  tasks: Task[];
+  narrowed: boolean;
+  settings: Settings;
+  /** Nothing only in a dry run with no agent chosen. */
+  models?: Models;
+  history: HistoryContents;
+  baseline: BaselineFile;
+  /** What else runs the same tasks: the skill at a git ref, or no skill. */
+  against?: { name: string; skill?: Skill };
+}

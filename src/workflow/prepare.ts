@@ -1,0 +1,70 @@
+import type { Flags } from "../cli/flags.ts";
+import { readHistory } from "../project/histories.ts";
+import { hasAgent, modelsFor } from "../project/models.ts";
+import type { Project } from "../project/project.ts";
+import { settingsFor } from "../project/settings.ts";
+import { NO_SKILL } from "../runner/journal.ts";
+import type { Member } from "../skills/find.ts";
+import { readSkill } from "../skills/read.ts";
+import { findSuite, loadSuite } from "../suites/load.ts";
+import { narrow, sliceOf } from "../suites/select.ts";
+import { needsJudge } from "../suites/suite.ts";
+import { hashOf } from "../support/hash.ts";
+import { readBaseline } from "./baselineFile.ts";
+import { checkName, checkRunnable } from "./preflight.ts";
+import type { Plan } from "./plan.ts";
+
+export async function planFor(
+  project: Project,
+  member: Member,
+  flags: Flags,
+): Promise<Plan> {
+  const { root } = project;
+  const suitePath = findSuite(root, member, flags.suite);
+  const skill = await readSkill(member.dir, root, suitePath);
+  const suite = await loadSuite({
+    path: suitePath,
+    root,
+    skillDir: member.dir,
+    skill,
+  });
+  const settings = settingsFor(project, flags, suite.convergence);
+  const chosen = narrow(suite.tasks, flags.only, flags.tag);
+  const isDryAlone = flags.dryRun && !hasAgent(project, flags);
+
+  const plan: Plan = {
+    project,
+    member,
+    skill,
+    suitePath,
+    suite,
+    settings,
+    tasks: flags.shard ? sliceOf(chosen, flags.shard) : chosen,
+    narrowed: chosen.length < suite.tasks.length,
+    models: isDryAlone
+      ? undefined
+      : await modelsFor(project, flags, chosen.some(needsJudge)),
+    history: readHistory(project, member.name),
+    baseline: readBaseline(project, member.name, flags, suite.baseline),
+  };
+  if (flags.against === NO_SKILL) plan.against = { name: "no skill" };
+  else if (flags.against !== undefined) {
+    const { readSkillAt } = await import("../skills/fromGit.ts");
+    plan.against = {
+      name: flags.against,
+      skill: await readSkillAt(flags.against, member.dir, root, suitePath),
+    };
+  }
+  await checkName(plan);
+  checkRunnable(plan);
+  return plan;
+}
+
+/** Covers all that two parts of one run must agree on in the suite. */
+export function suiteHashOf({ suite }: Plan): Promise<string> {
+  return hashOf(
+    suite.tasks.map((
+      { id, fingerprint, checks },
+    ) => [id, fingerprint, checks.map(({ weight }) => weight)]),
+  );
+}
