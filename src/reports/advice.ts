@@ -45,9 +45,12 @@ export function trendAdvice({ verdict, rates, slope }: Trend): string {
     case "improving": {
       const level = rates.length - 1 -
         rates.map(percent).findLastIndex((rate) => rate !== last);
-      return `improving. Up ${pace}${
-        level >= 3 ? `, though the last ${level} are level.` : "; keep going."
-      }`;
+      const next = rates.at(-1) === 1
+        ? ", and now everything passes."
+        : level >= 3
+        ? `, though the last ${level} are level.`
+        : "; keep going.";
+      return `improving. Up ${pace}${next}`;
     }
     case "declining":
       return `declining. Down ${pace}; go back to the best version.`;

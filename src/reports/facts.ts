@@ -32,7 +32,7 @@ export function factsOf(result: Result): [label: string, text: string][] {
         record.incomplete ? " judged" : ""
       })`,
       best &&
-      `best ${percent(best.passRate)} at iteration ${
+      `best before it ${percent(best.passRate)} at iteration ${
         iterationOf(timeline, best)
       }`,
     ]],

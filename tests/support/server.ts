@@ -1,0 +1,121 @@
+// A stand-in for a model service, speaking both HTTP protocols on loopback.
+
+export interface Call {
+  path: string;
+  headers: Headers;
+  // deno-lint-ignore no-explicit-any
+  body: any;
+  system: string;
+  user: string;
+  /** The criteria that a judge is asked for; empty in a call to the agent. */
+  ids: string[];
+}
+
+/** Text becomes a reply in the caller's protocol; nothing becomes the default one. */
+export type Handler = (
+  call: Call,
+) => string | Response | undefined | Promise<string | Response | undefined>;
+
+export function verdict(
+  ids: string[],
+  score: number | ((id: string) => number) = 1,
+): string {
+  return JSON.stringify({
+    results: ids.map((id) => ({
+      id,
+      reason: `because of ${id}`,
+      score: typeof score === "number" ? score : score(id),
+    })),
+  });
+}
+
+export function failure(
+  status: number,
+  message: string,
+  headers: HeadersInit = { "retry-after-ms": "1" },
+): Response {
+  return Response.json({ error: { message } }, { status, headers });
+}
+
+export class ModelServer {
+  calls: Call[] = [];
+  /** The most calls that were in flight at once. */
+  peak = 0;
+  readonly url: string;
+  readonly #stop = new AbortController();
+  readonly #server: Deno.HttpServer;
+  #open = 0;
+
+  /** By default the agent repeats the skill, and the judge passes everything. */
+  constructor(public handler: Handler = () => undefined) {
+    const options = {
+      hostname: "127.0.0.1",
+      port: 0,
+      onListen() {},
+      signal: this.#stop.signal,
+    };
+    const server = Deno.serve(options, (request) => this.#answer(request));
+    this.#server = server;
+    this.url = `http://127.0.0.1:${server.addr.port}`;
+  }
+
+  flags(provider = "openai"): string[] {
+    return [
+      "--provider",
+      provider,
+      "--model",
+      "m",
+      "--base-url",
+      provider === "anthropic" ? this.url : `${this.url}/v1`,
+    ];
+  }
+
+  async #answer(request: Request): Promise<Response> {
+    this.peak = Math.max(this.peak, ++this.#open);
+    try {
+      const body = await request.json();
+      const path = new URL(request.url).pathname;
+      const user = body.messages.at(-1).content;
+      const system = body.system?.[0].text ??
+        (body.messages.length > 1 ? body.messages[0].content : "");
+      const criteria = user.startsWith("Grade the answer")
+        ? user.split("(fully met):").at(-1)
+        : "";
+      const ids = [...criteria.matchAll(/^- (\w+): /gm)].map((match) =>
+        match[1]
+      );
+      const call = { path, headers: request.headers, body, system, user, ids };
+      this.calls.push(call);
+      const text = await this.handler(call) ??
+        (ids.length > 0 ? verdict(ids) : system);
+      if (text instanceof Response) return text;
+      return Response.json(
+        path.endsWith("/messages")
+          ? {
+            content: [{ type: "text", text }],
+            stop_reason: "end_turn",
+            usage: {
+              input_tokens: 5,
+              cache_read_input_tokens: 2,
+              cache_creation_input_tokens: null,
+              output_tokens: 3,
+            },
+          }
+          : {
+            choices: [{
+              message: { role: "assistant", content: text },
+              finish_reason: "stop",
+            }],
+            usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 },
+          },
+      );
+    } finally {
+      this.#open--;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#stop.abort();
+    await this.#server.finished;
+  }
+}
