@@ -75,8 +75,8 @@ export class Runner {
 
     const event = { member: this.#cast.member, taskId: task.id, purpose };
     watcher.queued(event);
-    return await pool.run(async () => {
-      const trial = await runTrial(task, skill, this.#cast, budget);
+    return await pool.run(async (giveWay) => {
+      const trial = await runTrial(task, skill, this.#cast, budget, giveWay);
       this.#journal.add({ ...place, trial });
       watcher.finished(event, trial);
       return trial;

@@ -28,6 +28,7 @@ export async function runTrial(
   skill: Skill | undefined,
   cast: Cast,
   budget: Budget,
+  beforeJudging: () => Promise<void>,
 ): Promise<Trial> {
   const { member, agent, judge } = cast;
   const spent = { durationMs: 0, tokens: 0 };
@@ -53,6 +54,7 @@ export async function runTrial(
       attachments: [],
       mayWrite: false,
     };
+    await beforeJudging();
     let reply: Reply;
     try {
       reply = await prepared(

@@ -4,7 +4,7 @@ import { LIMITS } from "../support/limits.ts";
 import { basename, dirname, join, resolve } from "../support/paths.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
-import { splitFrontmatter } from "./frontmatter.ts";
+import { nameIn } from "./frontmatter.ts";
 import { SKILL_FILE } from "./skill.ts";
 
 /** A skill's place on disk, and the name that its history is kept under. */
@@ -24,10 +24,10 @@ function memberAt(root: string, path: string): Member {
   const dir = Deno.realPathSync(path);
   if (dir !== root) return { name: basename(dir), dir };
   // A clone can be put in a folder of any name.
-  const { name } = splitFrontmatter(
+  const name = nameIn(
     readText(join(dir, SKILL_FILE), LIMITS.skillBytes),
   );
-  return { name: name?.replace(/[\\/]/g, "-") ?? basename(dir), dir };
+  return { name: name ?? basename(dir), dir };
 }
 
 /** The skills that a name refers to in this project. */

@@ -1,50 +1,60 @@
-import { parse } from "@std/yaml/parse";
 import { isObject } from "../support/values.ts";
-
-export interface SkillText {
-  name?: string;
-  version?: string;
-  body: string;
-}
 
 const FRONTMATTER = /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/;
 
-/** Splits a SKILL.md. Agents are lenient about frontmatter, so this never fails. */
-export function splitFrontmatter(text: string): SkillText {
-  const match = FRONTMATTER.exec(text);
-  if (!match) return { body: text.trim() };
-  const metadata = entry(match[1], "metadata");
-  return {
-    name: asText(entry(match[1], "name")),
-    version: asText(entry(match[1], "version")) ??
-      (isObject(metadata) ? asText(metadata.version) : undefined),
-    body: text.slice(match[0].length).trim(),
+// Agents are lenient about frontmatter, so nothing here fails.
+
+/** The text of a SKILL.md after its frontmatter. */
+export function bodyIn(text: string): string {
+  return text.replace(FRONTMATTER, "").trim();
+}
+
+/** The frontmatter's `name`, which Agent Skills limits to one word. */
+export function nameIn(text: string): string | undefined {
+  return wordIn(entryIn(text, "name"));
+}
+
+/** The frontmatter's `version`, else its `metadata.version`, as it is written. */
+export async function versionIn(text: string): Promise<string | undefined> {
+  const [own, metadata] = [entryIn(text, "version"), entryIn(text, "metadata")];
+  // Most skills have a plain version or none, and the parser is slow to load.
+  const plain = wordIn(own);
+  if (plain !== undefined || !(own + metadata).includes("version")) {
+    return plain;
+  }
+
+  const { parse } = await import("@std/yaml/parse");
+  const read = (yaml: string, ...path: string[]): string | undefined => {
+    try {
+      // The failsafe schema keeps `1.10` as it is written.
+      const value = path.reduce(
+        (value, key) => isObject(value) ? value[key] : undefined,
+        parse(yaml, { schema: "failsafe" }),
+      );
+      return typeof value === "string" ? value.trim() || undefined : undefined;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      // The fault may be in a sibling of the nested version.
+      return wordIn(/^\s+version:.*/m.exec(yaml)?.[0] ?? "");
+    }
   };
+  return read(own, "version") ?? read(metadata, "metadata", "version");
 }
 
 /**
- * Parses one top-level entry on its own. Another may well be invalid YAML: an
- * unquoted colon in the description is common.
+ * One top-level entry, to be read on its own. Another may well be invalid YAML:
+ * an unquoted colon in the description is common.
  */
-function entry(yaml: string, key: string): unknown {
-  const source = new RegExp(
+function entryIn(text: string, key: string): string {
+  const entry = new RegExp(
     `^["']?${key}["']?[ \\t]*:.*\\n(?:(?:[ \\t#].*)?\\n)*`,
     "m",
-  ).exec(yaml)?.[0];
-  if (source === undefined) return undefined;
-  try {
-    // The failsafe schema keeps `1.10` as it is written.
-    const parsed = parse(source, { schema: "failsafe" });
-    return isObject(parsed) ? parsed[key] : undefined;
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    // The fault may be in a sibling of the nested version.
-    return key === "metadata"
-      ? { version: entry(source.replace(/^[ \t]+/gm, ""), "version") }
-      : undefined;
-  }
+  );
+  return entry.exec(FRONTMATTER.exec(text)?.[1] ?? "")?.[0] ?? "";
 }
 
-function asText(value: unknown): string | undefined {
-  return typeof value === "string" ? value.trim() || undefined : undefined;
+/** The value of an entry, if that is a single word. */
+function wordIn(entry: string): string | undefined {
+  return /^[^:]*:\s+(["']?)([^\s"'#/\\[\]{}|>]+)\1(?:\s+#.*)?\s*$/.exec(entry)
+    ?.[2];
 }

@@ -3,7 +3,7 @@ import { isFile, readText } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isHidden, isInside, join, pathFrom, shown } from "../support/paths.ts";
 import { type Found, readTree, type TreeFile } from "../support/tree.ts";
-import { splitFrontmatter } from "./frontmatter.ts";
+import { versionIn } from "./frontmatter.ts";
 import { NO_VERSION, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
 
 const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
@@ -114,7 +114,7 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
 }
 
 /** The version in a skill's frontmatter, without reading the rest of it. */
-export function readVersion(dir: string): string {
-  return splitFrontmatter(readText(join(dir, SKILL_FILE), LIMITS.skillBytes))
-    .version ?? NO_VERSION;
+export async function readVersion(dir: string): Promise<string> {
+  return await versionIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes)) ??
+    NO_VERSION;
 }

@@ -1,7 +1,7 @@
 import { requireText } from "../support/files.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
 import type { TreeFile } from "../support/tree.ts";
-import { splitFrontmatter } from "./frontmatter.ts";
+import { bodyIn, versionIn } from "./frontmatter.ts";
 
 export const SKILL_FILE = "SKILL.md";
 export const NO_VERSION = "0.0.0";
@@ -19,16 +19,14 @@ export interface Skill {
 export async function skillOf(files: TreeFile[]): Promise<Skill> {
   const sorted = files.toSorted((a, b) => a.path < b.path ? -1 : 1);
   const main = sorted.find((file) => file.path === SKILL_FILE)!;
-  const { version = NO_VERSION, body } = splitFrontmatter(
-    requireText(SKILL_FILE, main.bytes),
-  );
+  const text = requireText(SKILL_FILE, main.bytes);
   // macOS and Linux spell one accented file name in different forms.
   const entries = sorted.map(async (
     { path, bytes },
   ) => [path.normalize(), await hashOfContent(bytes)]);
   return {
-    version,
-    body,
+    version: await versionIn(text) ?? NO_VERSION,
+    body: bodyIn(text),
     files: sorted,
     hash: await hashOf(await Promise.all(entries)),
   };

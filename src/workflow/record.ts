@@ -44,7 +44,7 @@ export async function recordImported(
   const dir = lookUpMember(project.root, target)?.dir;
   const run = await runOf(files, {
     member: memberName(project, target),
-    version: dir ? readVersion(dir) : NO_VERSION,
+    version: dir ? await readVersion(dir) : NO_VERSION,
   }, flags);
   const skipped = sum(files.map((file) => file.skipped ?? 0));
   if (skipped > 0) {
