@@ -1,0 +1,214 @@
+import { assertEquals } from "@std/assert";
+import { ECHO_SKILL, HISTORY, ids, Project } from "../support/project.ts";
+
+const expectations = (...passes: boolean[]) =>
+  passes.map((passed, i) => ({ text: `e${i}`, passed, evidence: "seen" }));
+const junit = (cases: string) =>
+  `<?xml version="1.0"?><testsuites><testsuite name="unit" tests="99">${cases}</testsuite></testsuites>`;
+
+function record(project: Project, content: unknown, ...args: string[]) {
+  project.write("results", content);
+  return project.run("record", "demo", "results", "--json", ...args);
+}
+
+Deno.test("record takes skill-creator's with-skill runs, counting repeats itself", async () => {
+  using project = new Project();
+  const run = (
+    eval_id: number,
+    configuration: string,
+    ...passes: boolean[]
+  ) => ({ eval_id, configuration, expectations: expectations(...passes) });
+  const runs = [
+    run(1, "with_skill", true, true),
+    run(1, "with_skill", true, false),
+    run(2, "with_skill", true),
+    run(2, "without_skill", false),
+  ];
+  const { json } = (await record(project, {
+    metadata: { skill_name: "named", runs_per_configuration: 3 },
+    runs,
+  })).exits(0).says("rule decides alone");
+  assertEquals([
+    json.record.suiteName,
+    json.record.passRate,
+    json.record.taskCount,
+    json.record.aggregate,
+  ], ["named", 0.75, 2, { assertions: 0.875 }]);
+});
+
+Deno.test("record joins grading files, and does not take a run without the skill for one with it", async () => {
+  using project = new Project();
+  const paths = [
+    "eval-1/with_skill",
+    "eval-2/with_skill",
+    "eval-1/without_skill",
+  ].map((folder) => `${folder}/grading.json`);
+  paths.forEach((path, i) =>
+    project.write(path, { expectations: expectations(true, i === 0) })
+  );
+  (await project.run("record", "demo", paths[2])).exits(2).says(
+    "without the current skill",
+  );
+  const { json } = (await project.run(
+    "record",
+    "demo",
+    ...paths,
+    "--suite-name",
+    "mine",
+    "--json",
+  )).exits(0);
+  assertEquals([
+    json.record.suiteName,
+    json.record.passRate,
+    json.record.taskCount,
+  ], ["mine", 0.5, 2]);
+});
+
+Deno.test("record asks which of promptfoo's prompts, and tells its errors from its failures", async () => {
+  using project = new Project();
+  const row = (promptIdx: number, q: string, more: object) => ({
+    promptIdx,
+    provider: { id: "p" },
+    prompt: { label: `label${promptIdx}` },
+    vars: { q },
+    ...more,
+  });
+  const failed = {
+    success: false,
+    error: "Expected x",
+    failureReason: 1,
+    gradingResult: { pass: false, reason: "Expected x" },
+  };
+  const rows = [
+    row(0, "a", { success: true }),
+    row(0, "b", failed),
+    row(1, "a", { success: true }),
+    row(1, "b", { success: false, error: "429", failureReason: 2 }),
+  ];
+  const file = {
+    config: { description: "mine" },
+    results: { version: 3, results: rows },
+  };
+  (await record(project, file)).exits(2).says("--select", "label0", "label1");
+  assertEquals(
+    (await record(project, file, "--select", "1")).exits(0).json.record
+      .passRate,
+    0.5,
+  );
+  assertEquals(
+    (await record(project, file, "--select", "label1")).exits(3).json.record
+      .errorCount,
+    1,
+  );
+});
+
+Deno.test("record compares JUnit runs by the rule, and adds a file only once", async () => {
+  using project = new Project();
+  const good = junit(
+    '<testcase name="a"/><testsuite><testcase name="b"/></testsuite><testcase name="c"><skipped/></testcase>',
+  );
+  const bad = junit(
+    '<testcase name="a"><failure message="no"/></testcase><testsuite><testcase name="b"/></testsuite>',
+  );
+  assertEquals(
+    (await record(project, good)).exits(0).says("1 skipped test").json.record
+      .taskCount,
+    2,
+  );
+  for (const text of [bad, `\ufeff${bad}\r\n`]) {
+    assertEquals((await record(project, text)).exits(1).json.gate.broken, [
+      "a",
+    ]);
+  }
+  assertEquals(
+    project.history().map(({ suiteName, passRate }) => [suiteName, passRate]),
+    [["unit", 1], ["unit", 0.5]],
+  );
+  (await project.run("show", "demo")).exits(0).says("✗ a");
+  (await record(
+    project,
+    junit('<testcase name="a"/><error message="set-up"/>'),
+  )).exits(3);
+});
+
+Deno.test("record takes the benchmark that eval writes", async () => {
+  using project = new Project();
+  project.skill(ids(3));
+  (await project.eval(...ECHO_SKILL, "--no-record", "--benchmark", "b.json"))
+    .exits(0);
+  (await project.run("record", "demo", "b.json", "--convergence")).exits(0)
+    .says("75.0%", "Converged: no | runs: 1");
+});
+
+Deno.test("record refuses what it cannot read, and lists what it can", async () => {
+  using project = new Project();
+  for (const content of [{ other: 1 }, "a,b\n1,2", "<html/>", ""]) {
+    (await record(project, content)).exits(2).says("promptfoo", "JUnit");
+  }
+  (await record(project, "<testsuite><testcase>")).exits(2).says(
+    "results: not valid XML",
+  );
+  (await record(project, junit("<testcase><skipped/></testcase>"))).exits(2)
+    .says("every test was skipped");
+  assertEquals(project.history(), []);
+});
+
+async function shardsOf(project: Project, count: number, prefix = "shard") {
+  return await Promise.all(Array.from({ length: count }, async (_, i) => {
+    project.write(
+      `${prefix}${i}.json`,
+      (await project.eval(
+        ...ECHO_SKILL,
+        "--shard",
+        `${i + 1}/${count}`,
+        "--json",
+      )).exits(0).stdout,
+    );
+    return `${prefix}${i}.json`;
+  }));
+}
+
+Deno.test("four shards joined give the same record as one run", async () => {
+  using project = new Project(10);
+  project.skill(ids(7));
+  await project.commit();
+  const shards = await shardsOf(project, 4);
+  assertEquals(project.history(), []);
+  for (const order of [shards.toReversed(), shards]) {
+    (await project.run("record", "demo", ...order)).exits(0);
+  }
+  const [joined, ...others] = project.history();
+  assertEquals([others, project.files(".agenthood/evals/snapshots").length], [
+    [],
+    1,
+  ]);
+
+  project.remove(HISTORY);
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  const { runId, timestamp, durationMs } = joined;
+  assertEquals(joined, {
+    ...project.history()[0],
+    runId,
+    timestamp,
+    durationMs,
+  });
+});
+
+Deno.test("record refuses a missing, repeated or mismatched shard, and given an agent runs the gate", async () => {
+  using project = new Project();
+  const old = await shardsOf(project, 5, "old");
+  (await project.run("record", "demo", ...old)).exits(0);
+  project.skill(ids(3));
+  const shards = await shardsOf(project, 5);
+  const join = (...args: string[]) => project.run("record", "demo", ...args);
+  (await join(...shards.slice(1))).exits(2).says("Shard 1 of 5 is missing");
+  (await join(...shards, shards[2])).exits(2).says("Shard 3 is repeated");
+  (await join(old[0], ...shards.slice(1))).exits(2).says(
+    "differ in their skill",
+  );
+  (await join(...shards, "--command", "cat")).exits(2).says(
+    "The agent here is not",
+  );
+  (await join(...shards, "--no-record")).exits(1).says("rule decided alone");
+  (await join(...shards, ...ECHO_SKILL)).exits(1).says("old version 9 of 9");
+});

@@ -1,0 +1,220 @@
+import { assert, assertEquals } from "@std/assert";
+import { ECHO_SKILL, Project, SKILL, SUITE, task } from "../support/project.ts";
+import { ModelServer } from "../support/server.ts";
+
+const inWorkspace = (
+  script: string,
+) => ["--command", `cd "$SKILLTRACK_WORKSPACE" && ${script}`];
+const oneCase = (assertions: unknown[], files: unknown[] = []) => ({
+  evals: [{ id: "only", prompt: "p", files, assertions }],
+});
+const ANY = [{ type: "output_not_contains", pattern: "nothing" }];
+
+Deno.test("each trial gets a fresh workspace with the attachments and the skill, not its evals", async () => {
+  using project = new Project();
+  for (
+    const path of ["evals/files/a.csv", "evals/tree/x/b.txt", "references/r.md"]
+  ) project.write(`skills/demo/${path}`, "data");
+  project.write(
+    SUITE,
+    oneCase(ANY, ["files/a.csv", "evals/tree", {
+      path: "src/c.ts",
+      content: "",
+    }]),
+  );
+  project.env.TMPDIR = project.path("tmp");
+  Deno.mkdirSync(project.env.TMPDIR);
+  (await project.eval(
+    ...inWorkspace(
+      'echo "$SKILLTRACK_TASK_ID"; find . -type f | sort; touch left',
+    ),
+    "--repeat",
+    "2",
+    "--concurrency",
+    "1",
+  )).exits(0);
+  const { trials } =
+    (await project.run("show", "demo", "--json")).json.tasks[0];
+  const listing =
+    "only\n./.agents/skills/demo/SKILL.md\n./.agents/skills/demo/references/r.md\n./evals/tree/x/b.txt\n./files/a.csv\n./src/c.ts\n";
+  assertEquals([trials[0].answer, trials[1].answer, project.files("tmp")], [
+    listing,
+    listing,
+    [],
+  ]);
+});
+
+Deno.test("machine checks in evals.json mean what their authors meant", async () => {
+  using project = new Project();
+  const checks = [
+    [1, { type: "output_contains", pattern: "nope|run" }],
+    [1, { type: "output_contains", pattern: "run(x" }],
+    [0, { type: "contains", value: "nope|run" }],
+    [1, { type: "contains_pattern", pattern: "(?i)^FEAT" }],
+    [0, { type: "not_contains_pattern", pattern: "#\\d+" }],
+    [0, { check: "substring_all", values: ["#1", "#2"] }],
+    [1, { check: "regex", pattern: "x$", scope: "subject" }],
+    [1, { type: "file_exists", path: "./out/a.txt" }],
+    [0, { type: "file_exists", path: "link" }],
+    [0, { type: "dir_exists", path: "out/a.txt" }],
+    [1, { type: "file_contains", path: "out/a.txt", pattern: "h.llo" }],
+    [0, { type: "file_not_contains", path: "gone.txt", pattern: "hello" }],
+    [1, {
+      type: "file_matches_glob",
+      glob: "**/*.{txt,csv}",
+      content_pattern: "hello",
+    }],
+    [0, { type: "file_matches_glob", glob: "**/*.md" }],
+  ] as const;
+  project.write(SUITE, oneCase(checks.map(([, check]) => check)));
+  const agent = inWorkspace(
+    `mkdir out; echo hello > out/a.txt; ln -s ${
+      project.path(SKILL)
+    } link; printf 'feat: run(x\\n\\nSee #1'`,
+  );
+  assertEquals(
+    (await project.eval(...agent, "--json")).exits(0).json.record.tasks[0]
+      .checks,
+    checks.map(([passes]) => passes),
+  );
+});
+
+Deno.test("the judge sees what the agent wrote, and is told of a cut", async () => {
+  using project = new Project();
+  using elsewhere = new Project();
+  await using server = new ModelServer();
+  elsewhere.write("private", "not for the judge");
+  project.write(SUITE, oneCase(["writes a report"]));
+  const agent = inWorkspace(
+    `echo findings > report.md; seq 20000 > long.txt; ln -s ${
+      elsewhere.path("private")
+    } link`,
+  );
+  (await project.eval(
+    ...agent,
+    ...server.flags().map((arg) => arg.replace("--", "--judge-")),
+  )).exits(0);
+  const [{ user }] = server.calls;
+  assert(
+    user.includes("=== report.md\nfindings") &&
+      /\[cut: \d+ more characters/.test(user),
+  );
+  assert(!user.includes("not for the judge") && !user.includes("[t0]"));
+});
+
+Deno.test("a suite reads nothing outside the project, and writes nothing outside the workspace", async () => {
+  using project = new Project();
+  using elsewhere = new Project();
+  project.write(".env", "KEY=1");
+  project.write("skills/demo/evals/folder/a", "");
+  Deno.symlinkSync(
+    elsewhere.path(SKILL),
+    project.path("skills/demo/evals/folder/link"),
+  );
+  const cases = [
+    [elsewhere.path(SKILL), "outside the project"],
+    ["folder/link", "outside the project"],
+    ["folder", "outside the project"],
+    ["../../.env", "dot-files"],
+    ["evals.json", "holds the answers"],
+    ["gone.csv", "is missing"],
+    [{ path: "../x", content: "" }, "out of the workspace"],
+    [{ path: ".claude/settings.json", content: "{}" }, "--allow-commands"],
+  ] as const;
+  for (const [file, message] of cases) {
+    project.write(SUITE, oneCase(ANY, [file]));
+    (await project.eval(...ECHO_SKILL)).exits(2).says('case "only"', message);
+  }
+});
+
+Deno.test("a plain model gets text attachments, and no suite that checks files", async () => {
+  using project = new Project();
+  await using server = new ModelServer();
+  project.write("skills/demo/references/r.md", "x");
+  project.write(SUITE, oneCase(ANY, [{ path: "a.csv", content: "1,2" }]));
+  (await project.eval(...server.flags())).exits(0).says(
+    "cannot open this skill's references/",
+  );
+  project.write(SUITE, oneCase([{ type: "file_exists", path: "a" }]));
+  (await project.eval(...server.flags())).exits(2).says(
+    'case "only"',
+    "cannot write",
+  );
+  assertEquals(server.calls.map(({ user }) => user), [
+    'p\n\n<file path="a.csv">\n1,2\n</file>',
+  ]);
+});
+
+Deno.test("an attachment that is part of the skill follows the version under test", async () => {
+  using project = new Project();
+  project.suite([task("t0", { files: ["SKILL.md"] })]);
+  const agent = [...inWorkspace("cat SKILL.md"), "--command-reads-skill"];
+  (await project.eval(...agent)).exits(0);
+  project.skill([]);
+  (await project.eval(...agent)).exits(1).says("old version 9 of 9");
+});
+
+Deno.test("a check runs a command only with consent, and without the user's keys", async () => {
+  using project = new Project();
+  project.write("skills/demo/scripts/s.sh", "");
+  project.env.OPENAI_API_KEY = "key-for-the-test";
+  const commands = [
+    'test -f made && test -f scripts/s.sh && test -z "$OPENAI_API_KEY"',
+    "false",
+  ];
+  project.write(
+    SUITE,
+    oneCase(
+      commands.map((command) => ({
+        type: "command_succeeds",
+        command,
+        description: "builds",
+      })),
+    ),
+  );
+  (await project.eval(...inWorkspace("touch made"))).exits(2).says(
+    '"builds"',
+    "--allow-commands",
+  );
+  assertEquals(
+    (await project.eval(
+      ...inWorkspace("touch made"),
+      "--allow-commands",
+      "--json",
+    )).exits(0).json.record.tasks[0].checks,
+    [1, 0],
+  );
+});
+
+Deno.test("--all runs every skill under one limit, and exits with the most serious code", async () => {
+  using project = new Project();
+  await using server = new ModelServer(() =>
+    new Promise((resolve) => setTimeout(() => resolve(undefined), 5))
+  );
+  project.write("plugins/x/skills/second/SKILL.md", "[a]");
+  project.write("evals/benchmarks/second.json", {
+    name: "s",
+    tasks: [task("a"), task("b")],
+  });
+  project.write("skills/no-suite/SKILL.md", "");
+  const all = (...args: string[]) =>
+    project.run(
+      "eval",
+      "--all",
+      ...server.flags(),
+      "--concurrency",
+      "2",
+      ...args,
+    );
+  (await all()).exits(0).says("2 skills");
+  project.skill([]);
+  assertEquals(
+    (await all("--json")).exits(1).json.results.map((
+      { exitCode }: { exitCode: number },
+    ) => exitCode),
+    [0, 1],
+  );
+  project.write("skills/no-suite/evals/evals.json", "[");
+  (await all()).exits(2).says("NOT RUN", "REGRESSION");
+  assert(server.peak <= 2);
+});
