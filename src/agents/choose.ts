@@ -67,6 +67,11 @@ export async function agentFor(
   }
 
   if (choice.command !== undefined) {
+    if (choice.model) {
+      throw new InputError(
+        `${prefix}model does not apply to ${prefix}command. Put the model in the command itself.`,
+      );
+    }
     const { commandAgent } = await import("./command.ts");
     return commandAgent(choice.command, options.commandReadsSkill ?? false);
   }

@@ -155,10 +155,18 @@ function readOpencode({ stdout }: Exited): Output | undefined {
   const events = valuesIn(stdout);
   const [failure] = matching(OpencodeError, events);
   if (failure) return failed(JSON.stringify(failure.error ?? "an error"));
-  const steps = matching(OpencodeStep, events).map(({ part }) => part);
-  const texts = matching(OpencodeText, events).map(({ part }) => part.text);
-  // Its last lines can be lost as it exits, so either kind shows that it ran.
-  if (steps.length + texts.length === 0) return undefined;
+  const stepsIn = (events: unknown[]) =>
+    matching(OpencodeStep, events).map(({ part }) => part);
+  const steps = stepsIn(events);
+  // What it says before a tool call is narration, not the answer.
+  const ending = events.slice(
+    events.findLastIndex((event) =>
+      stepsIn([event])[0]?.reason === "tool-calls"
+    ) + 1,
+  );
+  const texts = matching(OpencodeText, ending).map(({ part }) => part.text);
+  // Its last line can be lost as it exits, so either kind shows that it finished.
+  if (stepsIn(ending).length + texts.length === 0) return undefined;
   return {
     text: texts.join("\n"),
     tokens: sum(

@@ -1,7 +1,7 @@
 import type { Invocation } from "../cli/commands.ts";
 import { isComplete } from "../evals/record.ts";
 import { RunHistory } from "../evals/runHistory.ts";
-import { acceptanceOf, iterationOf } from "../evals/timeline.ts";
+import { acceptanceOf, iterationOf, nextTimestamp } from "../evals/timeline.ts";
 import { memberName, requireTimeline } from "../project/histories.ts";
 import { percent } from "../reports/format.ts";
 import { printJson, stdout } from "../reports/screen.ts";
@@ -23,7 +23,7 @@ export default async function accept(
 
   const history = new RunHistory(member, project.historyDir);
   try {
-    history.append(acceptanceOf(run, new Date().toISOString()));
+    history.append(acceptanceOf(run, nextTimestamp(timeline)));
   } catch (error) {
     throw unwritable(history.path, error);
   }

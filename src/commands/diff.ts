@@ -46,5 +46,10 @@ export default async function diff(
 /** When the latest run is itself the best, it is set beside the one that it beat. */
 function bestBeforeLatest(timeline: Timeline): EvalRunRecord {
   const runs = timeline.runs.slice(0, -1);
-  return bestOf({ ...timeline, runs }) ?? runs.at(-1) ?? timeline.runs[0];
+  // Among runs of one rate, a regression is one that lost checks.
+  const sound = runs.slice(timeline.start).filter(({ verdict }) =>
+    verdict !== "regression"
+  );
+  return bestOf({ ...timeline, runs: sound, start: 0 }) ??
+    bestOf({ ...timeline, runs }) ?? runs.at(-1) ?? timeline.runs[0];
 }

@@ -1,8 +1,11 @@
 import type { Invocation } from "../cli/commands.ts";
 import { type ImportedFile, readResults } from "../importers/read.ts";
 import type { ShardFile } from "../importers/shards.ts";
-import { checkOutputs, publish } from "../reports/publish.ts";
+import { memberName } from "../project/histories.ts";
+import { publish } from "../reports/publish.ts";
 import { InputError } from "../support/errors.ts";
+import { readBaseline } from "../workflow/baselineFile.ts";
+import { checkOutputs } from "../workflow/outputs.ts";
 import { recordImported, recordShards } from "../workflow/record.ts";
 
 /** `skilltrack record`. */
@@ -19,7 +22,9 @@ export default async function record(
       } is not. Record them one at a time.`,
     );
   }
-  checkOutputs(flags);
+  checkOutputs(project, flags, paths, [
+    readBaseline(project, memberName(project, target), flags).path,
+  ]);
   const result = shards.length > 0
     ? await recordShards(project, target, shards, flags)
     : await recordImported(project, target, imported, flags);

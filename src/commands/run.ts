@@ -2,8 +2,9 @@ import type { Invocation } from "../cli/commands.ts";
 import type { Refusal } from "../evals/result.ts";
 import { errorOf } from "../evals/run.ts";
 import type { ShardDocument } from "../importers/shards.ts";
+import { modelsFor } from "../project/models.ts";
 import type { Project } from "../project/project.ts";
-import { checkOutputs, publish } from "../reports/publish.ts";
+import { publish } from "../reports/publish.ts";
 import { printJson, stderr } from "../reports/screen.ts";
 import { allMembers, findMember, type Member } from "../skills/find.ts";
 import { defaultSuitePaths } from "../suites/load.ts";
@@ -19,6 +20,7 @@ import {
   type Start,
   startOf,
 } from "../workflow/evaluate.ts";
+import { checkOutputs } from "../workflow/outputs.ts";
 import { planFor } from "../workflow/prepare.ts";
 import { NothingToResume } from "../workflow/resume.ts";
 import { withSession } from "../workflow/session.ts";
@@ -30,20 +32,24 @@ export default async function run(
   const members = flags.all
     ? membersWithSuites(project)
     : [findMember(project.root, operands[0])];
+  // A fault that every skill would meet is told once.
+  if (flags.all && !flags.dryRun) await modelsFor(project, flags, false);
   const starts: Start[] = [];
   const refusals: Refusal[] = [];
   for (const member of members) {
     try {
       const start = await startOf(await planFor(project, member, flags));
       // Copies of one skill in several places are one skill with one history.
-      const twin = starts.find(({ plan }) => plan.member.name === member.name)
-        ?.plan;
+      const twin = starts.find(({ plan }) => plan.member.name === member.name);
       if (!twin) starts.push(start);
-      else if (twin.skill.hash !== start.plan.skill.hash) {
+      else if (
+        twin.plan.skill.hash !== start.plan.skill.hash ||
+        twin.head.suiteHash !== start.head.suiteHash
+      ) {
         throw new InputError(
           `${shown(member.dir)} and ${
-            shown(twin.member.dir)
-          } are different skills of one name. Rename one.`,
+            shown(twin.plan.member.dir)
+          } have one name, but differ in their skill or suite. Rename one.`,
         );
       }
     } catch (error) {
@@ -66,7 +72,13 @@ export default async function run(
       flags,
     );
   }
-  checkOutputs(flags);
+  const plans = starts.map(({ plan }) => plan);
+  checkOutputs(
+    project,
+    flags,
+    plans.map(({ suitePath }) => suitePath),
+    plans.map(({ baseline }) => baseline.path),
+  );
   starts.forEach(announce);
   if (flags.shard) return printShard(starts[0]);
   const results = starts.length === 0 ? [] : await withSession(

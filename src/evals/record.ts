@@ -20,6 +20,18 @@ export interface TaskOutcome {
   readonly checks?: readonly number[];
 }
 
+/** A regression that evidence confirmed. */
+export interface Confirmation {
+  by: "edit" | "outlier" | "stays-broken";
+  /** The drop when it was first confirmed. */
+  drop: number;
+  /** The fingerprints of the broken tasks. */
+  tasks: readonly string[];
+}
+
+/** How two trials of one task on one version were seen to differ. */
+export type Noise = "wording" | "grades";
+
 /** One recorded run: a line of the history. Only the first eight are required. */
 export interface EvalRunRecord {
   /** The skill's version, or `0.0.0`. */
@@ -44,15 +56,14 @@ export interface EvalRunRecord {
   commit?: string;
   /** The tasks that could not be judged. */
   errorCount?: number;
+  /** Set when tasks, or the check of a drop, ended in errors. */
   incomplete?: boolean;
   /** Set when `--only` or `--tag` left tasks out. */
   narrowed?: boolean;
   tasks?: readonly TaskOutcome[];
   verdict?: Verdict;
-  /** Set when evidence confirmed a regression: the broken tasks' fingerprints. */
-  confirmed?: readonly string[];
-  /** Set when one version was seen to answer one task in two ways. */
-  noisy?: boolean;
+  confirmed?: Confirmation;
+  noise?: Noise;
   /** Makes this line an acceptance, not a run: the key of the run accepted. */
   accepts?: string;
 }

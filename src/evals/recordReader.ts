@@ -29,7 +29,8 @@ function hasRecordFields(line: Record<string, unknown>): boolean {
     isOptionalText(line.agent) && isOptionalText(line.judge) &&
     isOptionalText(line.commit) &&
     isOptionalText(line.verdict) && isOptionalText(line.accepts) &&
-    (line.confirmed === undefined || Array.isArray(line.confirmed));
+    (line.confirmed === undefined ||
+      (isObject(line.confirmed) && Array.isArray(line.confirmed.tasks)));
 }
 
 function isOutcome(task: unknown): task is TaskOutcome {

@@ -38,6 +38,8 @@ export interface Result {
   trend: Trend;
   baseline: BaselineResult;
   against?: Against;
+  /** Whether `--resume` can finish the run, if it is not complete. */
+  isResumable: boolean;
   provider?: string;
   model?: string;
   /** What kept the run from a verdict, other than errors in its own tasks. */

@@ -49,6 +49,14 @@ export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {
   return timeline.runs.lastIndexOf(run) + 1;
 }
 
+/** Now, or the last line's time if a clock was ahead: a new line must sort last. */
+export function nextTimestamp({ runs, acceptedAt }: Timeline): string {
+  const last = [runs.at(-1)?.timestamp, acceptedAt].map((time) =>
+    time ? Date.parse(time) : 0
+  );
+  return new Date(Math.max(Date.now(), ...last)).toISOString();
+}
+
 /** The line that makes `run` the bar. Its rate of -1 hides it from detectors. */
 export function acceptanceOf(
   run: EvalRunRecord,

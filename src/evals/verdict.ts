@@ -1,6 +1,19 @@
-import { type GateInput, type GateResult, runGate } from "./gate/gate.ts";
-import type { Against } from "./result.ts";
-import { errorOf, recordOf, type Run } from "./run.ts";
+import {
+  type Baseline,
+  compareWithBaseline,
+  type Comparison,
+  whyIncomparable,
+} from "./baseline.ts";
+import { strongest } from "./gate/evidence.ts";
+import {
+  type GateInput,
+  type GateResult,
+  runGate,
+  type Trials,
+} from "./gate/gate.ts";
+import type { EvalRunRecord } from "./record.ts";
+import type { Against, BaselineResult } from "./result.ts";
+import { aggregateOf, errorOf, isJudged, recordOf, type Run } from "./run.ts";
 import { candidatesOf, type Timeline } from "./timeline.ts";
 
 export type VerdictInput =
@@ -21,7 +34,7 @@ export async function verdictOn(
   const tasks = run.tasks.map((task) =>
     errorOf(task) ? { ...task, trials: [] } : task
   );
-  const history = candidatesOf(timeline);
+  const history = timeline.runs.slice(timeline.start);
   const accepted = timeline.acceptedAt
     ? timeline.runs[timeline.start]
     : undefined;
@@ -47,7 +60,7 @@ export async function verdictOn(
   // A narrowed run is set beside the history only to name the tasks that flipped.
   const byHistory = await runGate({
     ...input,
-    candidates: history,
+    candidates: candidatesOf(timeline),
     ...(run.narrowed && { confirm: "never" }),
   });
   if (run.narrowed) byHistory.verdict = "narrowed";
@@ -64,6 +77,54 @@ export async function verdictOn(
       : gate.verdict,
     extra: [...byRef?.extra ?? [], ...byHistory.extra],
     extraTrials: (byRef?.extraTrials ?? 0) + byHistory.extraTrials,
-    noisy: byHistory.noisy || (byRef?.noisy ?? false),
+    noise: strongest([byHistory.noise, byRef?.noise]),
   };
+}
+
+export interface BaselineInput {
+  stored?: Baseline;
+  run: Run;
+  record: EvalRunRecord;
+  /** Any trials that are run here are added to its own. */
+  gate: GateResult;
+  trials?: Trials;
+  acceptedAt?: string;
+}
+
+const FLAKY_TRIALS = 6;
+
+/** Compares a run with its baseline. A task that was run again counts at its mean. */
+export async function verdictByBaseline(
+  { stored, run, record, gate, trials, acceptedAt }: BaselineInput,
+): Promise<Pick<BaselineResult, "comparison" | "note">> {
+  if (!stored) return {};
+  const why = whyIncomparable(stored, record, acceptedAt);
+  if (why) return { note: `not compared: ${why}` };
+
+  const compare = (): Comparison => {
+    const extra = Map.groupBy(gate.extra, ({ fingerprint }) => fingerprint);
+    const tasks = run.tasks.map((task) => ({
+      ...task,
+      trials: [
+        ...task.trials,
+        ...extra.get(task.fingerprint)?.map(({ trial }) => trial) ?? [],
+      ],
+    }));
+    return compareWithBaseline(stored, aggregateOf(tasks));
+  };
+  // The gate stops at a task's first pass, which leaves its mean at a half or
+  // less. In a small suite that alone would fail the baseline.
+  if (trials && gate.verdict === "noise" && compare().overall === "flag") {
+    await Promise.all(
+      gate.flaky.flatMap(({ fingerprint }) =>
+        Array.from({ length: FLAKY_TRIALS }, async () => {
+          const trial = await trials.current(fingerprint);
+          if (!isJudged(trial)) return;
+          gate.extra.push({ fingerprint, trial });
+          gate.extraTrials++;
+        })
+      ),
+    );
+  }
+  return { comparison: compare() };
 }

@@ -102,9 +102,10 @@ export async function grade(
     };
   }
 
-  const weights = task.checks.map(({ weight }) => weight);
-  const assertions =
-    sum(weights.filter((_, i) => checks[i].passed)) / sum(weights) || 0;
+  const isWeighted = task.checks.some(({ weight }) => weight > 0);
+  const weights = task.checks.map(({ weight }) => isWeighted ? weight : 1);
+  const assertions = sum(weights.filter((_, i) => checks[i].passed)) /
+    sum(weights);
   return {
     passed: checks.every(({ passed }) => passed),
     checks,

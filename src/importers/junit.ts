@@ -58,7 +58,7 @@ export function readJunit(text: string): Imported | undefined {
       return void skipped++;
     }
     const checks = [{
-      label: "the test passes",
+      label: "the test",
       passed: !failure,
       reason: failure && messageOf(failure),
     }];

@@ -9,6 +9,8 @@ import { shown } from "../support/paths.ts";
 import { counted, listed, quoted } from "../support/text.ts";
 import type { Project } from "./project.ts";
 
+const CLOCK_SLACK_MS = 600_000;
+
 /** The name that a history is kept under. Its skill need not exist any more. */
 export function memberName(project: Project, target: string): string {
   const found = lookUpMember(project.root, target);
@@ -35,6 +37,15 @@ export function readHistory(project: Project, member: string): HistoryContents {
         counted(skipped.length, "malformed line")
       }: ${listed(skipped)}. ` +
         "A run is one line of UTF-8 JSON; mend or delete these.",
+    );
+  }
+  const last = contents.runs.at(-1)?.timestamp;
+  if (last && Date.parse(last) > Date.now() + CLOCK_SLACK_MS) {
+    stderr.say(
+      "warning",
+      `${
+        shown(history.path)
+      } has a run dated ${last}. Until then, new runs get that date too, to stay in order.`,
     );
   }
   return contents;

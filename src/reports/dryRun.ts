@@ -3,6 +3,7 @@ import type { Refusal } from "../evals/result.ts";
 import { attachedTo } from "../suites/attachments.ts";
 import { needsJudge } from "../suites/suite.ts";
 import { EXIT } from "../support/errors.ts";
+import { sum } from "../support/numbers.ts";
 import { shown } from "../support/paths.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import { cautionsFor } from "../workflow/announce.ts";
@@ -25,9 +26,16 @@ export function printDryRun(
 ): number {
   const outlines = starts.map(outlineOf);
   if (!flags.json) {
-    stdout.print(
-      paragraphs(outlines.map((outline) => linesOf(outline, stdout.columns))),
-    );
+    const total = `${
+      counted(sum(outlines.map(({ calls }) => calls.total)), "model call")
+    } in all.`;
+    const sections = outlines.map((
+      outline,
+    ) => [
+      ...flags.all ? [toned("strong", `== ${outline.member}`)] : [],
+      ...linesOf(outline, stdout.columns),
+    ]);
+    stdout.print(paragraphs([...sections, flags.all ? [total] : []]));
   } else if (!flags.all) printJson(outlines[0]);
   else {printJson({
       taskCount: outlines.flatMap(({ tasks }) => tasks).length,

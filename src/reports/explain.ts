@@ -1,5 +1,6 @@
 import { HOW_TO_RUN_OLD_VERSIONS } from "../agents/agent.ts";
-import type { GateResult, Tested } from "../evals/gate/gate.ts";
+import type { Tested } from "../evals/gate/flips.ts";
+import type { GateResult } from "../evals/gate/gate.ts";
 import {
   isBetter,
   isWorse,
@@ -11,7 +12,7 @@ import { isJudged } from "../evals/run.ts";
 import { iterationOf } from "../evals/timeline.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds, highest } from "../support/numbers.ts";
-import { counted, excerpt, listed, quoted } from "../support/text.ts";
+import { counted, excerpt, listed } from "../support/text.ts";
 import { percent, points } from "./format.ts";
 import type { Tone } from "./layout.ts";
 
@@ -32,7 +33,10 @@ export function explain(result: Result): Explanation {
       gate.verdict === "regression" ? "Broken" : "Worse",
       named(result, gate.broken, isWorse),
     ],
-    ["Flaky", listed(gate.flaky.map(({ id }) => id))],
+    [
+      gate.basis === "lucky" ? "Rarely pass" : "Flaky",
+      listed(gate.flaky.map(({ id }) => id)),
+    ],
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
@@ -76,8 +80,8 @@ function comparison(result: Result): string {
     (shared !== record.taskCount || shared !== reference.taskCount);
   return `${percent(record.passRate)}, ${
     level === "checks"
-      ? "and in checks passed "
-      : record.incomplete
+      ? "with its share of checks passed "
+      : record.errorCount
       ? "at best "
       : ""
   }` +
@@ -103,7 +107,7 @@ function headline(result: Result): [title: string, summary: string] {
     );
     return ["REGRESSION", `against the baseline, ${falls.join(", and ")}.`];
   }
-  if (record.incomplete) {
+  if (record.errorCount) {
     return [
       "NO VERDICT",
       `${record.errorCount} of ${
@@ -131,6 +135,8 @@ function headline(result: Result): [title: string, summary: string] {
     case "first-run": {
       const compared = baseline.comparison
         ? "only the baseline was compared"
+        : result.against
+        ? "no regression could be looked for"
         : "nothing was compared";
       return [
         "FIRST RUN",
@@ -172,7 +178,7 @@ function named(
       unit.fingerprint === fingerprint && changed(unit)
     )
       .flatMap(({ check }) => checks[check!] ?? []).map(({ label }) =>
-        quoted(excerpt(label, 50))
+        excerpt(label, 50)
       );
     return labels.length > 0 ? `${id} (${listed(labels, 2)})` : id;
   }));
@@ -181,7 +187,7 @@ function named(
 function evidenceOf({ gate }: Result): string | undefined {
   const score = ({ passes, trials }: Tally): string => `${passes} of ${trials}`;
   const one = ({ id, old, current }: Tested): string =>
-    `${id}: ${
+    `${/^\d+$/.test(id) ? "task " : ""}${id}: ${
       old.trials > 0
         ? `old version ${score(old)}, this one ${score(current)}`
         : `passed ${score(current)} re-runs`
@@ -207,20 +213,22 @@ function basisOf({ basis, verdict }: GateResult): string | undefined {
     `${why}, so the threshold rule decided alone.`;
   switch (basis) {
     case "outlier":
-      return "A total this low has a chance of at most 1 in 200, going by the last runs.";
+      return "A total this low has a chance of at most 1 in 500, going by the last runs.";
     case "lucky":
       return verdict === "noise"
         ? "The best run was lucky: it passed tasks that rarely pass."
         : undefined;
     case "confirm-never":
-      return alone("Extra trials are off");
+      return alone(
+        "With --confirm never or --update-baseline there are no extra trials",
+      );
     case "no-agent":
       return alone("No extra trials can be run for recorded results");
     case "no-task-data":
       return alone("That run has no per-task results in common with this one");
     case "old-version-missing":
       return alone(
-        "The old version is in neither the snapshots nor the recorded commit",
+        "Neither a snapshot nor the recorded commit holds the old version intact",
       );
     case "command-ignores-skill":
       return `${
@@ -254,27 +262,36 @@ function causeOf(
     );
   }
   if (changes.length > 0) return `Since that run, ${changes.join(", and ")}.`;
+  if (isKnown && drop!.shared === 0) {
+    return "The skill is unchanged, but every task in the suite is new.";
+  }
   if (isKnown) {
     return "The skill is unchanged: the model behind the agent or judge may have changed, or that run was lucky.";
   }
 }
 
 function nextStep(result: Result): string | undefined {
-  const { gate, record, exitCode, recording, baseline, run } = result;
+  const { gate, record, exitCode, recording, baseline } = result;
   const member = /^[\w.-]+$/.test(record.member) ? record.member : "<member>";
   const isRecorded = recording === "recorded" ||
     recording === "already-recorded";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
-  if (gate.verdict === "regression" && !record.incomplete) {
-    const iteration = referenceIteration(result);
-    if (iteration === 0 || !isRecorded) return "Mend the skill and run again.";
-    if (baseline.updated) return `The best run is still the bar. ${accept}`;
-    return `See what changed: skilltrack diff ${member} ${iteration}. ${accept}`;
-  }
-  if (record.incomplete || gate.verdict === "inconclusive") {
-    return run.skillHash
+  if (record.incomplete) {
+    return result.isResumable
       ? "Run the same command with --resume, which pays only for what is missing."
-      : "Mend the errors and run it again.";
+      : "Mend the errors and record it again.";
+  }
+  if (gate.verdict === "regression") {
+    const iteration = referenceIteration(result);
+    const isEdited = gate.drop!.reference.skillHash !== record.skillHash;
+    if (iteration === 0 || !isRecorded) {
+      return `Mend ${isEdited ? "the skill" : "the cause"} and run again.`;
+    }
+    if (baseline.updated) return `The best run is still the bar. ${accept}`;
+    const look = isEdited
+      ? `See what changed: skilltrack diff ${member} ${iteration}`
+      : `Read the answers: skilltrack show ${member}`;
+    return `${look}. ${accept}`;
   }
   if (exitCode === EXIT.regression) {
     return "Mend the skill, or store a new baseline with --update-baseline.";

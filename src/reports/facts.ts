@@ -1,5 +1,5 @@
 import type { Result } from "../evals/result.ts";
-import { spentOn } from "../evals/run.ts";
+import { outcomeOf, passRateOf, spentOn } from "../evals/run.ts";
 import { iterationOf } from "../evals/timeline.ts";
 import { sum } from "../support/numbers.ts";
 import { shown } from "../support/paths.ts";
@@ -15,7 +15,7 @@ const RECORDING: Record<Result["recording"], string> = {
 
 /** The figures of a run, each with its label. The first is its pass rate. */
 export function factsOf(result: Result): [label: string, text: string][] {
-  const { run, record, best, timeline, gate, recording } = result;
+  const { run, record, best, timeline, gate, recording, against } = result;
   const judged = record.tasks!.filter(({ trials }) => trials > 0);
   const trials = sum(judged.map((task) => task.trials));
   const passed = `${sum(judged.map((task) => task.passes))} of ${
@@ -28,9 +28,15 @@ export function factsOf(result: Result): [label: string, text: string][] {
 
   const facts: [string, (string | false | undefined)[]][] = [
     ["Pass rate", [
-      `${percent(record.passRate)} (${passed}${
-        record.incomplete ? " judged" : ""
-      })`,
+      trials === 0
+        ? "n/a (nothing was judged)"
+        : `${percent(record.passRate)} (${passed}${
+          record.errorCount ? " judged" : ""
+        })`,
+      against &&
+      `${
+        percent(passRateOf(against.tasks.map(outcomeOf)))
+      } with ${against.name}`,
       best &&
       `best before it ${percent(best.passRate)} at iteration ${
         iterationOf(timeline, best)

@@ -87,7 +87,7 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
         versionOf(record),
         record.suiteName,
         `${percent(record.passRate).padStart(6)} ${
-          bar(record.passRate, cells)
+          isComplete(record) ? bar(record.passRate, cells) : ""
         }`,
         change === null ? "" : signed(change),
         noteOn(row),

@@ -1,4 +1,4 @@
-import { redact } from "../support/secrets.ts";
+import { redact, redactedJson } from "../support/secrets.ts";
 
 // Text from users and models stays text, wherever it is shown.
 
@@ -28,7 +28,7 @@ export function defused(text: string): string {
 
 /** JSON that is safe to print, and that parses to the same value. */
 export function inertJson(value: unknown): string {
-  return redact(JSON.stringify(value, null, 2)).replace(UNSAFE, escaped)
+  return redactedJson(value, 2).replace(UNSAFE, escaped)
     .replace(/#(?=#\w*\[)/g, escaped);
 }
 

@@ -1,18 +1,10 @@
 import type { Flags } from "../cli/flags.ts";
 import type { Refusal, Result } from "../evals/result.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
-import { checkWritable } from "../support/files.ts";
 import { inertJson } from "./inert.ts";
 import { paragraphs, toned } from "./layout.ts";
 import { printJson, stderr, stdout } from "./screen.ts";
 import { resultLines, summaryLines } from "./terminal.ts";
-
-/** Refuses an output file that cannot be written, before any call is paid for. */
-export function checkOutputs({ benchmark, junit, markdown }: Flags): void {
-  for (const path of [benchmark, junit, markdown]) {
-    if (path !== undefined) checkWritable(path);
-  }
-}
 
 /** Gives results in every format that was asked for, and returns the exit code. */
 export async function publish(
@@ -39,7 +31,7 @@ export async function publish(
         "error",
         `Cannot write ${what}: ${
           reasonOf(error)
-        }. Free some space, or send it somewhere else.`,
+        }. Check the path and the space left.`,
       );
       codes.push(EXIT.noVerdict);
     }

@@ -146,15 +146,21 @@ export function summaryLines(
       { member },
     ) => [member, "", "", "", toned("bad", "NOT RUN")]),
   ];
-  return table(
-    [
-      { title: counted(rows.length, "skill"), shrinks: true },
-      { title: "Suite", shrinks: true },
-      { title: "Pass rate", right: true },
-      { title: "Best", right: true },
-      { title: "Verdict" },
-    ],
-    rows,
-    columns,
+  const reasons = refusals.flatMap(({ member, error }) =>
+    hanging("", `${member}: ${error}`, columns)
   );
+  return paragraphs([
+    reasons,
+    table(
+      [
+        { title: counted(rows.length, "skill"), shrinks: true },
+        { title: "Suite", shrinks: true },
+        { title: "Pass rate", right: true },
+        { title: "Best", right: true },
+        { title: "Verdict" },
+      ],
+      rows,
+      columns,
+    ),
+  ]);
 }

@@ -5,7 +5,7 @@ import { entriesOf, isFile, statOf, writeAll } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine } from "../support/lines.ts";
 import { join } from "../support/paths.ts";
-import { redact } from "../support/secrets.ts";
+import { redactedJson } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
 
 // A journal is a run's answers, a JSON line each, written as they arrive.
@@ -143,7 +143,7 @@ export class Journal {
     try {
       writeAll(
         this.#file,
-        redact(lines.map((line) => `${JSON.stringify(line)}\n`).join("")),
+        lines.map((line) => `${redactedJson(line)}\n`).join(""),
       );
     } catch (error) {
       this.#file = undefined;

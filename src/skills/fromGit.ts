@@ -7,6 +7,10 @@ import { withTempDir } from "../support/tree.ts";
 import { readSkill } from "./read.ts";
 import { type Skill, SKILL_FILE } from "./skill.ts";
 
+export class NotInRef extends InputError {
+  override name = "NotInRef";
+}
+
 const SYMLINK_MODE = /(^|\0)120000 /;
 
 /**
@@ -67,8 +71,15 @@ export async function readSkillAt(
       env,
       names,
     );
-    if (written === undefined || !isFile(join(copy(dir), SKILL_FILE))) {
+    if (written === undefined) {
       throw new InputError(
+        `Git cannot read ${
+          quoted(ref)
+        }. Fetch it whole, or choose another ref.`,
+      );
+    }
+    if (!isFile(join(copy(dir), SKILL_FILE))) {
+      throw new NotInRef(
         `${shown(join(dir, SKILL_FILE))} is not in ${
           quoted(ref)
         }. Choose a ref that has it, or --against none.`,

@@ -35,7 +35,9 @@ export async function versionIn(text: string): Promise<string | undefined> {
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       // The fault may be in a sibling of the nested version.
-      return wordIn(/^\s+version:.*/m.exec(yaml)?.[0] ?? "");
+      return wordIn(
+        /^.*\n([ \t]+)(?:[^]*?\n\1)??(version:.*)/.exec(yaml)?.[2] ?? "",
+      );
     }
   };
   return read(own, "version") ?? read(metadata, "metadata", "version");

@@ -1,14 +1,9 @@
 import * as v from "valibot";
 import { at, InputError } from "../support/errors.ts";
-import {
-  Count,
-  exactObject,
-  Share,
-  Text,
-  validate,
-} from "../support/validate.ts";
+import { exactObject, Share, Text, validate } from "../support/validate.ts";
 import {
   checkOf,
+  ConvergenceSchema,
   FilesSchema,
   IdSchema,
   regexOf,
@@ -19,6 +14,7 @@ import {
   type Check,
   type Metric,
   METRICS,
+  type Search,
   type Suite,
   type TaskSpec,
   type Test,
@@ -64,11 +60,7 @@ export const AgenthoodSuiteSchema = exactObject({
   description: v.optional(v.string()),
   metrics: v.optional(v.array(v.picklist(ALL_METRICS))),
   baseline: v.optional(Text),
-  convergence: v.optional(exactObject({
-    windowSize: v.optional(Count),
-    threshold: v.optional(Share),
-    minRuns: v.optional(Count),
-  })),
+  convergence: ConvergenceSchema,
   tasks: v.pipe(v.array(TaskSchema), v.nonEmpty()),
 });
 
@@ -134,7 +126,12 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
     }
     return value;
   };
-  const literal = () => ({ patterns: [{ literal: field("target") }] });
+  if (flags && !type.endsWith("regex")) {
+    throw new InputError(
+      `"flags" has no effect on "${type}". Drop it, or use the type "regex".`,
+    );
+  }
+  const literal = (): Search => ({ patterns: [{ literal: field("target") }] });
 
   const test = (): Test => {
     switch (type) {

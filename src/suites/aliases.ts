@@ -1,3 +1,7 @@
+import { InputError } from "../support/errors.ts";
+import { editsBetween } from "../support/spelling.ts";
+import { quoted } from "../support/text.ts";
+
 /** Every spelling that evals.json files use for each part, the usual one first. */
 export const ALIASES = {
   cases: ["evals", "cases"],
@@ -11,6 +15,7 @@ export const ALIASES = {
   regex: ["pattern", "patterns", "content_pattern", "regex"],
   literal: ["value", "values", "target", "substring"],
   path: ["path", "file", "glob", "path_alt"],
+  negated: ["negate", "negated", "not"],
 } as const;
 
 /** What a type of machine check means. */
@@ -70,4 +75,35 @@ export function spelt(
   return ALIASES[part].filter((key) =>
     object[key] !== undefined && object[key] !== null
   ).map((key) => [key, object[key]]);
+}
+
+/** Keys that only describe something, so that nobody expects them to be judged. */
+const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes"];
+
+/** Authors add keys of their own, which pass. A likely slip of the pen does not. */
+export function noteOwnKeys(
+  object: object,
+  known: readonly string[],
+  own: Set<string>,
+): void {
+  for (const key of Object.keys(object)) {
+    if (known.includes(key) || LABEL_KEYS.includes(key) || own.has(key)) {
+      continue;
+    }
+    const meant = known.find((name) => isNearMiss(key, name));
+    if (meant) {
+      throw new InputError(
+        `unknown key ${quoted(key)}. Did you mean "${meant}"?`,
+      );
+    }
+    own.add(key);
+  }
+}
+
+function isNearMiss(key: string, known: string): boolean {
+  if (known === "assertions" && /^asserts?$/i.test(key)) return true;
+  const slips = known.length >= 10 ? 2 : known.length >= 5 ? 1 : 0;
+  const isSwap = key.length === known.length &&
+    [...key].sort().join() === [...known].sort().join();
+  return editsBetween(key, known) <= (isSwap ? 2 : slips);
 }

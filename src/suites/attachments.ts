@@ -159,4 +159,15 @@ function checkDistinct(files: TreeFile[]): void {
     }
     seen.set(file.path, file);
   }
+  for (const { path } of files) {
+    for (let folder = dirname(path); folder !== "."; folder = dirname(folder)) {
+      if (seen.has(folder)) {
+        throw new InputError(
+          `${
+            quoted(folder)
+          } is attached as a file and as a folder. Rename one.`,
+        );
+      }
+    }
+  }
 }

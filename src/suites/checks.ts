@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { InputError, reasonOf } from "../support/errors.ts";
 import { staysInside } from "../support/paths.ts";
 import { excerpt, quoted } from "../support/text.ts";
-import { Text } from "../support/validate.ts";
+import { Count, exactObject, Share, Text } from "../support/validate.ts";
 import type { Check, Pattern, Search, Test } from "./suite.ts";
 
 // The parts of tasks and checks that both formats of suite are built from.
@@ -13,6 +13,13 @@ export const IdSchema = v.pipe(
 );
 export const FilesSchema = v.array(
   v.union([Text, v.object({ path: Text, content: v.string() })]),
+);
+export const ConvergenceSchema = v.optional(
+  exactObject({
+    windowSize: v.optional(Count),
+    threshold: v.optional(Share),
+    minRuns: v.optional(Count),
+  }),
 );
 export const WeightSchema = v.optional(
   v.pipe(v.number(), v.minValue(0), v.maxValue(1e6)),

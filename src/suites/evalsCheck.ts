@@ -3,9 +3,21 @@ import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { Count, Text, validate } from "../support/validate.ts";
-import { type ALIASES, CHECK_TYPES, type Meaning, spelt } from "./aliases.ts";
+import {
+  ALIASES,
+  CHECK_TYPES,
+  type Meaning,
+  noteOwnKeys,
+  spelt,
+} from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
-import type { Check, Pattern, Search, Test } from "./suite.ts";
+import {
+  eitherPattern,
+  escapeRegex,
+  literalPattern,
+  regexPattern,
+} from "./patterns.ts";
+import type { Check, Search, Test } from "./suite.ts";
 
 const PROSE_THRESHOLD = 0.5;
 
@@ -16,8 +28,23 @@ const CheckSchema = v.looseObject({
   case_insensitive: v.nullish(v.boolean(), false),
   min_count: v.optional(Count),
   command: v.optional(Text),
+  scope: v.nullish(v.unknown(), "full"),
 });
 type Fields = v.InferOutput<typeof CheckSchema>;
+type Part = keyof typeof ALIASES;
+
+const CHECK_PARTS: Part[] = [
+  "type",
+  "prose",
+  "regex",
+  "literal",
+  "path",
+  "negated",
+];
+const CHECK_KEYS = [
+  ...Object.keys(CheckSchema.entries),
+  ...CHECK_PARTS.flatMap((part) => ALIASES[part]),
+];
 
 const Texts = v.union([
   v.string(),
@@ -25,7 +52,10 @@ const Texts = v.union([
   v.array(v.union([v.string(), v.number()])),
 ]);
 
-function textsOf(fields: Fields, part: keyof typeof ALIASES): string[] {
+const has = (fields: Fields, ...parts: Part[]): boolean =>
+  parts.some((part) => spelt(fields, part).length > 0);
+
+function textsOf(fields: Fields, part: Part): string[] {
   return spelt(fields, part).flatMap(([key, value]) =>
     at(key, () => validate(Texts, value))
   )
@@ -33,156 +63,146 @@ function textsOf(fields: Fields, part: keyof typeof ALIASES): string[] {
 }
 
 /** Reads one entry of an evals.json case's list of checks. */
-export function readCheck(entry: unknown): Check {
-  const fields = validate(
-    CheckSchema,
-    typeof entry === "string" ? { text: entry } : entry,
-  );
-  const [type] = textsOf(fields, "type");
+export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
+  if (typeof entry === "string" && entry.trim() !== "") {
+    return checkOf(prose(entry));
+  }
+  const given = validate(CheckSchema, typeof entry === "string" ? {} : entry);
+  const [type] = textsOf(given, "type");
   const meaning = CHECK_TYPES.get(type?.toLowerCase().replaceAll("-", "_"));
-  const [prose] = textsOf(fields, "prose");
+  const fields = meaning?.search && textIsTarget(given)
+    ? { ...given, value: given.text, text: undefined }
+    : given;
+  const [label] = textsOf(fields, "prose");
   const { weight } = fields;
 
   const test = meaning && testOf(meaning, fields);
   if (test) {
+    noteOwnKeys(fields, CHECK_KEYS, ownKeys);
+    const isFlipped = spelt(fields, "negated").some(([, value]) =>
+      value === true
+    );
     return checkOf(test, {
       weight,
-      negated: meaning.negated,
-      label: prose === fields.text && isTarget(fields) ? undefined : prose,
+      label,
+      negated: (meaning.negated ?? false) !== isFlipped,
     });
   }
-  // With no known type, `check` holds the prose itself.
-  const text = prose ??
-    (type === fields.check && /\s/.test(type ?? "") ? type : undefined);
+
+  // With no known type, the prose may be under `check` itself, or be the target.
+  const text = label ??
+    (type === "semantic"
+      ? textsOf(fields, "literal")[0]
+      : /\s/.test(type ?? "")
+      ? type
+      : undefined);
   if (text !== undefined) {
     // What was meant for a machine still tells the judge what to look for.
     const hasDetail = meaning ||
-      (["regex", "literal", "path"] as const).some((part) =>
-        spelt(fields, part).length > 0
-      );
-    const detail = hasDetail
-      ? `\nAs its author wrote it: ${JSON.stringify(entry)}`
-      : "";
-    return checkOf({
-      kind: "prose",
-      text: text + detail,
-      threshold: PROSE_THRESHOLD,
-    }, { weight, label: text });
-  }
-
-  const addProse = 'Add a "description" for the judge to go by.';
-  if (type === undefined) {
-    throw new InputError(`the check has no text. ${addProse}`);
-  }
-  if (meaning) {
-    throw new InputError(
-      `the ${
-        quoted(type)
-      } check lacks its "path", "pattern", "value" or "command". Add it.`,
+      (label !== undefined &&
+        has(fields, "regex", "literal", "path", "negated"));
+    return checkOf(
+      prose(
+        hasDetail
+          ? `${text}\nAs its author wrote it: ${JSON.stringify(entry)}`
+          : text,
+      ),
+      { weight, label: text },
     );
   }
+  const addProse = 'a "description" for the judge to go by.';
+  if (type === undefined) {
+    throw new InputError(`the check has no text. Add ${addProse}`);
+  }
   throw new InputError(
-    `unknown check type ${quoted(type)}. ${
-      suggestion(type, [...CHECK_TYPES.keys()], addProse)
-    }`,
+    meaning
+      ? `the ${
+        quoted(type)
+      } check lacks what it looks for, or has a setting that no machine check has. Mend it, or add ${addProse}`
+      : `unknown check type ${quoted(type)}. ${
+        suggestion(type, [...CHECK_TYPES.keys()], `Add ${addProse}`)
+      }`,
   );
 }
 
-/** In `{"type": "contains", "text": "x"}`, `text` is what to look for. */
-function isTarget(fields: Fields): boolean {
-  const isShort = typeof fields.text === "string" && /^\S+$/.test(fields.text);
-  const hasOtherProse = textsOf(fields, "prose").length > 1;
-  return (isShort || hasOtherProse) && typeof fields.text === "string" &&
-    textsOf(fields, "regex").length + textsOf(fields, "literal").length === 0;
+const prose = (text: string): Test => ({
+  kind: "prose",
+  text,
+  threshold: PROSE_THRESHOLD,
+});
+
+/** In `{"type": "contains", "text": "x"}`, a `text` that is no sentence is the target. */
+function textIsTarget(fields: Fields): boolean {
+  if (typeof fields.text !== "string" || has(fields, "regex", "literal")) {
+    return false;
+  }
+  return !/\s/.test(fields.text) || textsOf(fields, "prose").length > 1;
 }
 
-/** Nothing if the check lacks what a machine would need. */
+/** Nothing if a machine cannot do the check as it is written. */
 function testOf(meaning: Meaning, fields: Fields): Test | undefined {
-  const search = meaning.search && searchOf(meaning, fields);
-  switch (meaning.on) {
-    case "json":
-      // A check of a file's JSON is not a check of the answer's.
-      return spelt(fields, "path").length === 0 ? { kind: "json" } : undefined;
-    case "command":
-      return fields.command === undefined
-        ? undefined
-        : { kind: "command", command: fields.command };
-    case "exact": {
-      const [text] = textsOf(fields, "literal");
-      return text === undefined
-        ? undefined
-        : { kind: "exact", text: text.trim() };
-    }
-    case "answer": {
-      if (spelt(fields, "path").length > 0) {
-        return testOf({ ...meaning, on: "file" }, fields);
-      }
-      const { scope } = fields;
-      if (scope === "subject" || scope === "body") {
-        return search && { kind: "answer", search, scope };
-      }
-      return search && (!scope || scope === "full")
-        ? { kind: "answer", search }
-        : undefined;
-    }
-    default: {
-      const paths = textsOf(fields, "path").map(workspacePath);
-      if (
-        paths.length === 0 && meaning.search === "optional" &&
-        typeof fields.pattern === "string"
-      ) {
-        return testOf(meaning, {
-          ...fields,
-          glob: fields.pattern,
-          pattern: undefined,
-        });
-      }
-      if (
-        paths.length === 0 ||
-        (meaning.search && meaning.search !== "optional" && !search)
-      ) return undefined;
-      return {
-        kind: "file",
-        paths,
-        entry: meaning.on === "folder" ? "folder" : "any",
-        search,
-        count: fields.min_count,
-      };
-    }
+  const { scope, min_count: count, command, pattern } = fields;
+  const isGlob = meaning.search === "optional";
+  if (count !== undefined && count > 1 && !isGlob) return undefined;
+  if (isGlob && !has(fields, "path")) {
+    return typeof pattern === "string"
+      ? testOf(meaning, { ...fields, glob: pattern, pattern: undefined })
+      : undefined;
   }
+  const paths = textsOf(fields, "path").map(workspacePath);
+  const search = meaning.search && searchOf(meaning, fields);
+  if (meaning.search && !search && !isGlob) return undefined;
+
+  if (meaning.on === "command") {
+    return command === undefined ? undefined : { kind: "command", command };
+  }
+  if (paths.length > 0) {
+    if (meaning.on === "json" || meaning.on === "exact") return undefined;
+    return {
+      kind: "file",
+      paths,
+      entry: meaning.on === "folder" ? "folder" : "any",
+      search,
+      count,
+    };
+  }
+  if (meaning.on === "answer" && (scope === "subject" || scope === "body")) {
+    return { kind: "answer", search: search!, scope };
+  }
+  if (scope !== "full") return undefined;
+  if (meaning.on === "answer") return { kind: "answer", search: search! };
+  if (meaning.on === "json") return { kind: "json" };
+  return meaning.on === "exact" ? exactTest(fields) : undefined;
+}
+
+function flagsOf({ flags, case_insensitive, case_sensitive }: Fields): string {
+  return flags + (case_insensitive || !case_sensitive ? "i" : "");
+}
+
+function exactTest(fields: Fields): Test | undefined {
+  const texts = textsOf(fields, "literal").map((text) => text.trim());
+  const ignoreCase = flagsOf(fields).includes("i");
+  if (texts.length === 0) return undefined;
+  if (texts.length === 1 && !ignoreCase) {
+    return { kind: "exact", text: texts[0] };
+  }
+  const whole = regexOf(
+    `^\\s*(?:${texts.map(escapeRegex).join("|")})\\s*$`,
+    ignoreCase ? "i" : "",
+  );
+  return { kind: "answer", search: { patterns: [whole] } };
 }
 
 function searchOf(meaning: Meaning, fields: Fields): Search | undefined {
-  const ignoreCase = fields.case_insensitive || !fields.case_sensitive ||
-    fields.flags.includes("i");
-  const flags = fields.flags + (ignoreCase ? "i" : "");
-  const regex = (source: string): Pattern => {
-    // Python's way to give flags, which JavaScript does not read.
-    const [, inline = "", rest] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(source)!;
-    return regexOf(rest, [...new Set(flags + inline)].join(""));
-  };
-  const literal = (text: string): Pattern =>
-    ignoreCase
-      ? regex(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
-      : { literal: text };
-  // Under "contains", authors write `a|b` and `run(x)` alike as a `pattern`.
-  const either = (text: string): Pattern => {
-    if (!/[\\^$.*+?()[\]{}|]/.test(text)) return literal(text);
-    try {
-      return { literal: text, ...regex(text) };
-    } catch (error) {
-      if (error instanceof InputError) return literal(text);
-      throw error;
-    }
-  };
-
+  const flags = flagsOf(fields);
   const isRegex = meaning.search === "regex";
-  const literals = isTarget(fields)
-    ? [String(fields.text)]
-    : textsOf(fields, "literal");
   const patterns = [
-    ...textsOf(fields, "regex").map(isRegex ? regex : either),
-    ...literals.map(isRegex ? regex : literal),
+    ...textsOf(fields, "regex").map((text) =>
+      (isRegex ? regexPattern : eitherPattern)(text, flags)
+    ),
+    ...textsOf(fields, "literal").map((text) =>
+      (isRegex ? regexPattern : literalPattern)(text, flags)
+    ),
   ];
   // "Contains none of these" is "not any of these".
   return patterns.length === 0

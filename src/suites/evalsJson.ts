@@ -1,11 +1,10 @@
 import * as v from "valibot";
 import { at, InputError } from "../support/errors.ts";
-import { editsBetween } from "../support/spelling.ts";
 import { listed, quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
-import { ALIASES, spelt } from "./aliases.ts";
-import { FilesSchema, IdSchema } from "./checks.ts";
+import { ALIASES, noteOwnKeys, spelt } from "./aliases.ts";
+import { ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
 import { readCheck } from "./evalsCheck.ts";
 import type { Check, Suite, TaskSpec } from "./suite.ts";
 
@@ -15,8 +14,6 @@ const CASE_KEYS: string[] = [
   ...ALIASES.checks,
   ...ALIASES.files,
 ];
-/** Keys that only describe a case, so that nobody expects them to be judged. */
-const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes"];
 
 const CaseSchema = v.looseObject({
   id: v.nullish(IdSchema),
@@ -29,7 +26,7 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   const lists = isObject(json) ? spelt(json, "cases") : [["", json] as const];
   if (lists.length === 0 || !lists.every(([, list]) => Array.isArray(list))) {
     throw new InputError(
-      'expected a list of cases under "evals", "cases" or "tasks". Add one.',
+      'expected a list of cases under "evals". Add one.',
     );
   }
   const unusedKeys = new Set<string>();
@@ -60,7 +57,11 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   if (tasks.length === 0) {
     throw new InputError("the suite has no cases. Add one.");
   }
-  return { name, tasks, unusedKeys: [...unusedKeys] };
+  const { convergence } = validate(
+    v.object({ convergence: ConvergenceSchema }),
+    isObject(json) ? json : {},
+  );
+  return { name, tasks, convergence, unusedKeys: [...unusedKeys] };
 }
 
 function readCase(
@@ -69,16 +70,7 @@ function readCase(
   unusedKeys: Set<string>,
 ): TaskSpec {
   const fields = validate(CaseSchema, entry);
-  for (const key of Object.keys(fields)) {
-    if (CASE_KEYS.includes(key) || LABEL_KEYS.includes(key)) continue;
-    const meant = CASE_KEYS.find((known) => isNearMiss(key, known));
-    if (meant) {
-      throw new InputError(
-        `unknown key ${quoted(key)}. Did you mean "${meant}"?`,
-      );
-    }
-    unusedKeys.add(key);
-  }
+  noteOwnKeys(fields, CASE_KEYS, unusedKeys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
   const input = joined(spelt(fields, "input"));
@@ -86,7 +78,7 @@ function readCase(
     throw new InputError('the case has no input. Add a "prompt".');
   }
   const reference = joined(spelt(fields, "reference"));
-  const checks = readChecks(fields);
+  const checks = readChecks(fields, unusedKeys);
   if (checks.length === 0 && reference === undefined) {
     throw new InputError(
       'there is nothing to judge. Add "expected_output" or "assertions".',
@@ -115,9 +107,14 @@ function joined(values: [string, unknown][]): string | undefined {
 }
 
 /** Some files repeat one list under two keys; each check counts once. */
-function readChecks(fields: Record<string, unknown>): Check[] {
+function readChecks(
+  fields: Record<string, unknown>,
+  unusedKeys: Set<string>,
+): Check[] {
   const checks = spelt(fields, "checks").flatMap(([key, list]) =>
-    [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry)))
+    [list].flat().map((entry, i) =>
+      at(`${key}[${i}]`, () => readCheck(entry, unusedKeys))
+    )
   );
   return [
     ...new Map(
@@ -126,13 +123,4 @@ function readChecks(fields: Record<string, unknown>): Check[] {
       ) => [JSON.stringify([check.test, check.negated]), check]),
     ).values(),
   ];
-}
-
-/** Authors add keys of their own, so only a likely slip of the pen is refused. */
-function isNearMiss(key: string, known: string): boolean {
-  if (known === "assertions" && /^asserts?$/i.test(key)) return true;
-  const slips = known.length >= 10 ? 2 : known.length >= 5 ? 1 : 0;
-  const isSwap = key.length === known.length &&
-    [...key].sort().join() === [...known].sort().join();
-  return editsBetween(key, known) <= (isSwap ? 2 : slips);
 }

@@ -62,7 +62,8 @@ export async function readSuite(path: string): Promise<Suite<TaskSpec>> {
   const { readEvalsJson } = await import("./evalsJson.ts");
   return at(
     shown(path),
-    () => readEvalsJson(json, basename(path).replace(/\.jsonc?$/i, "")),
+    () =>
+      readEvalsJson(json, basename(path).normalize().replace(/\.jsonc?$/i, "")),
   );
 }
 

@@ -4,12 +4,29 @@ const SHORTEST_SECRET = 7;
 const SHORTEST_TOKEN = 16;
 const TOKEN_VARIABLE = /(^|_)(TOKEN|SECRET|SECRET_ACCESS_KEY|PASSWORD)$/i;
 
+/** The keys that local servers tell their users to give. */
+const PLACEHOLDER = /^(lm-?studio|not-needed|anything|sk-no-key-required)$/i;
+/** Unlike `openai` or a model's name, a path segment such as this may be a token. */
+const TOKEN_IN_PATH = /^(?=.*\d).*[a-z\d]{12}|^sk-|secret|token/i;
+/** What runs are told apart by. To redact it would silently break every comparison. */
+const IDENTITY = new Set([
+  "member",
+  "suiteName",
+  "skillPath",
+  "skillHash",
+  "suiteHash",
+  "runId",
+  "fingerprint",
+  "agent",
+  "judge",
+]);
+
 const secrets = new Set<string>();
 
 /** Hides `value` in everything that this process prints or stores. */
 export function keepSecret(value: string | undefined): void {
   const secret = value?.trim() ?? "";
-  if (secret.length < SHORTEST_SECRET) return;
+  if (secret.length < SHORTEST_SECRET || PLACEHOLDER.test(secret)) return;
   secrets.add(secret);
   secrets.add(JSON.stringify(secret).slice(1, -1));
   secrets.add(encodeURIComponent(secret));
@@ -19,9 +36,9 @@ export function keepSecret(value: string | undefined): void {
 export function keepUrlSecrets(text: string | undefined): void {
   if (text === undefined || !URL.canParse(text)) return;
   const url = new URL(text);
-  // A long path segment may be a token; a short one is `v1` or `openai`.
+
   const tokens = url.pathname.split("/").filter((part) =>
-    part.length >= SHORTEST_TOKEN
+    TOKEN_IN_PATH.test(part)
   );
   for (const part of [url.username, url.password, ...tokens]) {
     keepSecret(part);
@@ -40,7 +57,7 @@ export function keepEnvironmentSecrets(): void {
   for (const [name, value] of Object.entries(Deno.env.toObject())) {
     const isToken = TOKEN_VARIABLE.test(name) && value.length >= SHORTEST_TOKEN;
     if (isToken || /API_?KEY$/i.test(name)) keepSecret(value);
-    else if (name.endsWith("_BASE_URL")) keepUrlSecrets(value);
+    else if (/^(OPENAI|ANTHROPIC)_BASE_URL$/.test(name)) keepUrlSecrets(value);
   }
 }
 
@@ -49,6 +66,13 @@ export function redact(text: string): string {
   return [...secrets].filter((secret) => text.includes(secret))
     .sort((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+}
+
+/** JSON in which every text is redacted, and the structure is left whole. */
+export function redactedJson(value: unknown, indent?: number): string {
+  const hide = (key: string, item: unknown): unknown =>
+    typeof item === "string" && !IDENTITY.has(key) ? redact(item) : item;
+  return JSON.stringify(value, secrets.size > 0 ? hide : undefined, indent);
 }
 
 /** The environment variables that hold a secret. */

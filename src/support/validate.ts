@@ -14,9 +14,14 @@ export function validate<S extends v.GenericSchema>(
   });
   if (result.success) return result.output;
   // A misspelt key also shows up as a missing one; the misspelling says more.
-  const issue = result.issues.find((issue) => issue.expected === "never") ??
+  const outer = result.issues.find((issue) => issue.expected === "never") ??
     result.issues[0];
-  const place = (issue.path ?? []).filter((step) => step.origin === "value")
+  // In a union, the option that got furthest is the one that was meant.
+  const inner = outer.issues?.find(({ path }) => path);
+  const issue = inner ?? outer;
+  const place = [...outer.path ?? [], ...inner?.path ?? []].filter((step) =>
+    step.origin === "value"
+  )
     .map(({ key }) => typeof key === "number" ? `[${key}]` : `.${key}`)
     .join("").replace(/^\./, "");
   throw new InputError(

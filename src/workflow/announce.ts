@@ -22,7 +22,9 @@ export function announce({ plan, head: { run }, resumed }: Start): void {
 }
 
 /** What the user should know before the first call, though it stops nothing. */
-export function cautionsFor({ skill, suite, models, against }: Plan): string[] {
+export function cautionsFor(
+  { skill, suite, models, against, settings }: Plan,
+): string[] {
   const agent = models?.agent;
   const unseen = ["references/", "scripts/"].filter((folder) =>
     skill.files.some(({ path }) => path.startsWith(folder))
@@ -36,6 +38,8 @@ export function cautionsFor({ skill, suite, models, against }: Plan): string[] {
     `Nothing is judged by these keys in the suite: ${
       listed(suite.unusedKeys)
     }.`,
+    settings.against !== undefined && !against &&
+    `The skill is not in ${settings.against}, so it is compared with its history alone.`,
     against && !against.skill && agent?.label.startsWith("cli:") &&
     "An agent CLI also loads your personal skills. If this one is among them, the comparison is spoilt.",
   ].filter((caution) => typeof caution === "string");

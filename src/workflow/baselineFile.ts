@@ -2,7 +2,7 @@ import type { Flags } from "../cli/flags.ts";
 import { type Baseline, BaselineSchema } from "../evals/baseline.ts";
 import type { Project } from "../project/project.ts";
 import { at, InputError } from "../support/errors.ts";
-import { checkWritable, statOf } from "../support/files.ts";
+import { statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
 import { dirname, isInside, join, resolve, shown } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
@@ -26,10 +26,7 @@ export function readBaseline(
     ? pathInSuite(project, inSuite, flags)
     : join(project.baselinesDir, `${member}.json`);
 
-  if (flags.updateBaseline) {
-    if (!flags.dryRun) checkWritable(path);
-    return { path };
-  }
+  if (flags.updateBaseline) return { path };
   if (!statOf(path)) {
     if (flags.baseline === undefined) return { path };
     throw new InputError(

@@ -12,7 +12,7 @@ import {
 } from "../runner/journal.ts";
 import { Runner, type Session, untried } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
-import { EXIT, reasonOf } from "../support/errors.ts";
+import { reasonOf } from "../support/errors.ts";
 import { git } from "../support/git.ts";
 import { pathFrom, shown } from "../support/paths.ts";
 import { conclude } from "./conclude.ts";
@@ -137,13 +137,16 @@ export async function evaluate(
     run,
     budget: session.budget,
     trials: trialsFor(plan, runner),
+    isResumable: true,
     other: against && {
       name: against.name,
       skillHash: against.skill?.hash,
       tasks: others ?? run.tasks,
     },
   });
-  if (result.exitCode !== EXIT.noVerdict) journal.finish();
+  if (!result.record.incomplete && result.recording !== "failed") {
+    journal.finish();
+  }
   return result;
 }
 

@@ -46,18 +46,32 @@ export async function planFor(
       : await modelsFor(project, flags, chosen.some(needsJudge)),
     history: readHistory(project, member.name),
     baseline: readBaseline(project, member.name, flags, suite.baseline),
+    against: await againstFor(flags, member, root, suitePath),
   };
-  if (flags.against === NO_SKILL) plan.against = { name: "no skill" };
-  else if (flags.against !== undefined) {
-    const { readSkillAt } = await import("../skills/fromGit.ts");
-    plan.against = {
-      name: flags.against,
-      skill: await readSkillAt(flags.against, member.dir, root, suitePath),
-    };
-  }
   await checkName(plan);
   checkRunnable(plan);
   return plan;
+}
+
+async function againstFor(
+  { against, all }: Flags,
+  { dir }: Member,
+  root: string,
+  suitePath: string,
+): Promise<Plan["against"]> {
+  if (against === undefined) return undefined;
+  if (against === NO_SKILL) return { name: "no skill" };
+  const { NotInRef, readSkillAt } = await import("../skills/fromGit.ts");
+  try {
+    return {
+      name: against,
+      skill: await readSkillAt(against, dir, root, suitePath),
+    };
+  } catch (error) {
+    // A branch that adds a skill must not fail the check of all the others.
+    if (all && error instanceof NotInRef) return undefined;
+    throw error;
+  }
 }
 
 /** Covers all that two parts of one run must agree on in the suite. */

@@ -1,6 +1,7 @@
 import type { Flags } from "../cli/flags.ts";
 import type { Result } from "../evals/result.ts";
 import type { Run } from "../evals/run.ts";
+import type { HistoryContents } from "../evals/runHistory.ts";
 import { runOf } from "../importers/merge.ts";
 import type { ImportedFile } from "../importers/read.ts";
 import { joinShards, type ShardFile } from "../importers/shards.ts";
@@ -13,6 +14,7 @@ import { findMember, lookUpMember } from "../skills/find.ts";
 import { readVersion } from "../skills/read.ts";
 import { NO_VERSION } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
+import { statOf } from "../support/files.ts";
 import { sum } from "../support/numbers.ts";
 import { counted, quoted } from "../support/text.ts";
 import { announce } from "./announce.ts";
@@ -53,7 +55,31 @@ export async function recordImported(
       `Left out of the pass rate: ${counted(skipped, "skipped test")}.`,
     );
   }
-  return concludeByRule(standalone(project, run, flags));
+  const finished = standalone(project, run, flags);
+  return concludeByRule({
+    ...finished,
+    run: { ...run, runId: idFor(run, files, finished.history) },
+  });
+}
+
+/**
+ * The same results are the same run, unless they were written anew after other
+ * results were recorded: a harness that keeps no times can repeat itself.
+ */
+function idFor(
+  { runId, suiteName }: Run,
+  files: ImportedFile[],
+  history: HistoryContents,
+): string {
+  const runs = history.runs.filter((run) => run.suiteName === suiteName);
+  const twin = runs.findLast((run) => run.runId?.startsWith(runId));
+  if (!twin) return runId;
+  const isRewritten = files.some(({ path }) =>
+    Number(statOf(path)?.mtime) > Date.parse(twin.timestamp)
+  );
+  return isRewritten && twin !== runs.at(-1)
+    ? `${runId}-${runs.length + 1}`
+    : twin.runId!;
 }
 
 /** Joins shards into one run and, if their agent is at hand, puts it through the whole gate. */

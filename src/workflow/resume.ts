@@ -15,12 +15,12 @@ export function trialsToResume(
       last.run.narrowed !== run.narrowed
     ) continue;
     // A kill can come between recording a run and marking its journal.
-    const verdict = history.runs.findLast(({ runId }) =>
+    const recorded = history.runs.findLast(({ runId }) =>
       runId === last.run.runId
-    )?.verdict;
+    );
     if (
       last.finished ||
-      (verdict && verdict !== "incomplete" && verdict !== "inconclusive")
+      (recorded && !recorded.incomplete)
     ) break;
 
     const changed = Object.entries({

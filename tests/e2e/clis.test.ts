@@ -86,6 +86,7 @@ const FAKES = {
     home: ".agents",
     answer: (text: string) =>
       lines(
+        { type: "text", part: { text: "Let me look." } },
         {
           type: "step_finish",
           part: {

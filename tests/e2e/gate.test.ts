@@ -3,6 +3,7 @@ import {
   ECHO_SKILL,
   HISTORY,
   ids,
+  plainRecord,
   Project,
   SKILL,
   task,
@@ -60,6 +61,31 @@ Deno.test("the gate dismisses a flaky task as noise, and the baseline sees its e
   );
 });
 
+Deno.test("a flake in a small suite does not fail the baseline either", async () => {
+  await using server = new ModelServer();
+  using project = await afterGoodRun(4, [
+    ...server.flags(),
+    "--update-baseline",
+  ]);
+  const flaky = new Set(["t0"]);
+  server.handler = ({ user }) => flaky.delete(user) ? "oops" : undefined;
+  const { gate, comparison } =
+    (await project.eval(...server.flags(), "--json")).exits(0).json;
+  assertEquals([gate.extraTrials, comparison.unchanged[0].current], [
+    7,
+    0.9688,
+  ]);
+});
+
+Deno.test("a run dated in the future does not hide later ones from accept", async () => {
+  using project = new Project();
+  project.seed(plainRecord(1, { timestamp: "2999-01-01T00:00:00Z" }));
+  project.skill(ids(3));
+  (await project.eval(...ECHO_SKILL)).exits(1).says("dated 2999");
+  (await project.run("accept", "demo")).exits(0).says("75.0%");
+  (await project.eval(...ECHO_SKILL)).exits(0);
+});
+
 Deno.test("the gate blames a changed agent when the skill is the same", async () => {
   using project = await afterGoodRun();
   (await project.eval("--command", 'grep -v t3 "$SKILLTRACK_SKILL"')).exits(1)
@@ -100,7 +126,7 @@ Deno.test("the gate sees failing tasks lose the rest of their checks", async () 
   project.skill([]);
   (await project.eval(...ECHO_SKILL)).exits(1).says(
     "checks passed 88.9 points below",
-    'a ("contains "[t0]""',
+    'a (contains "[t0]"',
   );
 });
 

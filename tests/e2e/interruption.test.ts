@@ -113,6 +113,11 @@ Deno.test("--resume carries on with the gate's extra trials", async () => {
   (await project.eval(...server.flags(), "--max-calls", "12")).exits(3);
   (await project.eval(...server.flags(), "--resume")).exits(1);
   assertEquals(server.calls.length, 4 + 18);
+  assertEquals(project.history().map(({ incomplete }) => incomplete), [
+    undefined,
+    true,
+    undefined,
+  ]);
 });
 
 Deno.test("100 kills at random moments lose no run that was reported as recorded", async () => {

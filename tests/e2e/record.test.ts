@@ -125,6 +125,9 @@ Deno.test("record compares JUnit runs by the rule, and adds a file only once", a
     [["unit", 1], ["unit", 0.5]],
   );
   (await project.run("show", "demo")).exits(0).says("✗ a");
+  // The same results, written anew after others, are a new run.
+  (await record(project, good)).exits(0);
+  assertEquals((await record(project, bad)).exits(1).json.iteration, 4);
   (await record(
     project,
     junit('<testcase name="a"/><error message="set-up"/>'),
@@ -210,5 +213,6 @@ Deno.test("record refuses a missing, repeated or mismatched shard, and given an 
     "The agent here is not",
   );
   (await join(...shards, "--no-record")).exits(1).says("rule decided alone");
+  (await join(...shards, ...ECHO_SKILL, "--max-calls", "1")).exits(3);
   (await join(...shards, ...ECHO_SKILL)).exits(1).says("old version 9 of 9");
 });

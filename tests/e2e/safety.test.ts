@@ -71,6 +71,15 @@ Deno.test("no secret reaches a file, the output or the judge, whoever echoes it"
   }
 });
 
+Deno.test("redaction never changes what runs are compared by", async () => {
+  using project = new Project();
+  project.env.OTHER_API_KEY = "a-suite-name";
+  project.suite(ids(4).map((id) => task(id)), { name: "a-suite-name" });
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  project.skill([]);
+  (await project.eval(...ECHO_SKILL)).exits(1);
+});
+
 Deno.test("a key goes only to its own host, and follows no redirect", async () => {
   using project = new Project();
   project.write(SUITE, [{ prompt: "p", assertions: ["is kind"] }]);

@@ -81,7 +81,7 @@ export class Simulation {
       ...run,
       verdict: result.verdict,
       confirmed: result.confirmed,
-      noisy: result.noisy,
+      noise: result.noise,
     });
     return result;
   }

@@ -1,4 +1,10 @@
-import { isJudged, type JudgedTrial, type Trial } from "../run.ts";
+import type { Noise } from "../record.ts";
+import {
+  isJudged,
+  type JudgedTrial,
+  type TaskRun,
+  type Trial,
+} from "../run.ts";
 import type { Tally, Unit } from "./units.ts";
 
 /** Runs one fresh trial of a task on one version of the skill. */
@@ -24,20 +30,16 @@ export function passedUnit(trial: JudgedTrial, { check }: Unit): boolean {
 /** The extra trials of one version of the skill. */
 export class Evidence {
   readonly #runTrial: RunTrial;
-  readonly #first: (fingerprint: string) => Trial[];
+  readonly #first: Map<string, Trial[]>;
   readonly #extra = new Map<string, JudgedTrial[]>();
   #errors = 0;
   readonly all: Extra[] = [];
-  /** Whether this version was seen to answer one task in two ways. */
-  noisy = false;
+  noise?: Noise;
 
-  /** `first` gives a task's trials in the run itself, where they are known. */
-  constructor(
-    runTrial: RunTrial,
-    first: (fingerprint: string) => Trial[] = () => [],
-  ) {
+  /** `tasks` holds this version's trials in the run itself, where they are known. */
+  constructor(runTrial: RunTrial, tasks: TaskRun[] = []) {
     this.#runTrial = runTrial;
-    this.#first = first;
+    this.#first = new Map(tasks.map((task) => [task.fingerprint, task.trials]));
   }
 
   /** Runs the unit's task once more. An error gives nothing and is no evidence. */
@@ -47,7 +49,10 @@ export class Evidence {
     const extra = [...this.extra(fingerprint), trial];
     this.#extra.set(fingerprint, extra);
     this.all.push({ fingerprint, trial });
-    this.noisy ||= differ([...this.#first(fingerprint), ...extra]);
+    this.noise = strongest([
+      this.noise,
+      noiseIn([...this.#first.get(fingerprint) ?? [], ...extra]),
+    ]);
     return trial;
   }
 
@@ -73,10 +78,17 @@ export class Evidence {
   }
 }
 
-/** Whether trials of one task on one version disagree, in answer or in grade. */
-export function differ(trials: Trial[]): boolean {
+/** How trials of one task on one version disagree, if they do. */
+export function noiseIn(trials: Trial[]): Noise | undefined {
   const [first, ...rest] = trials.filter(isJudged);
-  return rest.some(({ answer, passed }) =>
-    answer !== first.answer || passed !== first.passed
-  );
+  const grades = ({ passed, checks }: JudgedTrial): string =>
+    [passed, ...checks.map((check) => check.passed)].join();
+  if (rest.some((trial) => grades(trial) !== grades(first))) return "grades";
+  return rest.some(({ answer }) => answer !== first.answer)
+    ? "wording"
+    : undefined;
+}
+
+export function strongest(seen: (Noise | undefined)[]): Noise | undefined {
+  return seen.includes("grades") ? "grades" : seen.find(Boolean);
 }

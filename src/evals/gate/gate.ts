@@ -1,18 +1,26 @@
-import { exceeds, sum } from "../../support/numbers.ts";
-import { type EvalRunRecord, sameModels, type Verdict } from "../record.ts";
+import { exceeds, round, sum } from "../../support/numbers.ts";
+import {
+  type Confirmation,
+  type EvalRunRecord,
+  isComplete,
+  type Noise,
+  sameModels,
+  type Verdict,
+} from "../record.ts";
 import type { TaskRun } from "../run.ts";
 import {
   CutShort,
-  differ,
   Evidence,
   type Extra,
+  noiseIn,
   type RunTrial,
+  strongest,
 } from "./evidence.ts";
+import { type Flips, flipsIn } from "./flips.ts";
 import { type Finding, inquire } from "./inquiry.ts";
 import { type Drop, findDrops } from "./reference.ts";
-import { neverPassed } from "./retries.ts";
-import { standingRegression } from "./standing.ts";
-import { isBetter, isWorse, type Tally, type Unit, unitsOf } from "./units.ts";
+import { outweighs, standingRegression } from "./standing.ts";
+import { isWorse, unitsOf } from "./units.ts";
 
 export type Confirm = "auto" | "always" | "never";
 
@@ -37,7 +45,7 @@ export interface GateInput {
   tasks: TaskRun[];
   /** The runs that it must not fall below. */
   candidates: EvalRunRecord[];
-  /** The complete runs from the accepted one on, which tell what is usual. */
+  /** The runs from the accepted one on, which tell what is usual. */
   history: EvalRunRecord[];
   accepted?: EvalRunRecord;
   threshold: number;
@@ -45,106 +53,119 @@ export interface GateInput {
   trials?: Trials;
 }
 
-/** A unit that was run again, with its extra trials on each version. */
-export interface Tested extends Unit {
-  current: Tally;
-  old: Tally;
-}
-
-export interface GateResult {
+interface Ruling {
   verdict: Verdict;
   drop?: Drop;
   basis?: Finding | NoEvidence;
-  /** Tasks that did worse than in the reference, and passed no extra trial. */
-  broken: Unit[];
-  /** Tasks that did worse, but have passed on this version. */
-  flaky: Unit[];
-  fixed: Unit[];
-  /** Every check that changed, in either direction. */
-  flippedChecks: Unit[];
-  tested: Tested[];
+}
+
+export interface GateResult extends Ruling, Flips {
   /** The extra trials on the current version. */
   extra: Extra[];
   /** How many extra trials were judged, on every version. */
   extraTrials: number;
-  /** For a confirmed regression, the fingerprints of the broken tasks. */
-  confirmed?: string[];
-  noisy: boolean;
+  confirmed?: Confirmation;
+  noise?: Noise;
 }
-
-interface Ruling extends Pick<GateResult, "verdict" | "drop" | "basis"> {
-  old?: Evidence;
-}
-
-const CONFIRMING: GateResult["basis"][] = [
-  "edit",
-  "outlier",
-  "stays-broken",
-  "already-confirmed",
-];
 
 /**
  * Decides whether a run is a regression. A drop of more than the threshold
  * raises the alarm, and only evidence of noise dismisses it.
  */
-export async function runGate(input: GateInput): Promise<GateResult> {
-  const { run, trials, threshold } = input;
-  const own = new Map(
-    input.tasks.map((task) => [task.fingerprint, task.trials]),
-  );
-  const current = trials &&
-    new Evidence(trials.current, (fingerprint) => own.get(fingerprint) ?? []);
-  const versions = new Map<string | undefined, Evidence>();
-  const repeatsDiffer = input.tasks.some((task) => differ(task.trials));
-  // Accepting a regression makes it the normal state.
-  const since = input.history.filter((earlier) => earlier !== input.accepted);
-  const standing = standingRegression(run, since);
-  const noisy = repeatsDiffer ||
-    input.history.some((earlier) => earlier.noisy && sameModels(earlier, run));
-  const confirm = current ? input.confirm : "never";
+export function runGate(input: GateInput): Promise<GateResult> {
+  return new Gate(input).decide();
+}
 
-  /** Whether luck in other tasks is all that hides a confirmed regression. */
-  function stillStands(drop: Drop): boolean {
-    if (!standing || confirm === "never") return false;
-    const units = unitsOf(drop.reference, run, drop.level);
-    const lost = sum(
-      units.filter((unit) => unit.now === 0 && standing.has(unit.fingerprint))
-        .map((unit) => unit.before),
+class Gate {
+  readonly #input: GateInput;
+  readonly #current?: Evidence;
+  /** The extra trials on each older version, by its hash. */
+  readonly #older = new Map<string | undefined, Evidence>();
+  readonly #standing?: Confirmation;
+  readonly #noiseInRepeats?: Noise;
+  /** What was known of this agent's noise before any extra trial. */
+  readonly #knownNoise?: Noise;
+
+  constructor(input: GateInput) {
+    const { run, tasks, trials, history, accepted } = this.#input = input;
+    this.#current = trials && new Evidence(trials.current, tasks);
+    // Accepting a regression makes it the normal state.
+    this.#standing = standingRegression(
+      run,
+      history.filter((earlier) => earlier !== accepted),
     );
-    return confirm === "always"
-      ? lost > 0
-      : noisy && exceeds(lost, threshold * units.length);
+    this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
+    const seen = history.filter((earlier) =>
+      earlier.noise && sameModels(earlier, run)
+    );
+    this.#knownNoise = strongest([
+      this.#noiseInRepeats,
+      ...seen.map(({ noise }) => noise),
+    ]);
   }
 
-  async function rule(drop: Drop): Promise<Ruling> {
+  async decide(): Promise<GateResult> {
+    const { run, candidates, confirm, threshold } = this.#input;
+    const drops = findDrops(run, candidates);
+    let ruling: Ruling = drops.tasks
+      ? await this.#rule(drops.tasks)
+      : { verdict: "first-run" };
+    if (confirm === "never" || !this.#current) return this.#resultOf(ruling);
+
+    // A task that already fails can lose the rest of its checks unseen. With
+    // one check a task, this alarm would be the same as the first.
+    const hasChecks = run.tasks?.some((task) => (task.checks?.length ?? 0) > 1);
+    if (
+      drops.checks && hasChecks &&
+      (ruling.verdict === "pass" || ruling.verdict === "noise")
+    ) {
+      const byChecks = await this.#rule(drops.checks);
+      if (byChecks.verdict !== "pass" && byChecks.verdict !== ruling.verdict) {
+        ruling = byChecks;
+      }
+    }
+    const terms = {
+      threshold,
+      isRandom: this.#knownNoise !== undefined,
+      isStrict: confirm === "always",
+    };
+    if (
+      ruling.verdict === "pass" && this.#standing &&
+      outweighs(this.#standing, run, terms)
+    ) {
+      ruling = { ...ruling, verdict: "regression", basis: "already-confirmed" };
+    }
+    return this.#resultOf(ruling);
+  }
+
+  async #rule(drop: Drop): Promise<Ruling> {
+    const { run, threshold, confirm, trials, history, accepted } = this.#input;
     const { reference } = drop;
+    const current = this.#current;
     const alarm = exceeds(drop.size, threshold);
     const edited = reference.skillHash !== run.skillHash;
+    const asked = confirm === "always" && edited &&
+      unitsOf(reference, run, drop.level).some(isWorse);
+    if (!alarm && !asked) return { verdict: "pass", drop };
+
     const alone = (basis: NoEvidence): Ruling => ({
       verdict: alarm ? "regression" : "pass",
       drop,
       basis,
     });
-
-    if (stillStands(drop)) {
-      return { verdict: "regression", drop, basis: "already-confirmed" };
-    }
-    const wanted = confirm === "always" && edited &&
-      unitsOf(reference, run, drop.level).some(isWorse);
-    if (!alarm && !wanted) return { verdict: "pass", drop };
-    if (input.confirm === "never") return alone("confirm-never");
+    if (confirm === "never") return alone("confirm-never");
     if (!current) return alone("no-agent");
     if (drop.shared === 0) return alone("no-task-data");
-    if (standing && alarm) return alone("already-confirmed");
-
-    if (edited && !versions.has(reference.skillHash)) {
+    if (this.#standing) return alone("already-confirmed");
+    if (edited && !this.#older.has(reference.skillHash)) {
       const runOld = await trials!.on(reference);
       if (typeof runOld === "string") return alone(runOld);
-      versions.set(reference.skillHash, new Evidence(runOld));
+      this.#older.set(reference.skillHash, new Evidence(runOld));
     }
-    const old = versions.get(reference.skillHash);
-    const sound = input.history.filter((earlier) =>
-      !earlier.confirmed || earlier === input.accepted
+
+    const old = this.#older.get(reference.skillHash);
+    const sound = history.filter((earlier) =>
+      isComplete(earlier) && (!earlier.confirmed || earlier === accepted)
     );
     try {
       const basis = await inquire({
@@ -152,87 +173,56 @@ export async function runGate(input: GateInput): Promise<GateResult> {
         drop,
         threshold,
         sound,
-        noisy,
         current,
         old,
+        knownNoise: this.#knownNoise,
       });
+      const isDismissed = basis === "flaky" || basis === "lucky";
       return {
-        verdict: CONFIRMING.includes(basis)
-          ? "regression"
-          : alarm
-          ? "noise"
-          : "pass",
+        verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass",
         drop,
         basis,
-        old,
       };
     } catch (error) {
       if (!(error instanceof CutShort)) throw error;
-      return { verdict: "inconclusive", drop, old };
+      return { verdict: "inconclusive", drop };
     }
   }
 
-  const drops = findDrops(run, input.candidates);
-  let ruling: Ruling = drops.tasks
-    ? await rule(drops.tasks)
-    : { verdict: "first-run" };
-  // A task that already fails can lose the rest of its checks unseen. That
-  // alarm is no part of the bare rule, and with one check a task it is the same.
-  const hasChecks = run.tasks?.some((task) => (task.checks?.length ?? 0) > 1);
-  if (
-    drops.checks && hasChecks && confirm !== "never" &&
-    ["pass", "noise"].includes(ruling.verdict)
-  ) {
-    const byChecks = await rule(drops.checks);
-    if (byChecks.verdict !== "pass" && byChecks.verdict !== ruling.verdict) {
-      ruling = byChecks;
-    }
+  #resultOf(ruling: Ruling): GateResult {
+    const { verdict, drop, basis } = ruling;
+    const current = this.#current;
+    const dismissed = verdict !== "noise"
+      ? undefined
+      : basis === "lucky"
+      ? basis
+      : "flaky";
+    const flips = flipsIn(this.#input.run, {
+      drop,
+      dismissed,
+      current,
+      old: this.#older.get(drop?.reference.skillHash),
+    });
+    const evidence = [...this.#older.values(), ...current ? [current] : []];
+    return {
+      ...ruling,
+      ...flips,
+      extra: current?.all ?? [],
+      extraTrials: sum(evidence.map(({ all }) => all.length)),
+      noise: strongest([
+        this.#noiseInRepeats,
+        ...evidence.map(({ noise }) => noise),
+      ]),
+      confirmed:
+        basis === "edit" || basis === "outlier" || basis === "stays-broken"
+          ? {
+            by: basis,
+            drop: round(drop!.size, 12),
+            tasks: flips.broken.map(({ fingerprint }) => fingerprint),
+          }
+          : verdict === "regression" && basis === "already-confirmed"
+          ? this.#standing
+          : undefined,
+    };
   }
-
-  const evidence = [...versions.values(), ...(current ? [current] : [])];
-  return {
-    ...describe(run, ruling, current),
-    extra: current?.all ?? [],
-    extraTrials: sum(evidence.map(({ all }) => all.length)),
-    noisy: repeatsDiffer || evidence.some(({ noisy }) => noisy),
-  };
-}
-
-/** Names what broke, what was fixed, and what the extra trials showed. */
-function describe(
-  run: EvalRunRecord,
-  { old, ...ruling }: Ruling,
-  current?: Evidence,
-): Omit<GateResult, "extra" | "extraTrials" | "noisy"> {
-  const { verdict, drop, basis } = ruling;
-  const tasks = drop ? unitsOf(drop.reference, run, "tasks") : [];
-  const checks = drop ? unitsOf(drop.reference, run, "checks") : [];
-  const suspects = (drop?.level === "checks" ? checks : tasks).filter(isWorse);
-
-  // In a broad, shallow regression every suspect still passes now and then.
-  const lasting = basis === "lucky" ? [] : neverPassed(suspects, current);
-  const culprits = verdict === "noise" || lasting.length > 0
-    ? lasting
-    : suspects;
-  const broken = new Set(culprits.map((unit) => unit.fingerprint));
-  const none: Tally = { passes: 0, trials: 0 };
-  return {
-    ...ruling,
-    broken: tasks.filter((task) => broken.has(task.fingerprint)),
-    flaky: tasks.filter((task) =>
-      isWorse(task) && !broken.has(task.fingerprint)
-    ),
-    fixed: tasks.filter(isBetter),
-    flippedChecks: checks.filter((unit) =>
-      unit.check !== undefined && (isWorse(unit) || isBetter(unit))
-    ),
-    tested: suspects.map((unit) => ({
-      ...unit,
-      current: current?.tally(unit) ?? none,
-      old: old?.tally(unit) ?? none,
-    }))
-      .filter((unit) => unit.current.trials + unit.old.trials > 0),
-    ...(verdict === "regression" && CONFIRMING.includes(basis) &&
-      { confirmed: [...broken] }),
-  };
 }

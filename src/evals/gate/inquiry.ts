@@ -1,5 +1,5 @@
 import { exceeds, mean } from "../../support/numbers.ts";
-import { type EvalRunRecord, sameModels } from "../record.ts";
+import { type EvalRunRecord, type Noise, sameModels } from "../record.ts";
 import type { Evidence } from "./evidence.ts";
 import { failedByOld, rarelyPasses, showsNoise } from "./luck.ts";
 import { chanceOfTotal, OUTLIER_CHANCE } from "./outlier.ts";
@@ -17,8 +17,7 @@ export interface Inquiry {
   threshold: number;
   /** The earlier runs, less confirmed regressions. */
   sound: EvalRunRecord[];
-  /** Whether the agent is already known to be random. */
-  noisy: boolean;
+  knownNoise?: Noise;
   current: Evidence;
   /** The reference's version, if the skill was edited since. */
   old?: Evidence;
@@ -84,7 +83,8 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     await staysBroken(others, current, allowed, usualRate)
   ) return "stays-broken";
   if (!loseTooMuch(suspects, current, allowed)) return "flaky";
-  if (inquiry.noisy || old?.noisy || await showsNoise(units, past, current)) {
+  const isRandom = [inquiry.knownNoise, old?.noise].includes("grades");
+  if (isRandom || await showsNoise(units, past, current)) {
     return "lucky";
   }
   return await staysBroken(suspects, current, allowed, usualRate)

@@ -35,7 +35,7 @@ export async function failedByOld(
 }
 
 /**
- * Looks for proof that the agent is random, in the tasks whose history is most
+ * Looks for proof that the agent's grades are random, in the tasks whose history is most
  * mixed. Without it no pass can be called luck: a deterministic agent that
  * passed a task once, and no longer does, has regressed.
  */
@@ -50,9 +50,9 @@ export async function showsNoise(
   }).filter(({ spread }) => spread > 0).sort((a, b) => b.spread - a.spread)
     .slice(0, PROBED_TASKS);
 
-  for (let wave = 0; wave < PROBE_WAVES && !current.noisy; wave++) {
+  for (let wave = 0; wave < PROBE_WAVES && current.noise !== "grades"; wave++) {
     current.checkErrors();
     await Promise.all(probed.map(({ unit }) => current.gather(unit)));
   }
-  return current.noisy;
+  return current.noise === "grades";
 }

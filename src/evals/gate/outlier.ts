@@ -2,7 +2,7 @@ import { sum } from "../../support/numbers.ts";
 import type { Tally } from "./units.ts";
 
 /** A total this unlikely is not noise. */
-export const OUTLIER_CHANCE = 0.005;
+export const OUTLIER_CHANCE = 0.002;
 
 /**
  * Step 3. The chance of failing at least as many trials as this run did, if

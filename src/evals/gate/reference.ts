@@ -39,9 +39,7 @@ export function findDrops(
   // or a regression that came with new tasks would pass on its second try.
   const mostShared = overlaps.reduce(
     (most, { reference: { verdict }, shared }) =>
-      verdict === "regression" || verdict === "inconclusive"
-        ? most
-        : Math.max(most, shared),
+      verdict === "regression" ? most : Math.max(most, shared),
     0,
   );
   const needed = Math.min(today.size / 2, mostShared);

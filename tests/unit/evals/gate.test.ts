@@ -84,13 +84,13 @@ Deno.test("runGate() catches an edit that breaks tasks", async () => {
   assert(await calibrate(20, 1, "always") >= 0.95);
 });
 
-Deno.test("runGate() keeps a confirmed regression red when luck elsewhere hides it", async () => {
+Deno.test("runGate() keeps a confirmed regression red through a lucky run", async () => {
   const simulation = new Simulation(() => 0.5);
   simulation.versions.set("old", [1, 1, 1, 0]).set("new", [0, 1, 1, 0]);
   await simulation.evaluate("old");
-  simulation.history[0].noisy = true;
+  simulation.history[0].noise = "wording";
   assertEquals((await simulation.evaluate("new")).basis, "edit");
-  simulation.versions.set("new", [0, 1, 1, 1]);
+  simulation.versions.set("new", [1, 1, 1, 1]);
   const retry = await simulation.evaluate("new");
   assertEquals([retry.verdict, retry.basis, retry.extraTrials], [
     "regression",
@@ -100,13 +100,18 @@ Deno.test("runGate() keeps a confirmed regression red when luck elsewhere hides 
 });
 
 Deno.test("runGate() calls a rare pass luck only if the agent is random", async () => {
-  for (const [noisy, verdict] of [[true, "noise"], [false, "regression"]]) {
+  for (
+    const [noise, verdict] of [["grades", "noise"], ["wording", "regression"], [
+      undefined,
+      "regression",
+    ]] as const
+  ) {
     const simulation = new Simulation(() => 0.5);
     for (const first of [0, 0, 1, 0]) {
       simulation.versions.set("v", [first, 1, 1, 1]);
       simulation.remember("v");
     }
-    simulation.history[0].noisy = Boolean(noisy);
+    simulation.history[0].noise = noise;
     assertEquals((await simulation.evaluate("v")).verdict, verdict);
   }
 });

@@ -15,6 +15,7 @@ Deno.test("skillOf() reads the version as it is written", async () => {
     'metadata: {"version": "5.0"}': "5.0",
     "metadata:\n  version: 1\nversion: 2": "2",
     "description: |\n  version: 9\nname: x": "0.0.0",
+    "metadata:\n  a: b: c\n  dep:\n    version: 9\n  version: 1": "1",
     "version:": "0.0.0",
   };
   for (const [frontmatter, version] of Object.entries(cases)) {

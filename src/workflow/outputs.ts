@@ -1,0 +1,50 @@
+import type { Flags } from "../cli/flags.ts";
+import type { Project } from "../project/project.ts";
+import { SKILL_FILE } from "../skills/skill.ts";
+import { InputError } from "../support/errors.ts";
+import { checkWritable, statOf } from "../support/files.ts";
+import {
+  basename,
+  dirname,
+  isInside,
+  resolve,
+  shown,
+} from "../support/paths.ts";
+
+const located = (path: string): string =>
+  statOf(path)?.isFile ? Deno.realPathSync(path) : resolve(path);
+
+/**
+ * Refuses, before any call is paid for, a file that cannot be written, or whose
+ * writing would destroy one of the `inputs` or anything else of the user's record.
+ */
+export function checkOutputs(
+  project: Project,
+  flags: Flags,
+  inputs: string[],
+  baselines: string[],
+): void {
+  const reports = [flags.benchmark, flags.junit, flags.markdown].filter((
+    path,
+  ) => path !== undefined);
+  const taken = [
+    project.configPath,
+    ...inputs,
+    ...flags.updateBaseline ? [] : baselines,
+  ].map(located);
+  for (const path of [...flags.updateBaseline ? baselines : [], ...reports]) {
+    const place = located(path);
+    const isRecord = [project.historyDir, project.snapshotsDir].some((dir) =>
+      isInside(dir, dirname(place))
+    );
+    if (taken.includes(place) || isRecord || basename(place) === SKILL_FILE) {
+      throw new InputError(
+        `Writing ${
+          shown(place)
+        } would overwrite a file that skilltrack reads or writes. Choose another path.`,
+      );
+    }
+    checkWritable(path);
+    taken.push(place);
+  }
+}
