@@ -1,7 +1,8 @@
 import { InputError } from "../support/errors.ts";
 import type { Agent } from "./agent.ts";
 import type { CliName, ProviderName } from "./names.ts";
-import type { ProviderEntry } from "./providers.ts";
+import { modelAgent } from "./model.ts";
+import { endpointOf, type ProviderEntry } from "./providers.ts";
 
 /** What the user chose as the agent, or as the judge. */
 export interface Choice {
@@ -44,7 +45,7 @@ export function overlay(below: Choice, above: Choice): Choice {
   return replaces ? given : { ...below, ...given };
 }
 
-/** Builds the agent for a choice. Each kind loads only when it is used. */
+/** Builds the agent for a choice.  */
 export async function agentFor(
   choice: Choice,
   options: AgentOptions,
@@ -89,10 +90,6 @@ export async function agentFor(
     );
   }
 
-  const [{ endpointOf }, { modelAgent }] = await Promise.all([
-    import("./providers.ts"),
-    import("./model.ts"),
-  ]);
   const entry = options.providers.find(({ name }) => name === provider);
   const model = choice.model ?? entry?.model;
   if (!model) {

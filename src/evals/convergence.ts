@@ -1,5 +1,5 @@
 import { exceeds, mean, round } from "../support/numbers.ts";
-import { type EvalRunRecord, isComplete } from "./record.ts";
+import { type EvalRunRecord, isComplete, lastComplete } from "./record.ts";
 
 export interface ConvergenceConfig {
   /** The runs to look back over. */
@@ -56,8 +56,7 @@ export function detectConvergence(
   history: EvalRunRecord[],
   config: ConvergenceConfig = { ...DEFAULT_CONVERGENCE },
 ): ConvergenceResult {
-  const complete = history.filter(isComplete);
-  const rates = complete.slice(Math.max(0, complete.length - config.windowSize))
+  const rates = lastComplete(history, config.windowSize)
     .map((run) => run.passRate);
   const variance = computeVariance(rates);
   return {

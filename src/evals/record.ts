@@ -76,6 +76,28 @@ export function isComplete(run: EvalRunRecord): boolean {
   return run.passRate >= 0 && !run.incomplete && !run.narrowed;
 }
 
+/** The complete runs, newest first. Most questions need only the last few. */
+export function* completeFromLast(
+  runs: EvalRunRecord[],
+): Generator<EvalRunRecord> {
+  for (let i = runs.length - 1; i >= 0; i--) {
+    if (isComplete(runs[i])) yield runs[i];
+  }
+}
+
+/** The last `count` complete runs, oldest first. */
+export function lastComplete(
+  runs: EvalRunRecord[],
+  count: number,
+): EvalRunRecord[] {
+  const last: EvalRunRecord[] = [];
+  for (const run of completeFromLast(runs)) {
+    if (last.length >= count) break;
+    last.push(run);
+  }
+  return last.reverse();
+}
+
 /** What an acceptance points at. Lines from other tools have no id. */
 export function keyOf(run: EvalRunRecord): string {
   return run.runId ?? run.timestamp;

@@ -11,6 +11,15 @@ const isOptionalText = (value: unknown): boolean =>
 const isUpTo = (value: unknown, most: number): boolean =>
   isNumber(value) && value >= 0 && value <= most;
 
+/** What `toISOString` writes. It sorts as text, which is far faster than parsing. */
+export const SORTABLE_TIME =
+  /^\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
+
+function isTime(value: unknown): boolean {
+  return isText(value) &&
+    (SORTABLE_TIME.test(value) || !Number.isNaN(Date.parse(value)));
+}
+
 function isScores(value: unknown): boolean {
   if (!isObject(value)) return false;
   for (const name in value) if (!isNumber(value[name])) return false;
@@ -20,7 +29,7 @@ function isScores(value: unknown): boolean {
 function hasRecordFields(line: Record<string, unknown>): boolean {
   return isText(line.version) && isText(line.member) &&
     isText(line.suiteName) &&
-    isText(line.timestamp) &&
+    isTime(line.timestamp) &&
     (line.passRate === -1 || isUpTo(line.passRate, 1)) &&
     isScores(line.aggregate) && isNumber(line.taskCount) &&
     isNumber(line.durationMs) &&

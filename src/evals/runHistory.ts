@@ -6,7 +6,7 @@ import { endsTorn, forEachLine } from "../support/lines.ts";
 import { dirname, join } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import type { EvalRunRecord } from "./record.ts";
-import { recordReader } from "./recordReader.ts";
+import { recordReader, SORTABLE_TIME } from "./recordReader.ts";
 
 /** Everything in a history file, oldest first. */
 export interface HistoryContents {
@@ -59,7 +59,7 @@ export class RunHistory {
       );
     }
     // A line that `load` would skip is a run lost without a word.
-    if (!recordReader()(line) || Number.isNaN(Date.parse(record.timestamp))) {
+    if (!recordReader()(line)) {
       throw new TypeError(
         "Cannot append the record: it is not a valid EvalRunRecord",
       );
@@ -92,8 +92,8 @@ export class RunHistory {
   /** The runs, and with them what `load` leaves out. */
   read(): HistoryContents {
     const read = recordReader();
-    const records: EvalRunRecord[] = [];
-    const times: number[] = [];
+    const runs: EvalRunRecord[] = [];
+    const acceptances: EvalRunRecord[] = [];
     const skipped: number[] = [];
     let number = 0;
     forEachLine(this.path, LIMITS.historyLineBytes, (line) => {
@@ -102,17 +102,10 @@ export class RunHistory {
       const text = line?.trim();
       if (text === "") return;
       const record = text === undefined ? undefined : read(text);
-      const time = record ? Date.parse(record.timestamp) : NaN;
-      if (!record || Number.isNaN(time)) return void skipped.push(number);
-      records.push(record);
-      times.push(time);
+      if (!record) skipped.push(number);
+      else (record.accepts === undefined ? runs : acceptances).push(record);
     });
-    const contents: HistoryContents = { runs: [], acceptances: [], skipped };
-    for (const record of inOrder(records, times)) {
-      (record.accepts === undefined ? contents.runs : contents.acceptances)
-        .push(record);
-    }
-    return contents;
+    return { runs: inOrder(runs), acceptances: inOrder(acceptances), skipped };
   }
 
   /** Removes the history file, if there is one. */
@@ -126,8 +119,14 @@ export class RunHistory {
 }
 
 /** Undoes what merging branches does: lines out of order, and lines twice. */
-function inOrder(records: EvalRunRecord[], times: number[]): EvalRunRecord[] {
-  if (times.every((time, i) => i === 0 || time > times[i - 1])) return records;
+function inOrder(records: EvalRunRecord[]): EvalRunRecord[] {
+  const isAscending = records.every(({ timestamp }, i) =>
+    SORTABLE_TIME.test(timestamp) &&
+    (i === 0 || timestamp > records[i - 1].timestamp)
+  );
+  if (isAscending) return records;
+
+  const times = records.map(({ timestamp }) => Date.parse(timestamp));
   const order = times.map((_, i) => i).sort((a, b) => times[a] - times[b]);
   let ids = new Set<string>();
   return order.filter((index, i) => {

@@ -1,4 +1,4 @@
-import { highest } from "../support/numbers.ts";
+import { exceeds } from "../support/numbers.ts";
 import { type EvalRunRecord, FORMAT, isComplete, keyOf } from "./record.ts";
 import type { HistoryContents } from "./runHistory.ts";
 
@@ -31,7 +31,10 @@ export function timelineOf(
 
 /** A timeline for each suite, the one that ran last at the end. */
 export function timelinesOf(history: HistoryContents): Timeline[] {
-  const names = new Set(history.runs.map((run) => run.suiteName).reverse());
+  const names = new Set<string>();
+  for (let i = history.runs.length - 1; i >= 0; i--) {
+    names.add(history.runs[i].suiteName);
+  }
   return [...names].reverse().map((name) => timelineOf(history, name));
 }
 
@@ -42,7 +45,15 @@ export function candidatesOf({ runs, start }: Timeline): EvalRunRecord[] {
 
 /** The run that sets the bar: the latest of those with the highest rate. */
 export function bestOf(timeline: Timeline): EvalRunRecord | undefined {
-  return highest(candidatesOf(timeline), (run) => run.passRate);
+  const { runs, start } = timeline;
+  return runs.reduce<EvalRunRecord | undefined>(
+    (best, run, i) =>
+      i < start || !isComplete(run) ||
+        (best && exceeds(best.passRate, run.passRate))
+        ? best
+        : run,
+    undefined,
+  );
 }
 
 export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {

@@ -1,5 +1,9 @@
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import { type EvalRunRecord, isComplete } from "./record.ts";
+import {
+  completeFromLast,
+  type EvalRunRecord,
+  lastComplete,
+} from "./record.ts";
 
 export type TrendVerdict =
   | "ceiling"
@@ -31,13 +35,13 @@ const T_95: Record<number, number> = {
 
 /** Says whether editing still pays. Unlike variance, it minds the order. */
 export function detectTrend(history: EvalRunRecord[]): Trend {
-  const runs = history.filter(isComplete);
-  const rates = ratesByVersion(runs);
+  const runs = lastComplete(history, 3);
+  const rates = ratesByVersion(history);
   const tasks = Math.max(1, runs.at(-1)?.taskCount ?? 1);
   const { slope, margin } = fit(rates, tasks);
 
   const verdict = (): TrendVerdict => {
-    if (runs.length >= 3 && runs.slice(-3).every((run) => run.passRate === 1)) {
+    if (runs.length === 3 && runs.every((run) => run.passRate === 1)) {
       return "ceiling";
     }
     if (margin === null) return "too-few";
@@ -58,18 +62,18 @@ export function detectTrend(history: EvalRunRecord[]): Trend {
 }
 
 /** Consecutive runs with one hash are a version; a run with none is its own. */
-function ratesByVersion(runs: EvalRunRecord[]): number[] {
-  const rates: number[] = [];
-  for (let end = runs.length; end > 0 && rates.length < MOST_VERSIONS;) {
-    const { skillHash } = runs[end - 1];
-    let start = end - 1;
-    while (skillHash && start > 0 && runs[start - 1].skillHash === skillHash) {
-      start--;
+function ratesByVersion(history: EvalRunRecord[]): number[] {
+  const versions: number[][] = [];
+  let hash: string | undefined;
+  for (const { skillHash, passRate } of completeFromLast(history)) {
+    if (skillHash === undefined || skillHash !== hash) {
+      if (versions.length === MOST_VERSIONS) break;
+      versions.unshift([]);
     }
-    rates.unshift(mean(runs.slice(start, end).map((run) => run.passRate)));
-    end = start;
+    versions[0].push(passRate);
+    hash = skillHash;
   }
-  return rates;
+  return versions.map(mean);
 }
 
 /** The least-squares slope, and its margin where there are versions enough. */

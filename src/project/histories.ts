@@ -60,7 +60,7 @@ export async function readTimelines(
   const timelines = timelinesOf(readHistory(project, member));
   if (suite === undefined) return timelines;
   const name = isFile(suite)
-    ? (await (await import("../suites/load.ts")).readSuite(suite)).name
+    ? (await import("../suites/load.ts")).readSuite(suite).name
     : suite;
   const chosen = timelines.filter(({ suiteName }) => suiteName === name);
   if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) {

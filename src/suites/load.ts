@@ -6,7 +6,9 @@ import { readJson } from "../support/json.ts";
 import { basename, isInside, join, resolve, shown } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { isObject, uniqueNames } from "../support/values.ts";
+import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
+import { readEvalsJson } from "./evalsJson.ts";
 import type { Suite, Task, TaskSpec } from "./suite.ts";
 
 /** Where a member's suite is looked for, in order. */
@@ -52,14 +54,13 @@ export function findSuite(
 }
 
 /** Reads a suite of either format, without opening its attachments. */
-export async function readSuite(path: string): Promise<Suite<TaskSpec>> {
+export function readSuite(path: string): Suite<TaskSpec> {
   const json = readJson(path);
   const hasCases = isObject(json) && ("evals" in json || "cases" in json);
   if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
-    const { readAgenthoodSuite } = await import("./agenthood.ts");
     return at(shown(path), () => readAgenthoodSuite(json));
   }
-  const { readEvalsJson } = await import("./evalsJson.ts");
+
   return at(
     shown(path),
     () =>
@@ -69,7 +70,7 @@ export async function readSuite(path: string): Promise<Suite<TaskSpec>> {
 
 /** Reads a suite and its attachments, and gives each task its identity. */
 export async function loadSuite(home: SuiteHome): Promise<Suite> {
-  const suite = await readSuite(home.path);
+  const suite = readSuite(home.path);
   const attach = attachmentReader(home);
   const uniqueId = uniqueNames();
   const results = await Promise.allSettled(

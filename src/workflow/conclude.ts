@@ -104,7 +104,7 @@ export async function conclude(finished: Finished): Promise<Result> {
     ...unstored,
   ];
   const isUnjudged = record.incomplete || problems.length > 0;
-  const timeline = { ...earlier, runs: [...earlier.runs, record] };
+  const timeline = { ...earlier, runs: earlier.runs.concat(record) };
   const note = settings.updateBaseline && record.incomplete
     ? "not stored: this run is not complete"
     : baseline.note;

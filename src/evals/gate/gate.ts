@@ -17,7 +17,7 @@ import {
   strongest,
 } from "./evidence.ts";
 import { type Flips, flipsIn } from "./flips.ts";
-import { type Finding, inquire } from "./inquiry.ts";
+import type { Finding } from "./inquiry.ts";
 import { type Drop, findDrops } from "./reference.ts";
 import { outweighs, standingRegression } from "./standing.ts";
 import { isWorse, unitsOf } from "./units.ts";
@@ -167,6 +167,8 @@ class Gate {
     const sound = history.filter((earlier) =>
       isComplete(earlier) && (!earlier.confirmed || earlier === accepted)
     );
+    // Most runs raise no alarm, and need not load the statistics.
+    const { inquire } = await import("./inquiry.ts");
     try {
       const basis = await inquire({
         run,
