@@ -4,9 +4,6 @@ import { reportFailure, run } from "./src/cli/run.ts";
 
 // Left uncaught, an error would exit 1, which here means a regression.
 addEventListener("error", (event) => Deno.exit(reportFailure(event.error)));
-addEventListener(
-  "unhandledrejection",
-  (event) => Deno.exit(reportFailure(event.reason)),
-);
+addEventListener("unhandledrejection", (event) => Deno.exit(reportFailure(event.reason)));
 
 Deno.exit(await run(() => parseArgs(bindValues(Deno.args), PARSE_OPTIONS)));

@@ -3,8 +3,7 @@ import { bold } from "@std/fmt/colors";
 import { fromFileUrl } from "@std/path/from-file-url";
 import { join } from "@std/path/join";
 
-const here = (path: string): string =>
-  fromFileUrl(new URL(path, import.meta.url));
+const here = (path: string): string => fromFileUrl(new URL(path, import.meta.url));
 const finished = Deno.readTextFileSync(here("commit-message/SKILL.md"));
 
 interface Step {
@@ -17,10 +16,7 @@ interface Step {
 
 const STEPS: Step[] = [
   { story: "A first draft", without: /type|ticket|breaking/ },
-  {
-    story: "It improves: the skill now asks for a type",
-    without: /scope|ticket|breaking/,
-  },
+  { story: "It improves: the skill now asks for a type", without: /scope|ticket|breaking/ },
   { story: "It improves again, with scopes and tickets", without: /breaking/ },
   {
     story: "It regresses: a tidy-up drops two rules",
@@ -46,29 +42,21 @@ async function skilltrack(args: string[], expected = 0): Promise<void> {
     env: { GITHUB_ACTIONS: "", CI: "" },
   }).spawn().status;
   if (args.includes("--convergence")) console.log(`(exit code ${code})`);
-  if (code !== expected) {
-    throw new Error(`Expected exit code ${expected}, but got ${code}`);
-  }
+  if (code !== expected) throw new Error(`Expected exit code ${expected}, but got ${code}`);
 }
 
 try {
   Deno.mkdirSync(join(skillDir, "evals"), { recursive: true });
   Deno.mkdirSync(join(dir, ".agenthood"));
-  Deno.copyFileSync(
-    here("commit-message/evals/evals.json"),
-    join(skillDir, "evals", "evals.json"),
-  );
-  const command =
-    `"${Deno.execPath()}" run --no-config --allow-env --allow-read "${
-      here("standIn.ts")
-    }"`;
+  Deno.copyFileSync(here("commit-message/evals/evals.json"), join(skillDir, "evals", "evals.json"));
+  const command = `"${Deno.execPath()}" run --no-config --allow-env --allow-read "${
+    here("standIn.ts")
+  }"`;
   Deno.writeTextFileSync(
     join(dir, ".agenthood", "config.json"),
     JSON.stringify({ eval: { command, commandReadsSkill: true } }),
   );
-  console.log(
-    "The agent here is a stand-in, not a model: examples/standIn.ts.",
-  );
+  console.log("The agent here is a stand-in, not a model: examples/standIn.ts.");
 
   for (const [i, { story, without, extra = "", exitCode }] of STEPS.entries()) {
     const text = finished.replace("1.0.0", `0.${i + 1}.0`).split("\n").filter((

@@ -6,11 +6,7 @@ const task = await new Response(Deno.stdin.readable).text();
 const asksFor = (convention: string): boolean => skill.includes(convention);
 
 const change = task.split(".")[0];
-const type = /^Fix/.test(change)
-  ? "fix"
-  : /^Document/.test(change)
-  ? "docs"
-  : "feat";
+const type = /^Fix/.test(change) ? "fix" : /^Document/.test(change) ? "docs" : "feat";
 const scope = asksFor("scope") ? `(${change.split(" ").at(-1)})` : "";
 const mark = asksFor("breaking") && task.includes("breaks") ? "!" : "";
 const ticket = asksFor("ticket") && /Ticket (\d+)/.exec(task)?.[1];

@@ -10,11 +10,7 @@
  *
  * @module
  */
-export {
-  computeVariance,
-  detectConvergence,
-  detectRegression,
-} from "./evals/convergence.ts";
+export { computeVariance, detectConvergence, detectRegression } from "./evals/convergence.ts";
 export type {
   ConvergenceConfig,
   ConvergenceResult,

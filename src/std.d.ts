@@ -2,10 +2,7 @@
 // signatures that the source uses; with `jsr:` imports this file can go.
 
 declare module "@std/async/delay" {
-  export function delay(
-    ms: number,
-    options?: { signal?: AbortSignal },
-  ): Promise<void>;
+  export function delay(ms: number, options?: { signal?: AbortSignal }): Promise<void>;
 }
 declare module "@std/cli/parse-args" {
   export interface ParseOptions {
@@ -66,8 +63,5 @@ declare module "@std/text/levenshtein-distance" {
   export function levenshteinDistance(a: string, b: string): number;
 }
 declare module "@std/yaml/parse" {
-  export function parse(
-    text: string,
-    options?: { schema?: "failsafe" },
-  ): unknown;
+  export function parse(text: string, options?: { schema?: "failsafe" }): unknown;
 }

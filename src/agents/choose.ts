@@ -1,7 +1,7 @@
 import { InputError } from "../support/errors.ts";
 import type { Agent } from "./agent.ts";
-import type { CliName, ProviderName } from "./names.ts";
 import { modelAgent } from "./model.ts";
+import type { CliName, ProviderName } from "./names.ts";
 import { endpointOf, type ProviderEntry } from "./providers.ts";
 
 /** What the user chose as the agent, or as the judge. */
@@ -39,17 +39,12 @@ export function overlay(below: Choice, above: Choice): Choice {
     Object.entries(above).filter(([, value]) => value !== undefined),
   );
   const replaces = isChosen(below) &&
-    KINDS.some((kind) =>
-      above[kind] !== undefined && above[kind] !== below[kind]
-    );
+    KINDS.some((kind) => above[kind] !== undefined && above[kind] !== below[kind]);
   return replaces ? given : { ...below, ...given };
 }
 
 /** Builds the agent for a choice.  */
-export async function agentFor(
-  choice: Choice,
-  options: AgentOptions,
-): Promise<Agent> {
+export async function agentFor(choice: Choice, options: AgentOptions): Promise<Agent> {
   const { prefix } = options;
   const kinds =
     `${prefix}provider NAME with ${prefix}model MODEL, ${prefix}agent claude|codex|gemini|opencode, or ${prefix}command CMD`;
@@ -57,14 +52,10 @@ export async function agentFor(
     throw new InputError(`Choose only one of ${kinds}.`);
   }
   if (choice.baseUrl !== undefined && !choice.provider) {
-    throw new InputError(
-      `${prefix}base-url goes with ${prefix}provider. Add that, or drop it.`,
-    );
+    throw new InputError(`${prefix}base-url goes with ${prefix}provider. Add that, or drop it.`);
   }
   if (choice.cliArgs && !choice.cli) {
-    throw new InputError(
-      `${prefix}agent-arg goes with ${prefix}agent. Add that, or drop it.`,
-    );
+    throw new InputError(`${prefix}agent-arg goes with ${prefix}agent. Add that, or drop it.`);
   }
 
   if (choice.command !== undefined) {
@@ -85,17 +76,13 @@ export async function agentFor(
     const problem = prefix === "--"
       ? "No agent is chosen"
       : "This suite needs a judge, and a command is not its own";
-    throw new InputError(
-      `${problem}. Give ${kinds}, or set one in .agenthood/config.json.`,
-    );
+    throw new InputError(`${problem}. Give ${kinds}, or set one in .agenthood/config.json.`);
   }
 
   const entry = options.providers.find(({ name }) => name === provider);
   const model = choice.model ?? entry?.model;
   if (!model) {
-    throw new InputError(
-      `No model is chosen for ${provider}. Give ${prefix}model MODEL.`,
-    );
+    throw new InputError(`No model is chosen for ${provider}. Give ${prefix}model MODEL.`);
   }
   const endpoint = endpointOf(provider, choice.baseUrl, entry);
   if (options.needsKey && endpoint.isHosted && !endpoint.key) {

@@ -3,13 +3,7 @@ import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { IS_WINDOWS, join, resolve } from "../support/paths.ts";
 import { excerpt } from "../support/text.ts";
-import {
-  type Agent,
-  CallError,
-  cutOff,
-  FatalCallError,
-  type Request,
-} from "./agent.ts";
+import { type Agent, CallError, cutOff, FatalCallError, type Request } from "./agent.ts";
 import { CLIS } from "./clis.ts";
 import { callProgram, exitError } from "./command.ts";
 import type { CliName } from "./names.ts";
@@ -27,8 +21,7 @@ export async function cliAgent(
 ): Promise<Agent> {
   const cli = CLIS[name];
   const file = findProgram(name);
-  const isSet = (flag: string): boolean =>
-    extraArgs.some((arg) => arg.split("=")[0] === flag);
+  const isSet = (flag: string): boolean => extraArgs.some((arg) => arg.split("=")[0] === flag);
   const setsPermissions = cli.permissionFlags.some(isSet);
   const withModel = model ? `${name}/${model}` : name;
   const label = `cli:${withModel}${
@@ -52,11 +45,7 @@ export async function cliAgent(
         ...cli.lastArgs ?? [],
       ];
       // opencode trusts PWD over its real working folder.
-      const env = {
-        ...variablesFor(workspace, request.taskId),
-        PWD: workspace.dir,
-        ...cli.env,
-      };
+      const env = { ...variablesFor(workspace, request.taskId), PWD: workspace.dir, ...cli.env };
       const exited = await callProgram({ file, args }, {
         stdin: promptFor(request),
         cwd: workspace.dir,
@@ -66,9 +55,7 @@ export async function cliAgent(
       // A CLI can report an error and still exit 0, so its output comes first.
       const output = cli.read(exited);
       if (output?.isCutOff) throw cutOff();
-      if (output && output.error === undefined && exited.code === 0) {
-        return output;
-      }
+      if (output && output.error === undefined && exited.code === 0) return output;
       const message = output?.error !== undefined
         ? `${name}: ${excerpt(output.error, 300)}`
         : exited.code === 0
@@ -93,16 +80,13 @@ function promptFor({ input, attachments, workspace }: Request): string {
     workspace?.skillFolder &&
     `Read the skill in ${workspace.skillFolder}/${SKILL_FILE} and follow it for this task.`,
     input,
-    attachments.length > 0 &&
-    `Attached files: ${attachments.map(({ path }) => path).join(", ")}`,
+    attachments.length > 0 && `Attached files: ${attachments.map(({ path }) => path).join(", ")}`,
   ].filter(Boolean).join("\n\n");
 }
 
 function findProgram(name: string): string {
   const names = IS_WINDOWS ? [`${name}.exe`, `${name}.cmd`] : [name];
-  for (
-    const dir of (Deno.env.get("PATH") ?? "").split(IS_WINDOWS ? ";" : ":")
-  ) {
+  for (const dir of (Deno.env.get("PATH") ?? "").split(IS_WINDOWS ? ";" : ":")) {
     for (const path of names.map((name) => join(dir, name))) {
       try {
         // Not resolved further: a version manager's shim goes by its own name.
@@ -112,7 +96,5 @@ function findProgram(name: string): string {
       }
     }
   }
-  throw new InputError(
-    `Cannot find ${name} on PATH. Install it, or choose another agent.`,
-  );
+  throw new InputError(`Cannot find ${name} on PATH. Install it, or choose another agent.`);
 }

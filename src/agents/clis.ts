@@ -3,8 +3,8 @@ import { sum } from "../support/numbers.ts";
 import type { Exited } from "../support/process.ts";
 import { tryJson } from "../support/values.ts";
 import type { Reply } from "./agent.ts";
-import { AnthropicUsage, Tokens, tokensOf } from "./usage.ts";
 import type { CliName } from "./names.ts";
+import { AnthropicUsage, Tokens, tokensOf } from "./usage.ts";
 
 interface Output extends Reply {
   error?: string;
@@ -32,10 +32,7 @@ function valuesIn(text: string): unknown[] {
   return whole === undefined ? text.split("\n").map(tryJson) : [whole].flat();
 }
 
-function matching<S extends v.GenericSchema>(
-  schema: S,
-  values: unknown[],
-): v.InferOutput<S>[] {
+function matching<S extends v.GenericSchema>(schema: S, values: unknown[]): v.InferOutput<S>[] {
   return values.map((value) => v.safeParse(schema, value)).flatMap((result) =>
     result.success ? [result.output] : []
   );
@@ -76,10 +73,7 @@ const CodexMessage = v.object({
 const CodexCompleted = v.object({
   type: v.literal("turn.completed"),
   // Cached tokens are a part of the input tokens.
-  usage: v.nullish(
-    v.object({ input_tokens: Tokens, output_tokens: Tokens }),
-    {},
-  ),
+  usage: v.nullish(v.object({ input_tokens: Tokens, output_tokens: Tokens }), {}),
 });
 const CodexFailed = v.object({
   type: v.literal("turn.failed"),
@@ -104,9 +98,7 @@ const GeminiModel = v.object({
 });
 const GeminiResult = v.object({
   response: v.string(),
-  stats: v.fallback(v.object({ models: v.record(v.string(), GeminiModel) }), {
-    models: {},
-  }),
+  stats: v.fallback(v.object({ models: v.record(v.string(), GeminiModel) }), { models: {} }),
 });
 
 function readGemini({ stdout, stderr, code }: Exited): Output | undefined {
@@ -124,10 +116,7 @@ function readGemini({ stdout, stderr, code }: Exited): Output | undefined {
   return result && { text: result.response, tokens: sum(used) };
 }
 
-const OpencodeText = v.object({
-  type: v.literal("text"),
-  part: v.object({ text: v.string() }),
-});
+const OpencodeText = v.object({ type: v.literal("text"), part: v.object({ text: v.string() }) });
 const OpencodeStep = v.object({
   type: v.literal("step_finish"),
   part: v.optional(
@@ -146,34 +135,24 @@ const OpencodeStep = v.object({
     {},
   ),
 });
-const OpencodeError = v.object({
-  type: v.literal("error"),
-  error: v.optional(v.unknown()),
-});
+const OpencodeError = v.object({ type: v.literal("error"), error: v.optional(v.unknown()) });
 
 function readOpencode({ stdout }: Exited): Output | undefined {
   const events = valuesIn(stdout);
   const [failure] = matching(OpencodeError, events);
   if (failure) return failed(JSON.stringify(failure.error ?? "an error"));
-  const stepsIn = (events: unknown[]) =>
-    matching(OpencodeStep, events).map(({ part }) => part);
+  const stepsIn = (events: unknown[]) => matching(OpencodeStep, events).map(({ part }) => part);
   const steps = stepsIn(events);
   // What it says before a tool call is narration, not the answer.
   const ending = events.slice(
-    events.findLastIndex((event) =>
-      stepsIn([event])[0]?.reason === "tool-calls"
-    ) + 1,
+    events.findLastIndex((event) => stepsIn([event])[0]?.reason === "tool-calls") + 1,
   );
   const texts = matching(OpencodeText, ending).map(({ part }) => part.text);
   // Its last line can be lost as it exits, so either kind shows that it finished.
   if (stepsIn(ending).length + texts.length === 0) return undefined;
   return {
     text: texts.join("\n"),
-    tokens: sum(
-      steps.map(({ tokens: { cache, ...rest } }) =>
-        tokensOf({ ...rest, ...cache })
-      ),
-    ),
+    tokens: sum(steps.map(({ tokens: { cache, ...rest } }) => tokensOf({ ...rest, ...cache }))),
     isCutOff: steps.at(-1)?.reason === "length",
   };
 }

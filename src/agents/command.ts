@@ -31,20 +31,12 @@ export function callProgram(
 
 /** Why a program failed, by the end of its stderr, where the cause usually is. */
 export function exitError(name: string, { code, stderr }: Exited): CallError {
-  const said = excerpt(
-    redact(stderr).trim().slice(-STDERR_SHOWN),
-    STDERR_SHOWN,
-  );
-  return new CallError(
-    `${name} exited with code ${code}${said && `: ${said}`}`,
-  );
+  const said = excerpt(redact(stderr).trim().slice(-STDERR_SHOWN), STDERR_SHOWN);
+  return new CallError(`${name} exited with code ${code}${said && `: ${said}`}`);
 }
 
 /** A shell command as an agent: the input is on stdin and the answer on stdout. */
-export async function commandAgent(
-  command: string,
-  readsSkill: boolean,
-): Promise<Agent> {
+export async function commandAgent(command: string, readsSkill: boolean): Promise<Agent> {
   // The text may hold a key, so only its hash is ever stored or shown.
   const label = `command:${(await hashOf(command)).slice(0, 8)}`;
   return {

@@ -3,13 +3,7 @@ import { LIMITS } from "../support/limits.ts";
 import { readReply, TooLong } from "../support/streams.ts";
 import { excerpt } from "../support/text.ts";
 import { tryJson } from "../support/values.ts";
-import {
-  CallError,
-  cutOff,
-  FatalCallError,
-  type Meter,
-  type Reply,
-} from "./agent.ts";
+import { CallError, cutOff, FatalCallError, type Meter, type Reply } from "./agent.ts";
 import type { Endpoint } from "./providers.ts";
 import { errorIn, refusalOf, Retryable } from "./refusal.ts";
 
@@ -29,11 +23,7 @@ interface Server {
 const servers = new Map<string, Server>();
 
 /** Posts a prompt, and tries again after an error that may pass. */
-export async function post(
-  endpoint: Endpoint,
-  body: string,
-  meter: Meter,
-): Promise<Reply> {
+export async function post(endpoint: Endpoint, body: string, meter: Meter): Promise<Reply> {
   const { origin } = endpoint.url;
   const server = servers.get(origin) ?? { pausedUntil: 0, hasAnswered: false };
   servers.set(origin, server);
@@ -60,9 +50,7 @@ export async function post(
         server.pausedUntil = Math.max(server.pausedUntil, Date.now() + waitMs);
       } else {
         throw new FatalCallError(
-          `${message}. It asks for a wait of ${
-            Math.ceil(waitMs / 1000)
-          } s; try again then.`,
+          `${message}. It asks for a wait of ${Math.ceil(waitMs / 1000)} s; try again then.`,
         );
       }
       if (attempt < ATTEMPTS) continue;
@@ -83,17 +71,8 @@ async function send(
   let response: Response;
   let text: string;
   try {
-    const headers = {
-      "content-type": "application/json",
-      ...protocol.headers(key),
-    };
-    response = await fetch(url, {
-      method: "POST",
-      headers,
-      body,
-      signal,
-      redirect: "manual",
-    });
+    const headers = { "content-type": "application/json", ...protocol.headers(key) };
+    response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
     server.hasAnswered = true;
     text = await textOf(response);
   } catch (error) {
@@ -113,9 +92,7 @@ async function send(
   }
   if (!reply) {
     throw new Retryable(
-      `${url.host} sent something other than a model's reply: ${
-        excerpt(text, 120)
-      }`,
+      `${url.host} sent something other than a model's reply: ${excerpt(text, 120)}`,
     );
   }
   if (reply.ending === "cut-off") throw cutOff();
@@ -125,9 +102,6 @@ async function send(
 function textOf(response: Response): Promise<string> {
   // Reading in one piece is faster, and safe where the length is known.
   const length = Number(response.headers.get("content-length") ?? Infinity);
-  const isBounded = length <= LIMITS.replyBytes &&
-    !response.headers.has("content-encoding");
-  return isBounded || !response.body
-    ? response.text()
-    : readReply(response.body);
+  const isBounded = length <= LIMITS.replyBytes && !response.headers.has("content-encoding");
+  return isBounded || !response.body ? response.text() : readReply(response.body);
 }

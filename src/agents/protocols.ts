@@ -27,9 +27,7 @@ export interface Protocol {
 const Blocks = v.pipe(
   v.array(v.object({ type: v.string(), text: v.optional(v.string(), "") })),
   v.transform((blocks) =>
-    blocks.filter(({ type }) => type === "text").map(({ text }) => text).join(
-      "",
-    )
+    blocks.filter(({ type }) => type === "text").map(({ text }) => text).join("")
   ),
 );
 
@@ -43,11 +41,7 @@ const ChatCompletion = v.object({
     error: v.optional(v.unknown()),
   })]),
   usage: v.nullish(
-    v.object({
-      total_tokens: Tokens,
-      prompt_tokens: Tokens,
-      completion_tokens: Tokens,
-    }),
+    v.object({ total_tokens: Tokens, prompt_tokens: Tokens, completion_tokens: Tokens }),
     {},
   ),
 });
@@ -55,8 +49,7 @@ const ChatCompletion = v.object({
 /** OpenAI's Chat Completions, and the servers that copy it. */
 export const OPENAI: Protocol = {
   path: "/chat/completions",
-  headers: (key): Record<string, string> =>
-    key ? { authorization: `Bearer ${key}` } : {},
+  headers: (key): Record<string, string> => key ? { authorization: `Bearer ${key}` } : {},
   body: ({ model, system, user, maxTokens, isOpenAi }) => ({
     model,
     messages: [...system ? [{ role: "system", content: system }] : [], {
@@ -65,16 +58,13 @@ export const OPENAI: Protocol = {
     }],
     // OpenAI's reasoning models refuse the old name; Ollama reads no other.
     [
-      isOpenAi || /^(o\d|gpt-[5-9])/.test(model)
-        ? "max_completion_tokens"
-        : "max_tokens"
+      isOpenAi || /^(o\d|gpt-[5-9])/.test(model) ? "max_completion_tokens" : "max_tokens"
     ]: maxTokens,
   }),
   read(json) {
     const parsed = v.safeParse(ChatCompletion, json);
     if (!parsed.success) return undefined;
-    const { choices: [{ message, finish_reason, error }], usage } =
-      parsed.output;
+    const { choices: [{ message, finish_reason, error }], usage } = parsed.output;
     return {
       text: message.content || message.refusal || "",
       tokens: usage.total_tokens || tokensOf(usage),
@@ -99,10 +89,7 @@ const DEFAULT_MAX_TOKENS = 8192;
 /** Anthropic's Messages. */
 export const ANTHROPIC: Protocol = {
   path: "/v1/messages",
-  headers: (key) => ({
-    "anthropic-version": "2023-06-01",
-    ...(key && { "x-api-key": key }),
-  }),
+  headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
   body: ({ model, system, user, maxTokens = DEFAULT_MAX_TOKENS }) => ({
     model,
     max_tokens: maxTokens,
@@ -116,13 +103,7 @@ export const ANTHROPIC: Protocol = {
     const parsed = v.safeParse(Message, json);
     if (!parsed.success) return undefined;
     const { content, stop_reason, usage } = parsed.output;
-    const isCutOff = ["max_tokens", "model_context_window_exceeded"].includes(
-      stop_reason,
-    );
-    return {
-      text: content,
-      tokens: tokensOf(usage),
-      ending: isCutOff ? "cut-off" : "done",
-    };
+    const isCutOff = ["max_tokens", "model_context_window_exceeded"].includes(stop_reason);
+    return { text: content, tokens: tokensOf(usage), ending: isCutOff ? "cut-off" : "done" };
   },
 };

@@ -33,8 +33,7 @@ const BASE_URLS: Record<ProviderName, string> = {
   ollama: `http://localhost:${OLLAMA_PORT}/v1`,
 };
 
-const variable = (name: string): string | undefined =>
-  Deno.env.get(name)?.trim() || undefined;
+const variable = (name: string): string | undefined => Deno.env.get(name)?.trim() || undefined;
 
 /** Where a provider's calls go, and the key that may go with them. */
 export function endpointOf(
@@ -43,15 +42,12 @@ export function endpointOf(
   entry?: ProviderEntry,
 ): Endpoint {
   const prefix = provider.toUpperCase();
-  const inEnvironment = provider === "ollama"
-    ? ollamaHost()
-    : variable(`${prefix}_BASE_URL`);
+  const inEnvironment = provider === "ollama" ? ollamaHost() : variable(`${prefix}_BASE_URL`);
   const configured = entry?.baseUrl ?? inEnvironment ?? BASE_URLS[provider];
   const url = parseUrl(baseUrl ?? configured, provider);
 
   // A key that the config pairs with one host goes to no other.
-  const isPaired = !entry?.baseUrl ||
-    parseUrl(entry.baseUrl, provider).origin === url.origin;
+  const isPaired = !entry?.baseUrl || parseUrl(entry.baseUrl, provider).origin === url.origin;
   const keyName = `${prefix}_API_KEY`;
   const key = (isPaired && entry?.apiKey?.trim()) || variable(keyName);
   keepSecret(key);
@@ -71,8 +67,7 @@ export function endpointOf(
       ? base.replace(/\/v1$/, "")
       : base) +
     protocol.path;
-  const isHosted = provider !== "ollama" &&
-    url.host === new URL(BASE_URLS[provider]).host;
+  const isHosted = provider !== "ollama" && url.host === new URL(BASE_URLS[provider]).host;
   return { url, protocol, key, keyName, isHosted };
 }
 

@@ -15,8 +15,7 @@ export class Retryable extends CallError {
 
 const RETRIED = [408, 409, 429, 498];
 const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
-const BAD_KEY =
-  /invalid_api_key|authentication_error|api key not valid|valid api key/i;
+const BAD_KEY = /invalid_api_key|authentication_error|api key not valid|valid api key/i;
 const NO_MODEL =
   /model_not_found|not_found_error|not a valid model|model.{0,80}(not found|does not exist)/i;
 /** OpenRouter's 403 for one flagged prompt says nothing about the key. */
@@ -38,36 +37,22 @@ export function refusalOf(
   const details = isObject(error) ? error : {};
   // An error inside a 200 may carry the status that it would have had.
   const inner = Number(details.code);
-  const status = !response.ok
-    ? response.status
-    : inner >= 400 && inner < 600
-    ? inner
-    : 500;
+  const status = !response.ok ? response.status : inner >= 400 && inner < 600 ? inner : 500;
   const said = excerpt(
     typeof details.message === "string" ? details.message : text,
     300,
   ).replace(/\.$/, "");
-  const message = `${endpoint.url.host} answered ${response.status}${
-    said && `: ${said}`
-  }`;
-  const stop = (next: string): CallError =>
-    new FatalCallError(`${message}. ${next}`);
+  const message = `${endpoint.url.host} answered ${response.status}${said && `: ${said}`}`;
+  const stop = (next: string): CallError => new FatalCallError(`${message}. ${next}`);
 
   if (status < 400) {
-    return stop(
-      "A key follows no redirect, so set the base URL to the final address.",
-    );
+    return stop("A key follows no redirect, so set the base URL to the final address.");
   }
-  if (status === 402 || NO_CREDIT.test(text)) {
-    return stop("Add credit to the account.");
-  }
+  if (status === 402 || NO_CREDIT.test(text)) return stop("Add credit to the account.");
   const advice = response.headers.get("x-should-retry");
   const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
   if (!mayPass || response.ok) {
-    if (
-      status === 401 || (status === 403 && !MODERATED.test(text)) ||
-      BAD_KEY.test(text)
-    ) {
+    if (status === 401 || (status === 403 && !MODERATED.test(text)) || BAD_KEY.test(text)) {
       return stop(`Check the key in ${endpoint.keyName}.`);
     }
     if (status === 404 || NO_MODEL.test(text)) {
@@ -75,9 +60,7 @@ export function refusalOf(
     }
   }
   const retry = advice === "true" || (mayPass && advice !== "false");
-  return retry
-    ? new Retryable(message, waitAskedBy(response.headers))
-    : new CallError(message);
+  return retry ? new Retryable(message, waitAskedBy(response.headers)) : new CallError(message);
 }
 
 function waitAskedBy(headers: Headers): number | undefined {

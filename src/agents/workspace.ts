@@ -35,12 +35,7 @@ export function withWorkspace<T>(
     Deno.mkdirSync(dir);
     writeTree(dir, files);
     if (skill) {
-      return use({
-        dir,
-        files,
-        skillFolder,
-        skillPath: join(dir, skillFolder, SKILL_FILE),
-      });
+      return use({ dir, files, skillFolder, skillPath: join(dir, skillFolder, SKILL_FILE) });
     }
     const skillPath = join(temp, SKILL_FILE);
     Deno.writeTextFileSync(skillPath, "");
@@ -53,9 +48,5 @@ export function variablesFor(
   { dir, skillPath }: Workspace,
   taskId: string,
 ): Record<string, string> {
-  return {
-    SKILLTRACK_SKILL: skillPath,
-    SKILLTRACK_WORKSPACE: dir,
-    SKILLTRACK_TASK_ID: taskId,
-  };
+  return { SKILLTRACK_SKILL: skillPath, SKILLTRACK_WORKSPACE: dir, SKILLTRACK_TASK_ID: taskId };
 }

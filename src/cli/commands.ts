@@ -1,12 +1,5 @@
-import type { Project } from "../project/project.ts";
-import type { FlagName, Flags } from "./flags.ts";
-
-/** What a command is called with. */
-export interface Invocation {
-  project: Project;
-  operands: string[];
-  flags: Flags;
-}
+import type { Invocation } from "../commands/invocation.ts";
+import type { FlagName } from "../flags.ts";
 
 export interface Command {
   operands: string;
@@ -23,15 +16,7 @@ export interface Command {
 
 const CONVERGENCE: FlagName[] = ["windowSize", "threshold", "minRuns"];
 const MODELS: Command["flags"] = {
-  Agent: [
-    "provider",
-    "model",
-    "baseUrl",
-    "agent",
-    "agentArg",
-    "command",
-    "commandReadsSkill",
-  ],
+  Agent: ["provider", "model", "baseUrl", "agent", "agentArg", "command", "commandReadsSkill"],
   Judge: [
     "judgeProvider",
     "judgeModel",
@@ -49,21 +34,14 @@ const VERDICTS: FlagName[] = [
   "baseline",
   "updateBaseline",
 ];
-const CALLS: FlagName[] = [
-  "concurrency",
-  "timeout",
-  "maxTokens",
-  "maxCalls",
-  "allowCommands",
-];
+const CALLS: FlagName[] = ["concurrency", "timeout", "maxTokens", "maxCalls", "allowCommands"];
 const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
 
 export const COMMANDS: Record<string, Command> = {
   eval: {
     operands: "<member>",
     arity: [0, 1],
-    summary:
-      "Run a skill's suite, record the run, and compare it with the best",
+    summary: "Run a skill's suite, record the run, and compare it with the best",
     flags: {
       Run: [
         "suite",
@@ -115,8 +93,7 @@ export const COMMANDS: Record<string, Command> = {
   record: {
     operands: "<member> FILE...",
     arity: [2, Infinity],
-    summary:
-      "Record another harness's results, or a set of shards, and compare",
+    summary: "Record another harness's results, or a set of shards, and compare",
     flags: {
       Input: ["suiteName", "select", "noRecord"],
       Verdicts: VERDICTS,

@@ -1,24 +1,16 @@
 import type { Args, ParseOptions } from "@std/cli/parse-args";
+import { type Flag, type FlagName, FLAGS, type Flags, isRepeatable, spellingOf } from "../flags.ts";
 import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
-import {
-  type Flag,
-  type FlagName,
-  FLAGS,
-  type Flags,
-  isRepeatable,
-  spellingOf,
-} from "./flags.ts";
 
 const DECLARED = Object.entries<Flag>(FLAGS).map(([name, flag]) => ({
   ...flag,
   name: name as FlagName,
   spelling: spellingOf(name),
 }));
-const spellings = (flags: typeof DECLARED): string[] =>
-  flags.map(({ spelling }) => spelling);
+const spellings = (flags: typeof DECLARED): string[] => flags.map(({ spelling }) => spelling);
 const TAKE_VALUES = spellings(DECLARED.filter(({ value }) => value));
 
 export const PARSE_OPTIONS: ParseOptions = {
@@ -32,14 +24,10 @@ export const PARSE_OPTIONS: ParseOptions = {
     const [name] = arg.split("=");
     const known = spellings(DECLARED).map((spelling) => `--${spelling}`);
     if (known.includes(name)) {
-      throw new InputError(
-        `${name} is not used like that. See skilltrack --help.`,
-      );
+      throw new InputError(`${name} is not used like that. See skilltrack --help.`);
     }
     throw new InputError(
-      `Unknown flag ${quoted(name)}. ${
-        suggestion(name, known, "See skilltrack --help.")
-      }`,
+      `Unknown flag ${quoted(name)}. ${suggestion(name, known, "See skilltrack --help.")}`,
     );
   },
 };
@@ -49,23 +37,14 @@ export function bindValues(args: string[]): string[] {
   const bound: string[] = [];
   for (let i = 0; i < args.length; i++) {
     const [arg, next = ""] = [args[i], args[i + 1]];
-    const isValue = next.startsWith("-") &&
-      (arg.endsWith("-arg") || /^-[\d.]/.test(next));
-    bound.push(
-      isValue && TAKE_VALUES.includes(arg.slice(2))
-        ? `${arg}=${args[++i]}`
-        : arg,
-    );
+    const isValue = next.startsWith("-") && (arg.endsWith("-arg") || /^-[\d.]/.test(next));
+    bound.push(isValue && TAKE_VALUES.includes(arg.slice(2)) ? `${arg}=${args[++i]}` : arg);
   }
   return bound;
 }
 
 /** The flags that were given, checked against their declarations. */
-export function flagsIn(
-  args: Args,
-  command: string,
-  allowed: FlagName[],
-): Flags {
+export function flagsIn(args: Args, command: string, allowed: FlagName[]): Flags {
   const flags: Record<string, unknown> = {};
   for (const { name, spelling, schema, value: placeholder } of DECLARED) {
     const value = args[spelling];
@@ -79,33 +58,21 @@ export function flagsIn(
       );
     }
     if ([value].flat().includes("")) {
-      throw new InputError(
-        `--${spelling} needs a value. Write --${spelling} ${placeholder}.`,
-      );
+      throw new InputError(`--${spelling} needs a value. Write --${spelling} ${placeholder}.`);
     }
     const isNumber = schema.type === "number" &&
       /^-?(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(String(value));
-    flags[name] = at(
-      `--${spelling}`,
-      () => validate(schema, isNumber ? Number(value) : value),
-    );
+    flags[name] = at(`--${spelling}`, () => validate(schema, isNumber ? Number(value) : value));
   }
   return flags;
 }
 
 /** Refuses flags that make no sense beside `name`, if that was given. */
-export function refuseWith(
-  flags: Flags,
-  name: FlagName,
-  others: FlagName[],
-): void {
-  const clash = flags[name] !== undefined &&
-    others.find((other) => flags[other] !== undefined);
+export function refuseWith(flags: Flags, name: FlagName, others: FlagName[]): void {
+  const clash = flags[name] !== undefined && others.find((other) => flags[other] !== undefined);
   if (clash) {
     throw new InputError(
-      `--${spellingOf(name)} cannot be used with --${
-        spellingOf(clash)
-      }. Drop one of them.`,
+      `--${spellingOf(name)} cannot be used with --${spellingOf(clash)}. Drop one of them.`,
     );
   }
 }

@@ -8,7 +8,7 @@ import { quoted } from "../support/text.ts";
 import { COMMANDS } from "./commands.ts";
 import { flagsIn } from "./parse.ts";
 
-export const VERSION = "0.1.0";
+const VERSION = "0.1.0";
 
 /** Runs the command line and gives its exit code. */
 export async function run(parse: () => Args): Promise<number> {
@@ -39,7 +39,7 @@ async function dispatch(args: Args): Promise<number> {
     );
   }
   if (wantsHelp || name === undefined) {
-    const { help } = await import("../reports/help.ts");
+    const { help } = await import("./help.ts");
     const screen = wantsHelp ? stdout : stderr;
     screen.print(help(name, Math.min(screen.columns, 80)));
     return wantsHelp ? EXIT.pass : EXIT.badInput;
@@ -52,9 +52,7 @@ async function dispatch(args: Args): Promise<number> {
     const problem = operands.length > most
       ? `Unexpected argument ${quoted(operands[most])}`
       : "An argument is missing";
-    throw new InputError(
-      `${problem}. Write: skilltrack ${name} ${command.operands}`,
-    );
+    throw new InputError(`${problem}. Write: skilltrack ${name} ${command.operands}`);
   }
   const { default: execute } = await command.load();
   return await execute({ project: openProject(), operands, flags });

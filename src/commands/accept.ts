@@ -1,4 +1,3 @@
-import type { Invocation } from "../cli/commands.ts";
 import { isComplete } from "../evals/record.ts";
 import { RunHistory } from "../evals/runHistory.ts";
 import { acceptanceOf, iterationOf, nextTimestamp } from "../evals/timeline.ts";
@@ -7,11 +6,10 @@ import { percent } from "../reports/format.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { EXIT, InputError } from "../support/errors.ts";
 import { unwritable } from "../support/files.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack accept`. It appends a line and rewrites none. */
-export default async function accept(
-  { project, operands, flags }: Invocation,
-): Promise<number> {
+export default async function accept({ project, operands, flags }: Invocation): Promise<number> {
   const member = memberName(project, operands[0]);
   const timeline = await requireTimeline(project, member, flags.suite);
   const run = timeline.runs.findLast(isComplete);

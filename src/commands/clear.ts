@@ -1,4 +1,3 @@
-import type { Invocation } from "../cli/commands.ts";
 import { RunHistory } from "../evals/runHistory.ts";
 import { memberName } from "../project/histories.ts";
 import { inert } from "../reports/inert.ts";
@@ -7,11 +6,10 @@ import { Journals } from "../runner/journal.ts";
 import { EXIT, InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { counted } from "../support/text.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack clear`. Snapshots and the baseline stay. */
-export default function clear(
-  { project, operands, flags }: Invocation,
-): number {
+export default function clear({ project, operands, flags }: Invocation): number {
   const member = memberName(project, operands[0]);
   const history = new RunHistory(member, project.historyDir);
   const exists = isFile(history.path);
@@ -19,9 +17,7 @@ export default function clear(
   const what = `the history of ${member} (${counted(runs, "run")})`;
 
   if (exists && !flags.yes && (flags.json || !Deno.stdin.isTerminal())) {
-    throw new InputError(
-      `Cannot ask here whether to delete ${what}. Give --yes to go ahead.`,
-    );
+    throw new InputError(`Cannot ask here whether to delete ${what}. Give --yes to go ahead.`);
   }
   const cleared = exists && (flags.yes || confirm(inert(`Delete ${what}?`)));
   if (cleared) {
@@ -30,11 +26,7 @@ export default function clear(
   }
   if (flags.json) printJson({ member, cleared, runs });
   else {stdout.print([
-      cleared
-        ? `Deleted ${what}.`
-        : exists
-        ? "Nothing was deleted."
-        : `${member} has no history.`,
+      cleared ? `Deleted ${what}.` : exists ? "Nothing was deleted." : `${member} has no history.`,
     ]);}
   return EXIT.pass;
 }

@@ -1,7 +1,7 @@
-import type { Invocation } from "../cli/commands.ts";
-import type { FlagName, Flags } from "../cli/flags.ts";
 import { refuseWith } from "../cli/parse.ts";
+import type { FlagName, Flags } from "../flags.ts";
 import { InputError } from "../support/errors.ts";
+import type { Invocation } from "./invocation.ts";
 
 const RUN_FLAGS: FlagName[] = [
   "all",
@@ -19,36 +19,19 @@ const RUN_FLAGS: FlagName[] = [
 
 function checkCombination(flags: Flags, hasMember: boolean): void {
   refuseWith(flags, "history", RUN_FLAGS);
-  refuseWith(flags, "all", [
-    "suite",
-    "only",
-    "tag",
-    "shard",
-    "baseline",
-    "benchmark",
-  ]);
-  refuseWith(flags, "shard", [
-    "against",
-    "updateBaseline",
-    "benchmark",
-    "junit",
-    "markdown",
-  ]);
+  refuseWith(flags, "all", ["suite", "only", "tag", "shard", "baseline", "benchmark"]);
+  refuseWith(flags, "shard", ["against", "updateBaseline", "benchmark", "junit", "markdown"]);
   refuseWith(flags, "updateBaseline", ["only", "tag"]);
   if (flags.limit && !flags.history) {
     throw new InputError("--limit goes with --history. Add that, or drop it.");
   }
   if (hasMember === (flags.all ?? false)) {
-    throw new InputError(
-      "Name one skill, or give --all. Write: skilltrack eval <member>",
-    );
+    throw new InputError("Name one skill, or give --all. Write: skilltrack eval <member>");
   }
 }
 
 /** `skilltrack eval`. Printing the history loads none of what a run needs. */
-export default async function evalCommand(
-  invocation: Invocation,
-): Promise<number> {
+export default async function evalCommand(invocation: Invocation): Promise<number> {
   checkCombination(invocation.flags, invocation.operands.length > 0);
   const { default: command } = invocation.flags.history
     ? await import("./history.ts")

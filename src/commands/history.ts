@@ -1,4 +1,3 @@
-import type { Invocation } from "../cli/commands.ts";
 import { detectConvergence } from "../evals/convergence.ts";
 import { detectTrend } from "../evals/trend.ts";
 import { memberName, readTimelines } from "../project/histories.ts";
@@ -8,11 +7,10 @@ import { historyLines, historyRows } from "../reports/history.ts";
 import { paragraphs } from "../reports/layout.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { EXIT } from "../support/errors.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack eval --history`. */
-export default async function history(
-  { project, operands, flags }: Invocation,
-): Promise<number> {
+export default async function history({ project, operands, flags }: Invocation): Promise<number> {
   const member = memberName(project, operands[0]);
   const config = convergenceOf(settingsFor(project, flags));
   const timelines = await readTimelines(project, member, flags.suite);
@@ -26,18 +24,12 @@ export default async function history(
     : undefined;
 
   if (flags.json) {
-    printJson({
-      member,
-      runs: rows.map(({ record, ...row }) => ({ ...record, ...row })),
-      suites,
-    });
+    printJson({ member, runs: rows.map(({ record, ...row }) => ({ ...record, ...row })), suites });
   } else if (rows.length === 0) {
     stdout.print([`No runs are recorded for ${member}.`]);
   } else {
     const { columns } = stdout;
-    const trends = (suites ?? []).map((
-      suite,
-    ) => [
+    const trends = (suites ?? []).map((suite) => [
       ...timelines.length > 1 ? [suite.suiteName] : [],
       ...convergenceLines(suite, columns),
     ]);

@@ -1,16 +1,12 @@
-import type { Invocation } from "../cli/commands.ts";
 import { jsonSchemas } from "../project/schemas.ts";
-import {
-  STARTER_ATTRIBUTES,
-  STARTER_CONFIG,
-  starterSuite,
-} from "../project/starters.ts";
+import { STARTER_ATTRIBUTES, STARTER_CONFIG, starterSuite } from "../project/starters.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { findMember } from "../skills/find.ts";
 import { defaultSuitePaths } from "../suites/load.ts";
 import { EXIT } from "../support/errors.ts";
 import { isFile, replaceFile, statOf, unwritable } from "../support/files.ts";
 import { join, shown } from "../support/paths.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack init`. */
 export default function init({ project, operands, flags }: Invocation): number {

@@ -1,4 +1,3 @@
-import type { Invocation } from "../cli/commands.ts";
 import { type ImportedFile, readResults } from "../importers/read.ts";
 import type { ShardFile } from "../importers/shards.ts";
 import { memberName } from "../project/histories.ts";
@@ -6,7 +5,9 @@ import { publish } from "../reports/publish.ts";
 import { InputError } from "../support/errors.ts";
 import { readBaseline } from "../workflow/baselineFile.ts";
 import { checkOutputs } from "../workflow/outputs.ts";
-import { recordImported, recordShards } from "../workflow/record.ts";
+import { recordImported } from "../workflow/record.ts";
+import { recordShards } from "../workflow/recordShards.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack record`. */
 export default async function record(
@@ -17,9 +18,7 @@ export default async function record(
   const imported = files.filter((file): file is ImportedFile => "rows" in file);
   if (shards.length > 0 && imported.length > 0) {
     throw new InputError(
-      `${shards[0].path} is a shard and ${
-        imported[0].path
-      } is not. Record them one at a time.`,
+      `${shards[0].path} is a shard and ${imported[0].path} is not. Record them one at a time.`,
     );
   }
   checkOutputs(project, flags, paths, [

@@ -1,4 +1,3 @@
-import type { Invocation } from "../cli/commands.ts";
 import { iterationOf } from "../evals/timeline.ts";
 import { findRun, memberName, requireTimeline } from "../project/histories.ts";
 import { paragraphs } from "../reports/layout.ts";
@@ -7,6 +6,7 @@ import { outcomeLines, showLines } from "../reports/show.ts";
 import { Journals, runIn } from "../runner/journal.ts";
 import { EXIT, InputError } from "../support/errors.ts";
 import { listed, quoted } from "../support/text.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack show`. */
 export default async function show(
@@ -32,10 +32,7 @@ export default async function show(
     : new Journals(project.runsDir, member).read(record.runId);
   const tasks = journal ? runIn(journal).tasks.filter(isWanted) : [];
   if (!journal) {
-    stderr.say(
-      "note",
-      "This run's answers are not here. They stay on the machine that ran it.",
-    );
+    stderr.say("note", "This run's answers are not here. They stay on the machine that ran it.");
   }
 
   if (flags.json) printJson({ iteration, record, tasks });
@@ -44,12 +41,7 @@ export default async function show(
       { ...record, tasks: record.tasks?.filter(isWanted) },
       stdout.columns,
     );
-    stdout.print(
-      paragraphs([
-        showLines(record, iteration, tasks, stdout.columns),
-        outcomes,
-      ]),
-    );
+    stdout.print(paragraphs([showLines(record, iteration, tasks, stdout.columns), outcomes]));
   }
   return EXIT.pass;
 }

@@ -1,14 +1,10 @@
-import type { Invocation } from "../cli/commands.ts";
 import { type Status, statusOf } from "../evals/status.ts";
-import {
-  memberName,
-  membersWithHistory,
-  readTimelines,
-} from "../project/histories.ts";
+import { memberName, membersWithHistory, readTimelines } from "../project/histories.ts";
 import { convergenceOf, settingsFor } from "../project/settings.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { statusLines } from "../reports/status.ts";
 import { EXIT, InputError } from "../support/errors.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack status`. It only reports, so a regression does not change its exit code. */
 export default async function status(
@@ -21,19 +17,10 @@ export default async function status(
   }
   const settings = settingsFor(project, flags);
   const statuses: Status[] = [];
-  for (
-    const member of target
-      ? [memberName(project, target)]
-      : membersWithHistory(project)
-  ) {
+  for (const member of target ? [memberName(project, target)] : membersWithHistory(project)) {
     for (const timeline of await readTimelines(project, member, flags.suite)) {
       statuses.push(
-        statusOf(
-          member,
-          timeline,
-          convergenceOf(settings),
-          settings.regressionThreshold,
-        ),
+        statusOf(member, timeline, convergenceOf(settings), settings.regressionThreshold),
       );
     }
   }
@@ -41,9 +28,7 @@ export default async function status(
   else if (statuses.length > 0) {
     stdout.print(statusLines(statuses, stdout.columns));
   } else {stdout.print([
-      `No runs are recorded${
-        target ? ` for ${target}` : ""
-      }. Start with: skilltrack eval <member>`,
+      `No runs are recorded${target ? ` for ${target}` : ""}. Start with: skilltrack eval <member>`,
     ]);}
   return EXIT.pass;
 }

@@ -11,10 +11,7 @@ export const BaselineSchema = v.object({
     v.check((text) => !Number.isNaN(Date.parse(text)), "expected an ISO date."),
   ),
   taskCount: v.number(),
-  aggregate: v.record(
-    v.string(),
-    v.pipe(v.number(), v.minValue(0), v.maxValue(1)),
-  ),
+  aggregate: v.record(v.string(), v.pipe(v.number(), v.minValue(0), v.maxValue(1))),
 });
 
 export type Baseline = v.InferOutput<typeof BaselineSchema>;
@@ -55,18 +52,12 @@ export function whyIncomparable(
     return `it is from the suite ${quoted(baseline.suiteName)}`;
   }
   if (baseline.taskCount !== run.taskCount) {
-    return `it has ${
-      counted(baseline.taskCount, "task")
-    }, not ${run.taskCount}`;
+    return `it has ${counted(baseline.taskCount, "task")}, not ${run.taskCount}`;
   }
   if (acceptedAt && Date.parse(baseline.timestamp) < Date.parse(acceptedAt)) {
     return "it is older than the last accept";
   }
-  if (
-    !Object.keys(run.aggregate).some((metric) =>
-      Object.hasOwn(baseline.aggregate, metric)
-    )
-  ) {
+  if (!Object.keys(run.aggregate).some((metric) => Object.hasOwn(baseline.aggregate, metric))) {
     return "it has no metric in common with this run";
   }
 }
@@ -89,9 +80,7 @@ export function compareWithBaseline(
     overall: regressions.length > 0 ? "flag" : "pass",
     regressions,
     improvements: changes.filter(({ delta }) => exceeds(delta, TOLERANCE)),
-    unchanged: changes.filter(({ delta }) =>
-      !exceeds(Math.abs(delta), TOLERANCE)
-    ),
+    unchanged: changes.filter(({ delta }) => !exceeds(Math.abs(delta), TOLERANCE)),
     missingMetrics: metrics.filter((metric) => !inBoth(metric)),
   };
 }

@@ -60,8 +60,7 @@ export function detectConvergence(
     .map((run) => run.passRate);
   const variance = computeVariance(rates);
   return {
-    converged: rates.length >= Math.max(1, config.minRuns) &&
-      exceeds(config.threshold, variance),
+    converged: rates.length >= Math.max(1, config.minRuns) && exceeds(config.threshold, variance),
     runsObserved: rates.length,
     variance,
     meanPassRate: mean(rates),
@@ -82,9 +81,7 @@ export function detectRegression(
     (best, run) => isComplete(run) ? Math.max(best, run.passRate) : best,
     0,
   );
-  const drop = latest && isComplete(latest)
-    ? bestPassRate - latest.passRate
-    : 0;
+  const drop = latest && isComplete(latest) ? bestPassRate - latest.passRate : 0;
   return {
     isRegression: exceeds(drop, threshold),
     currentPassRate: latest?.passRate ?? 0,

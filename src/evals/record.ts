@@ -77,19 +77,14 @@ export function isComplete(run: EvalRunRecord): boolean {
 }
 
 /** The complete runs, newest first. Most questions need only the last few. */
-export function* completeFromLast(
-  runs: EvalRunRecord[],
-): Generator<EvalRunRecord> {
+export function* completeFromLast(runs: EvalRunRecord[]): Generator<EvalRunRecord> {
   for (let i = runs.length - 1; i >= 0; i--) {
     if (isComplete(runs[i])) yield runs[i];
   }
 }
 
 /** The last `count` complete runs, oldest first. */
-export function lastComplete(
-  runs: EvalRunRecord[],
-  count: number,
-): EvalRunRecord[] {
+export function lastComplete(runs: EvalRunRecord[], count: number): EvalRunRecord[] {
   const last: EvalRunRecord[] = [];
   for (const run of completeFromLast(runs)) {
     if (last.length >= count) break;

@@ -6,8 +6,7 @@ import type { EvalRunRecord, TaskOutcome } from "./record.ts";
 
 const isNumber = (value: unknown): value is number => Number.isFinite(value);
 const isText = (value: unknown): value is string => typeof value === "string";
-const isOptionalText = (value: unknown): boolean =>
-  value === undefined || isText(value);
+const isOptionalText = (value: unknown): boolean => value === undefined || isText(value);
 const isUpTo = (value: unknown, most: number): boolean =>
   isNumber(value) && value >= 0 && value <= most;
 
@@ -16,8 +15,7 @@ export const SORTABLE_TIME =
   /^\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
 function isTime(value: unknown): boolean {
-  return isText(value) &&
-    (SORTABLE_TIME.test(value) || !Number.isNaN(Date.parse(value)));
+  return isText(value) && (SORTABLE_TIME.test(value) || !Number.isNaN(Date.parse(value)));
 }
 
 function isScores(value: unknown): boolean {
@@ -100,9 +98,7 @@ export function recordReader(): (line: string) => EvalRunRecord | undefined {
     if (!isObject(value) || !hasRecordFields(value)) return undefined;
     const record = value as unknown as EvalRunRecord;
     if (value.tasks !== undefined) {
-      if (!Array.isArray(value.tasks) || !value.tasks.every(isOutcome)) {
-        return undefined;
-      }
+      if (!Array.isArray(value.tasks) || !value.tasks.every(isOutcome)) return undefined;
       record.tasks = value.tasks.map(share);
       for (const key of SHARED_TEXTS) {
         const text = previous?.[key];

@@ -11,11 +11,7 @@ const JudgedSchema = v.object({
   answer: v.string(),
   passed: v.boolean(),
   checks: v.array(
-    v.object({
-      label: v.string(),
-      passed: v.boolean(),
-      reason: v.optional(v.string()),
-    }),
+    v.object({ label: v.string(), passed: v.boolean(), reason: v.optional(v.string()) }),
   ),
   /** Each metric's score, and under `assertions` the share of checks passed. */
   scores: v.record(v.string(), v.number()),
@@ -82,20 +78,14 @@ export function failureOf(task: TaskRun): JudgedTrial | undefined {
   return task.trials.filter(isJudged).find((trial) => !trial.passed);
 }
 
-export function spentOn(
-  tasks: TaskRun[],
-  what: "durationMs" | "tokens",
-): number {
+export function spentOn(tasks: TaskRun[], what: "durationMs" | "tokens"): number {
   return sum(tasks.flatMap((task) => task.trials.map((trial) => trial[what])));
 }
 
 export function outcomeOf({ id, fingerprint, trials }: TaskRun): TaskOutcome {
   const judged = trials.filter(isJudged);
-  const count = (passed: (trial: JudgedTrial) => boolean): number =>
-    judged.filter(passed).length;
-  const checks = (judged[0]?.checks ?? []).map((_, i) =>
-    count((trial) => trial.checks[i]?.passed)
-  );
+  const count = (passed: (trial: JudgedTrial) => boolean): number => judged.filter(passed).length;
+  const checks = (judged[0]?.checks ?? []).map((_, i) => count((trial) => trial.checks[i]?.passed));
   return {
     id,
     fingerprint,
@@ -106,15 +96,9 @@ export function outcomeOf({ id, fingerprint, trials }: TaskRun): TaskOutcome {
 }
 
 function meanScores(all: Record<string, number>[]): Record<string, number> {
-  const byName = Map.groupBy(
-    all.flatMap((scores) => Object.entries(scores)),
-    ([name]) => name,
-  );
+  const byName = Map.groupBy(all.flatMap((scores) => Object.entries(scores)), ([name]) => name);
   return Object.fromEntries(
-    [...byName].map(([name, entries]) => [
-      name,
-      mean(entries.map(([, score]) => score)),
-    ]),
+    [...byName].map(([name, entries]) => [name, mean(entries.map(([, score]) => score))]),
   );
 }
 
@@ -126,17 +110,13 @@ export function scoresOf(task: TaskRun): Record<string, number> {
 /** Each score's mean over the tasks that have it, rounded as agenthood does. */
 export function aggregateOf(tasks: TaskRun[]): Record<string, number> {
   const scores = Object.entries(meanScores(tasks.map(scoresOf)));
-  return Object.fromEntries(
-    scores.map(([name, score]) => [name, round(score, 4)]),
-  );
+  return Object.fromEntries(scores.map(([name, score]) => [name, round(score, 4)]));
 }
 
 /** The mean share of trials passed, over the judged tasks; -1 with none. */
 export function passRateOf(outcomes: readonly TaskOutcome[]): number {
   const judged = outcomes.filter((task) => task.trials > 0);
-  return judged.length === 0
-    ? -1
-    : mean(judged.map((task) => task.passes / task.trials));
+  return judged.length === 0 ? -1 : mean(judged.map((task) => task.passes / task.trials));
 }
 
 /** The history line for a run, before any verdict on it. */

@@ -16,8 +16,7 @@ export interface HistoryContents {
   skipped: number[];
 }
 
-const defaultRoot = (): string =>
-  join(Deno.cwd(), ".agenthood", "evals", "history");
+const defaultRoot = (): string => join(Deno.cwd(), ".agenthood", "evals", "history");
 
 /**
  * The append-only record of one member's runs, a JSON line for each.
@@ -40,9 +39,7 @@ export class RunHistory {
   static historyPath(member: string, rootDir: string = defaultRoot()): string {
     if (/^\.{0,2}$|[\\/\0]/.test(member)) {
       throw new InputError(
-        `${
-          quoted(member)
-        } cannot name a history. Use a name with no slash in it.`,
+        `${quoted(member)} cannot name a history. Use a name with no slash in it.`,
       );
     }
     return join(rootDir, `${member}.jsonl`);
@@ -53,24 +50,16 @@ export class RunHistory {
     const line = `${JSON.stringify(record)}\n`;
     if (encode(line).length > LIMITS.historyLineBytes) {
       throw new RangeError(
-        `The run is over the limit of ${
-          inMib(LIMITS.historyLineBytes)
-        } for a history line`,
+        `The run is over the limit of ${inMib(LIMITS.historyLineBytes)} for a history line`,
       );
     }
     // A line that `load` would skip is a run lost without a word.
     if (!recordReader()(line)) {
-      throw new TypeError(
-        "Cannot append the record: it is not a valid EvalRunRecord",
-      );
+      throw new TypeError("Cannot append the record: it is not a valid EvalRunRecord");
     }
     ensureDirSync(dirname(this.path));
     // Windows cannot lock a handle that is open for appending alone.
-    const file = Deno.openSync(this.path, {
-      append: true,
-      create: true,
-      read: true,
-    });
+    const file = Deno.openSync(this.path, { append: true, create: true, read: true });
     try {
       file.lockSync(true);
       writeAll(file, endsTorn(file) ? `\n${line}` : line);

@@ -31,16 +31,12 @@ export function statusOf(
   const best = bestOf(timeline);
 
   const verdict = (): Status["verdict"] => {
-    if (acceptedAt !== undefined && start === runs.length - 1) {
-      return "accepted";
-    }
+    if (acceptedAt !== undefined && start === runs.length - 1) return "accepted";
     // A first run that a merge has put after others was never compared with them.
     if (latest.verdict && latest.verdict !== "first-run") return latest.verdict;
     if (!isComplete(latest)) return latest.narrowed ? "narrowed" : "incomplete";
     if (runs.find(isComplete) === latest) return "first-run";
-    return detectRegression([best!, latest], threshold).isRegression
-      ? "regression"
-      : "pass";
+    return detectRegression([best!, latest], threshold).isRegression ? "regression" : "pass";
   };
   return {
     member,
@@ -48,9 +44,7 @@ export function statusOf(
     runs: runs.length,
     verdict: verdict(),
     latest,
-    best: best
-      ? { iteration: iterationOf(timeline, best), passRate: best.passRate }
-      : null,
+    best: best ? { iteration: iterationOf(timeline, best), passRate: best.passRate } : null,
     convergence: detectConvergence(runs, config),
     trend: detectTrend(runs),
   };

@@ -11,20 +11,13 @@ export interface Timeline {
   acceptedAt?: string;
 }
 
-export function timelineOf(
-  history: HistoryContents,
-  suiteName: string,
-): Timeline {
+export function timelineOf(history: HistoryContents, suiteName: string): Timeline {
   const runs = history.runs.filter((run) => run.suiteName === suiteName);
   // An acceptance whose run is not in the file lowers no bar.
   for (const line of history.acceptances.toReversed()) {
     if (line.suiteName !== suiteName) continue;
-    const start = runs.findLastIndex((run) =>
-      keyOf(run) === line.accepts && isComplete(run)
-    );
-    if (start >= 0) {
-      return { suiteName, runs, start, acceptedAt: line.timestamp };
-    }
+    const start = runs.findLastIndex((run) => keyOf(run) === line.accepts && isComplete(run));
+    if (start >= 0) return { suiteName, runs, start, acceptedAt: line.timestamp };
   }
   return { suiteName, runs, start: 0 };
 }
@@ -48,10 +41,7 @@ export function bestOf(timeline: Timeline): EvalRunRecord | undefined {
   const { runs, start } = timeline;
   return runs.reduce<EvalRunRecord | undefined>(
     (best, run, i) =>
-      i < start || !isComplete(run) ||
-        (best && exceeds(best.passRate, run.passRate))
-        ? best
-        : run,
+      i < start || !isComplete(run) || (best && exceeds(best.passRate, run.passRate)) ? best : run,
     undefined,
   );
 }
@@ -62,17 +52,12 @@ export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {
 
 /** Now, or the last line's time if a clock was ahead: a new line must sort last. */
 export function nextTimestamp({ runs, acceptedAt }: Timeline): string {
-  const last = [runs.at(-1)?.timestamp, acceptedAt].map((time) =>
-    time ? Date.parse(time) : 0
-  );
+  const last = [runs.at(-1)?.timestamp, acceptedAt].map((time) => time ? Date.parse(time) : 0);
   return new Date(Math.max(Date.now(), ...last)).toISOString();
 }
 
 /** The line that makes `run` the bar. Its rate of -1 hides it from detectors. */
-export function acceptanceOf(
-  run: EvalRunRecord,
-  timestamp: string,
-): EvalRunRecord {
+export function acceptanceOf(run: EvalRunRecord, timestamp: string): EvalRunRecord {
   const { version, member, suiteName } = run;
   return {
     version,

@@ -1,9 +1,5 @@
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import {
-  completeFromLast,
-  type EvalRunRecord,
-  lastComplete,
-} from "./record.ts";
+import { completeFromLast, type EvalRunRecord, lastComplete } from "./record.ts";
 
 export type TrendVerdict =
   | "ceiling"
@@ -26,12 +22,7 @@ export interface Trend {
 export const FEWEST_VERSIONS = 5;
 const MOST_VERSIONS = 8;
 /** Student's t at 0.95, by degrees of freedom. */
-const T_95: Record<number, number> = {
-  3: 2.3534,
-  4: 2.1318,
-  5: 2.015,
-  6: 1.9432,
-};
+const T_95: Record<number, number> = { 3: 2.3534, 4: 2.1318, 5: 2.015, 6: 1.9432 };
 
 /** Says whether editing still pays. Unlike variance, it minds the order. */
 export function detectTrend(history: EvalRunRecord[]): Trend {
@@ -41,21 +32,13 @@ export function detectTrend(history: EvalRunRecord[]): Trend {
   const { slope, margin } = fit(rates, tasks);
 
   const verdict = (): TrendVerdict => {
-    if (runs.length === 3 && runs.every((run) => run.passRate === 1)) {
-      return "ceiling";
-    }
+    if (runs.length === 3 && runs.every((run) => run.passRate === 1)) return "ceiling";
     if (margin === null) return "too-few";
     if (exceeds(slope, margin)) return "improving";
     if (exceeds(-slope, margin)) return "declining";
     // In a small suite one task is a large step, so its limit is wider.
-    const isFlat = exceeds(
-      Math.max(0.03, 0.3 / tasks),
-      Math.abs(slope) + margin,
-    );
-    const jumped = exceeds(
-      Math.abs(rates.at(-1)! - mean(rates.slice(0, -1))),
-      0.1,
-    );
+    const isFlat = exceeds(Math.max(0.03, 0.3 / tasks), Math.abs(slope) + margin);
+    const jumped = exceeds(Math.abs(rates.at(-1)! - mean(rates.slice(0, -1))), 0.1);
     return isFlat && !jumped ? "plateau" : "too-noisy";
   };
   return { verdict: verdict(), rates, slope, margin };

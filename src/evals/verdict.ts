@@ -5,12 +5,7 @@ import {
   whyIncomparable,
 } from "./baseline.ts";
 import { strongest } from "./gate/evidence.ts";
-import {
-  type GateInput,
-  type GateResult,
-  runGate,
-  type Trials,
-} from "./gate/gate.ts";
+import { type GateInput, type GateResult, runGate, type Trials } from "./gate/gate.ts";
 import type { EvalRunRecord } from "./record.ts";
 import type { Against, BaselineResult } from "./result.ts";
 import { aggregateOf, errorOf, isJudged, recordOf, type Run } from "./run.ts";
@@ -31,29 +26,15 @@ export async function verdictOn(
 ): Promise<GateResult> {
   // The gate counts a task with no trials as passed, so a regression that it
   // finds in an incomplete run would hold whatever those tasks had done.
-  const tasks = run.tasks.map((task) =>
-    errorOf(task) ? { ...task, trials: [] } : task
-  );
+  const tasks = run.tasks.map((task) => errorOf(task) ? { ...task, trials: [] } : task);
   const history = timeline.runs.slice(timeline.start);
-  const accepted = timeline.acceptedAt
-    ? timeline.runs[timeline.start]
-    : undefined;
-  const input = {
-    ...options,
-    run: recordOf({ ...run, tasks }, ""),
-    tasks,
-    history,
-    accepted,
-  };
+  const accepted = timeline.acceptedAt ? timeline.runs[timeline.start] : undefined;
+  const input = { ...options, run: recordOf({ ...run, tasks }, ""), tasks, history, accepted };
 
-  const judged = against?.skillHash
-    ? against.tasks.filter((task) => !errorOf(task))
-    : [];
+  const judged = against?.skillHash ? against.tasks.filter((task) => !errorOf(task)) : [];
   const byRef = judged.length === 0 ? undefined : await runGate({
     ...input,
-    candidates: [
-      recordOf({ ...run, skillHash: against!.skillHash, tasks: judged }, ""),
-    ],
+    candidates: [recordOf({ ...run, skillHash: against!.skillHash, tasks: judged }, "")],
   });
   if (byRef?.verdict === "regression") return byRef;
 
@@ -64,17 +45,12 @@ export async function verdictOn(
     ...(run.narrowed && { confirm: "never" }),
   });
   if (run.narrowed) byHistory.verdict = "narrowed";
-  const isAlarmed = ["regression", "inconclusive", "noise"].includes(
-    byHistory.verdict,
-  );
-  const isRefCutShort = byRef?.verdict === "inconclusive" &&
-    byHistory.verdict !== "regression";
+  const isAlarmed = ["regression", "inconclusive", "noise"].includes(byHistory.verdict);
+  const isRefCutShort = byRef?.verdict === "inconclusive" && byHistory.verdict !== "regression";
   const gate = byRef && (isRefCutShort || !isAlarmed) ? byRef : byHistory;
   return {
     ...gate,
-    verdict: input.run.incomplete && gate.verdict !== "regression"
-      ? "incomplete"
-      : gate.verdict,
+    verdict: input.run.incomplete && gate.verdict !== "regression" ? "incomplete" : gate.verdict,
     extra: [...byRef?.extra ?? [], ...byHistory.extra],
     extraTrials: (byRef?.extraTrials ?? 0) + byHistory.extraTrials,
     noise: strongest([byHistory.noise, byRef?.noise]),
@@ -105,10 +81,7 @@ export async function verdictByBaseline(
     const extra = Map.groupBy(gate.extra, ({ fingerprint }) => fingerprint);
     const tasks = run.tasks.map((task) => ({
       ...task,
-      trials: [
-        ...task.trials,
-        ...extra.get(task.fingerprint)?.map(({ trial }) => trial) ?? [],
-      ],
+      trials: [...task.trials, ...extra.get(task.fingerprint)?.map(({ trial }) => trial) ?? []],
     }));
     return compareWithBaseline(stored, aggregateOf(tasks));
   };

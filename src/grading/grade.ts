@@ -23,7 +23,7 @@ export type Grade = Pick<
 >;
 
 /** A task with no checks passes at this mean metric score. */
-export const PASS_MARK = 0.7;
+const PASS_MARK = 0.7;
 
 export interface Graders {
   askJudge: AskJudge;
@@ -44,16 +44,10 @@ export async function grade(
 
   // Commands go last, since they may change the files that other checks read.
   const held = new Map<Check, Held>();
-  const isCommand = ({ test }: Check): number =>
-    Number(test.kind === "command");
-  for (
-    const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))
-  ) {
+  const isCommand = ({ test }: Check): number => Number(test.kind === "command");
+  for (const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))) {
     if (check.test.kind !== "prose") {
-      held.set(
-        check,
-        await testByMachine(check.test, answer, request, graders.meter),
-      );
+      held.set(check, await testByMachine(check.test, answer, request, graders.meter));
     }
   }
 
@@ -64,15 +58,9 @@ export async function grade(
     ...task.metrics.map((id) => ({ id, text: METRICS[id] })),
     ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
   ];
-  const attachments = request.attachments.map(({ path, bytes }) =>
-    exhibitOf(path, bytes)
-  );
+  const attachments = request.attachments.map(({ path, bytes }) => exhibitOf(path, bytes));
   const marks = criteria.length > 0
-    ? await judge(
-      { task, answer, attachments, written },
-      criteria,
-      graders.askJudge,
-    )
+    ? await judge({ task, answer, attachments, written }, criteria, graders.askJudge)
     : new Map<string, Mark>();
   prose.forEach(({ check, threshold }, i) => {
     const { score, reason } = marks.get(`c${i + 1}`)!;
@@ -87,19 +75,10 @@ export async function grade(
       reason: reason && redact(reason),
     };
   });
-  const scores = Object.fromEntries(
-    task.metrics.map((id) => [id, marks.get(id)!.score]),
-  );
-  const reasons = Object.fromEntries(
-    task.metrics.map((id) => [id, redact(marks.get(id)!.reason)]),
-  );
+  const scores = Object.fromEntries(task.metrics.map((id) => [id, marks.get(id)!.score]));
+  const reasons = Object.fromEntries(task.metrics.map((id) => [id, redact(marks.get(id)!.reason)]));
   if (checks.length === 0) {
-    return {
-      passed: !exceeds(PASS_MARK, mean(Object.values(scores))),
-      checks,
-      scores,
-      reasons,
-    };
+    return { passed: !exceeds(PASS_MARK, mean(Object.values(scores))), checks, scores, reasons };
   }
 
   const isWeighted = task.checks.some(({ weight }) => weight > 0);

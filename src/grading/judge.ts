@@ -15,13 +15,10 @@ export async function judge(
 ): Promise<Map<string, Mark>> {
   const prompt = judgePrompt(work, criteria);
   const ids = criteria.map(({ id }) => id);
-  const graded = redact(
-    [work.answer, ...work.written.map(({ text }) => text)].join("\n"),
-  );
-  const reminder =
-    `\n\nYour last reply could not be read. Give only that JSON, with these ids: ${
-      ids.join(", ")
-    }.`;
+  const graded = redact([work.answer, ...work.written.map(({ text }) => text)].join("\n"));
+  const reminder = `\n\nYour last reply could not be read. Give only that JSON, with these ids: ${
+    ids.join(", ")
+  }.`;
 
   let reply = "";
   for (const text of [prompt, prompt + reminder]) {
@@ -30,8 +27,6 @@ export async function judge(
     if (marks) return marks;
   }
   throw new CallError(
-    `the judge gave no readable verdict, twice. It said: ${
-      excerpt(reply, 160) || "nothing"
-    }`,
+    `the judge gave no readable verdict, twice. It said: ${excerpt(reply, 160) || "nothing"}`,
   );
 }

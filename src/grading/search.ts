@@ -7,20 +7,12 @@ import { excerpt } from "../support/text.ts";
 let sandbox: Promise<{ script: Script; context: Context }> | undefined;
 
 /** Whether a text holds what a check looks for. */
-export async function isFound(
-  { patterns, any }: Search,
-  text: string,
-): Promise<boolean> {
-  const found = await Promise.all(
-    patterns.map((pattern) => matches(pattern, text)),
-  );
+export async function isFound({ patterns, any }: Search, text: string): Promise<boolean> {
+  const found = await Promise.all(patterns.map((pattern) => matches(pattern, text)));
   return any ? found.some(Boolean) : found.every(Boolean);
 }
 
-async function matches(
-  { literal, regex }: Pattern,
-  text: string,
-): Promise<boolean> {
+async function matches({ literal, regex }: Pattern, text: string): Promise<boolean> {
   if (literal !== undefined && text.includes(literal)) return true;
   if (!regex) return false;
   const pattern = new RegExp(regex.source, regex.flags);

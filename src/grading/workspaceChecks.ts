@@ -25,9 +25,7 @@ export async function testFile(
 ): Promise<Held> {
   const { search, count = 1 } = test;
   const entries = test.paths.flatMap((path) => entriesMatching(path, workspace))
-    .filter(({ isDirectory }) =>
-      test.entry === "folder" ? isDirectory : !(search && isDirectory)
-    );
+    .filter(({ isDirectory }) => test.entry === "folder" ? isDirectory : !(search && isDirectory));
   if (entries.length === 0) {
     return {
       holds: search ? undefined : false,
@@ -36,10 +34,7 @@ export async function testFile(
   }
   let found = 0;
   for (const { real } of entries) {
-    if (
-      !search ||
-      await isFound(search, textOf(readBytes(real, LIMITS.skillBytes)) ?? "")
-    ) found++;
+    if (!search || await isFound(search, textOf(readBytes(real, LIMITS.skillBytes)) ?? "")) found++;
   }
   return { holds: found >= count };
 }
@@ -49,11 +44,8 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   const exact = entryAt(workspace, path);
   if (exact || !/[*?[{]/.test(path)) return exact ? [exact] : [];
   const glob = globToRegExp(path);
-  const isInstalled = (entry: Entry): boolean =>
-    entry.path.startsWith(`${workspace.skillFolder}/`);
-  return entriesIn(workspace).filter((entry) =>
-    glob.test(entry.path) && !isInstalled(entry)
-  );
+  const isInstalled = (entry: Entry): boolean => entry.path.startsWith(`${workspace.skillFolder}/`);
+  return entriesIn(workspace).filter((entry) => glob.test(entry.path) && !isInstalled(entry));
 }
 
 /** Runs a suite's command in the workspace, without the user's keys. */
@@ -65,27 +57,14 @@ export async function testCommand(
   meter: Meter,
 ): Promise<Held> {
   // Authors write `node --check scripts/x.js`, from the skill's own folder.
-  const taken = new Set(
-    [...Deno.readDirSync(workspace.dir)].map(({ name }) => name),
-  );
-  writeTree(
-    workspace.dir,
-    skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? [],
-  );
+  const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
+  writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);
 
-  const hidden = Object.fromEntries(
-    secretVariables().map((name) => [name, undefined]),
-  );
+  const hidden = Object.fromEntries(secretVariables().map((name) => [name, undefined]));
   const env = { ...hidden, ...variablesFor(workspace, taskId) };
-  const exited = await callProgram(inShell(command), {
-    stdin: "",
-    cwd: workspace.dir,
-    env,
-  }, meter);
+  const exited = await callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
   const failure = exitError("the check's command", exited);
   // The shell's code for a program that is not installed: no fault of the agent.
   if (exited.code === 127) throw failure;
-  return exited.code === 0
-    ? { holds: true }
-    : { holds: false, reason: failure.message };
+  return exited.code === 0 ? { holds: true } : { holds: false, reason: failure.message };
 }

@@ -51,9 +51,7 @@ export function entriesIn(workspace: Workspace, folder = ""): Entry[] {
 
 /** The files that the agent made, changed or deleted. */
 export function writtenIn(workspace: Workspace): Exhibit[] {
-  const before = new Map(
-    workspace.files.map(({ path, bytes }) => [path, bytes]),
-  );
+  const before = new Map(workspace.files.map(({ path, bytes }) => [path, bytes]));
   const written = entriesIn(workspace).filter((entry) => !entry.isDirectory)
     .flatMap(({ path, real, size }): Exhibit[] => {
       const old = before.get(path);
@@ -61,23 +59,14 @@ export function writtenIn(workspace: Workspace): Exhibit[] {
         return [{ path, note: `too large to show, ${size} bytes` }];
       }
       const bytes = readBytes(real, LIMITS.skillBytes);
-      if (old?.length === size && old.every((byte, i) => byte === bytes[i])) {
-        return [];
-      }
+      if (old?.length === size && old.every((byte, i) => byte === bytes[i])) return [];
       return [exhibitOf(path, bytes)];
     });
-  const deleted = [...before.keys()].filter((path) =>
-    !entryAt(workspace, path)
-  );
+  const deleted = [...before.keys()].filter((path) => !entryAt(workspace, path));
   return [...written, ...deleted.map((path) => ({ path, note: "deleted" }))];
 }
 
-export function exhibitOf(
-  path: string,
-  bytes: Uint8Array<ArrayBuffer>,
-): Exhibit {
+export function exhibitOf(path: string, bytes: Uint8Array<ArrayBuffer>): Exhibit {
   const text = textOf(bytes);
-  return text === undefined
-    ? { path, note: `not text, ${bytes.length} bytes` }
-    : { path, text };
+  return text === undefined ? { path, note: `not text, ${bytes.length} bytes` } : { path, text };
 }

@@ -22,10 +22,7 @@ const BenchmarkSchema = v.object({
 
 /** agenthood's benchmark.json, which `--benchmark` writes too. */
 export function readAgenthoodBenchmark(json: unknown): Imported {
-  const { suite, provider, model, passRate, tasks } = validate(
-    BenchmarkSchema,
-    json,
-  );
+  const { suite, provider, model, passRate, tasks } = validate(BenchmarkSchema, json);
   const unique = uniqueNames();
   const rows = tasks.map(({ input, status, passed, ...measured }) => ({
     key: unique(input),
@@ -34,9 +31,7 @@ export function readAgenthoodBenchmark(json: unknown): Imported {
     trial: status === "completed" && typeof passed === "boolean"
       ? judged(passed, measured)
       : errored(
-        status === "error"
-          ? "the task ended in an error"
-          : "the task was not evaluated",
+        status === "error" ? "the task ended in an error" : "the task was not evaluated",
         measured,
       ),
   }));

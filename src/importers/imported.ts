@@ -28,8 +28,7 @@ type Spent = Partial<Pick<Trial, "durationMs" | "tokens">>;
 
 export function judged(
   passed: boolean,
-  { checks = [], scores = {}, answer = "", durationMs = 0, tokens = 0 }:
-    Partial<JudgedTrial>,
+  { checks = [], scores = {}, answer = "", durationMs = 0, tokens = 0 }: Partial<JudgedTrial>,
 ): Trial {
   const share = checks.length > 0 &&
     { assertions: mean(checks.map((check) => Number(check.passed))) };
@@ -45,9 +44,6 @@ export function judged(
   };
 }
 
-export function errored(
-  error: string,
-  { durationMs = 0, tokens = 0 }: Spent = {},
-): Trial {
+export function errored(error: string, { durationMs = 0, tokens = 0 }: Spent = {}): Trial {
   return { status: "error", error, durationMs: Math.round(durationMs), tokens };
 }

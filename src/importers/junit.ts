@@ -17,9 +17,7 @@ const messageOf = (element: XmlElement): string =>
   excerpt(element.attributes.message || element.text, 1000) || element.name;
 
 function tooDeep(): InputError {
-  return new InputError(
-    `it nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`,
-  );
+  return new InputError(`it nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`);
 }
 
 function parse(text: string): XmlElement | null {
@@ -29,9 +27,7 @@ function parse(text: string): XmlElement | null {
     if (error instanceof RangeError) throw tooDeep();
     if (!(error instanceof XmlError)) throw error;
     throw new InputError(
-      `not valid XML: ${
-        error.message.split("\n")[0]
-      }. Have the harness write it again.`,
+      `not valid XML: ${error.message.split("\n")[0]}. Have the harness write it again.`,
     );
   }
 }
@@ -45,8 +41,7 @@ export function readJunit(text: string): Imported | undefined {
   let skipped = 0;
 
   function add(element: XmlElement, suite: string): void {
-    const { classname = suite, name = "", time = "", status } =
-      element.attributes;
+    const { classname = suite, name = "", time = "", status } = element.attributes;
     const durationMs = (parseFloat(time) || 0) * 1000;
     const [error] = childrenOf(element, "error");
     const [failure] = childrenOf(element, "failure");
@@ -57,11 +52,7 @@ export function readJunit(text: string): Imported | undefined {
     ) {
       return void skipped++;
     }
-    const checks = [{
-      label: "the test",
-      passed: !failure,
-      reason: failure && messageOf(failure),
-    }];
+    const checks = [{ label: "the test", passed: !failure, reason: failure && messageOf(failure) }];
     const trial = error
       ? errored(messageOf(error), { durationMs })
       : judged(!failure, { checks, durationMs });
@@ -80,13 +71,10 @@ export function readJunit(text: string): Imported | undefined {
   }
 
   visit(root, 1);
-  const suites = root.name === "testsuites"
-    ? childrenOf(root, "testsuite")
-    : [];
+  const suites = root.name === "testsuites" ? childrenOf(root, "testsuite") : [];
   return {
     format: "junit",
-    suiteName: (suites.length === 1 && suites[0].attributes.name) ||
-      root.attributes.name,
+    suiteName: (suites.length === 1 && suites[0].attributes.name) || root.attributes.name,
     rows,
     skipped,
   };

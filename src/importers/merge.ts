@@ -1,5 +1,5 @@
-import type { Flags } from "../cli/flags.ts";
 import type { Run } from "../evals/run.ts";
+import type { Flags } from "../flags.ts";
 import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { excerpt, listed, quoted } from "../support/text.ts";
@@ -10,11 +10,7 @@ import type { ImportedFile } from "./read.ts";
 type Identity = Pick<Run, "member" | "version">;
 
 /** Makes one run of the results in some files from one harness. */
-export async function runOf(
-  given: ImportedFile[],
-  identity: Identity,
-  flags: Flags,
-): Promise<Run> {
+export async function runOf(given: ImportedFile[], identity: Identity, flags: Flags): Promise<Run> {
   const files = [
     ...new Map(given.map((file) => [`${file.hash} ${file.rows[0]?.key}`, file]))
       .values(),
@@ -39,14 +35,10 @@ export async function runOf(
   }
   const variant = chooseVariant(all, first.controls, flags.select, paths);
   const names = new Set(files.map(({ suiteName }) => suiteName));
-  const suiteName = flags.suiteName ??
-    (names.size === 1 && first.suiteName || first.format);
+  const suiteName = flags.suiteName ?? (names.size === 1 && first.suiteName || first.format);
 
   const unique = uniqueNames();
-  const repeats = Map.groupBy(
-    all.filter((row) => row.variant === variant),
-    ({ key }) => key,
-  );
+  const repeats = Map.groupBy(all.filter((row) => row.variant === variant), ({ key }) => key);
   const tasks = await Promise.all([...repeats].map(async ([key, rows]) => {
     const fingerprint = await hashOf([first.format, key]);
     return {
@@ -57,18 +49,14 @@ export async function runOf(
     };
   }));
   // The same results always give the same id, so they are recorded only once.
-  const runId =
-    (await hashOf([files.map(({ hash }) => hash).sort(), variant, suiteName]))
-      .slice(0, 12);
+  const runId = (await hashOf([files.map(({ hash }) => hash).sort(), variant, suiteName]))
+    .slice(0, 12);
   return {
     ...identity,
     runId,
     suiteName,
     agent: first.agent,
-    tasks: tasks.map((task) => ({
-      ...task,
-      id: unique(task.id || task.fingerprint.slice(0, 6)),
-    })),
+    tasks: tasks.map((task) => ({ ...task, id: unique(task.id || task.fingerprint.slice(0, 6)) })),
   };
 }
 
@@ -83,12 +71,8 @@ function chooseVariant(
     .sort();
   if (variants.length === 0) return undefined;
   const named = (name: string): string[] => {
-    const exact = variants.filter((variant, i) =>
-      variant === name || `${i + 1}` === name
-    );
-    return exact.length > 0
-      ? exact
-      : variants.filter((variant) => variant.includes(name));
+    const exact = variants.filter((variant, i) => variant === name || `${i + 1}` === name);
+    return exact.length > 0 ? exact : variants.filter((variant) => variant.includes(name));
   };
   const matches = select === undefined
     ? variants.filter((variant) => !controls?.test(variant))
@@ -100,12 +84,8 @@ function chooseVariant(
     : matches.length === 0
     ? "these results were made without the current skill"
     : "these results hold several models or prompts";
-  const choices = variants.map((variant, i) =>
-    `${i + 1} for ${quoted(variant)}`
-  );
+  const choices = variants.map((variant, i) => `${i + 1} for ${quoted(variant)}`);
   throw new InputError(
-    `${paths}: ${problem}. Say which one to record with --select: ${
-      listed(choices, 20)
-    }.`,
+    `${paths}: ${problem}. Say which one to record with --select: ${listed(choices, 20)}.`,
   );
 }

@@ -11,10 +11,7 @@ const Graded = {
   pass: v.boolean(),
   reason: v.nullish(v.string()),
   assertion: v.nullish(
-    v.object({
-      type: v.optional(v.string(), "assertion"),
-      value: v.optional(v.unknown()),
-    }),
+    v.object({ type: v.optional(v.string(), "assertion"), value: v.optional(v.unknown()) }),
   ),
 };
 
@@ -28,17 +25,10 @@ const RowSchema = v.object({
     v.object({ id: v.nullish(v.string(), ""), label: v.nullish(v.string()) }),
     {},
   ),
-  prompt: v.nullish(
-    v.object({ raw: v.nullish(v.string()), label: v.nullish(v.string(), "") }),
-    {},
-  ),
+  prompt: v.nullish(v.object({ raw: v.nullish(v.string()), label: v.nullish(v.string(), "") }), {}),
   vars: Vars,
   testCase: v.nullish(
-    v.object({
-      description: v.nullish(v.string()),
-      vars: Vars,
-      assert: v.optional(v.unknown()),
-    }),
+    v.object({ description: v.nullish(v.string()), vars: Vars, assert: v.optional(v.unknown()) }),
     {},
   ),
   response: v.nullish(
@@ -49,10 +39,7 @@ const RowSchema = v.object({
     {},
   ),
   gradingResult: v.nullish(
-    v.object({
-      ...Graded,
-      componentResults: v.nullish(v.array(v.object(Graded))),
-    }),
+    v.object({ ...Graded, componentResults: v.nullish(v.array(v.object(Graded))) }),
   ),
 });
 
@@ -71,9 +58,7 @@ export function readPromptfoo(json: unknown): Imported {
   return {
     format: "promptfoo",
     suiteName: config.description || undefined,
-    agent: providers.size === 1
-      ? excerpt([...providers][0], 100) || undefined
-      : undefined,
+    agent: providers.size === 1 ? excerpt([...providers][0], 100) || undefined : undefined,
     rows: results.results.map(rowOf),
   };
 }
@@ -90,14 +75,10 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     gradingResult,
   } = row;
   const vars = testCase.vars ?? row.vars ?? {};
-  const spent = {
-    durationMs: row.latencyMs,
-    tokens: response.tokenUsage.total,
-  };
+  const spent = { durationMs: row.latencyMs, tokens: response.tokenUsage.total };
   // A failed assertion fills `error` too, and older files give no reason.
   const isError = !success &&
-    (failureReason === ERROR ||
-      (failureReason !== FAILED_ASSERTION && !gradingResult));
+    (failureReason === ERROR || (failureReason !== FAILED_ASSERTION && !gradingResult));
   const graded = gradingResult?.componentResults ??
     (gradingResult && !gradingResult.pass ? [gradingResult] : []);
   const checks = graded.map(({ pass, reason, assertion }) => ({
@@ -106,13 +87,9 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     passed: pass,
     reason: reason ?? undefined,
   }));
-  const column = typeof row.promptIdx === "number"
-    ? ` prompt ${row.promptIdx + 1}`
-    : "";
+  const column = typeof row.promptIdx === "number" ? ` prompt ${row.promptIdx + 1}` : "";
   return {
-    variant: `${provider.label || provider.id}${column}: ${
-      excerpt(prompt.label, 200)
-    }`,
+    variant: `${provider.label || provider.id}${column}: ${excerpt(prompt.label, 200)}`,
     key: JSON.stringify([testCase.description, vars, testCase.assert]),
     // Variables are prompt text, which stays out of the history.
     id: testCase.description ?? "",

@@ -18,9 +18,7 @@ const ACCEPTED =
   'agenthood\'s benchmark.json, or the shards from "skilltrack eval --shard"';
 
 /** Reads a file of results, in whichever format it turns out to be. */
-export async function readResults(
-  path: string,
-): Promise<ImportedFile | ShardFile> {
+export async function readResults(path: string): Promise<ImportedFile | ShardFile> {
   const text = readText(path, LIMITS.resultsBytes);
   const junit = /^\s*</.test(text) ? await import("./junit.ts") : undefined;
   const json = /^\s*[{/]/.test(text) ? parseJson(path, text) : undefined;

@@ -49,9 +49,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
   ) => !byIndex.has(index));
   if (missing.length > 0) {
     throw new InputError(
-      `${missing.length > 1 ? "Shards" : "Shard"} ${
-        listed(missing)
-      } of ${count} ${
+      `${missing.length > 1 ? "Shards" : "Shard"} ${listed(missing)} of ${count} ${
         missing.length > 1 ? "are" : "is"
       } missing. Give all ${count} files.`,
     );
@@ -59,9 +57,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
 
   const all = files.flatMap(({ run }) => run.tasks);
   const byFingerprint = new Map(all.map((task) => [task.fingerprint, task]));
-  const tasks = order.flatMap((fingerprint) =>
-    byFingerprint.get(fingerprint) ?? []
-  );
+  const tasks = order.flatMap((fingerprint) => byFingerprint.get(fingerprint) ?? []);
   if (
     tasks.length !== order.length || all.length !== order.length ||
     all.some(({ trials }) => trials.length !== repeat)
@@ -71,10 +67,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
     );
   }
   // The same shards always give the same id, so they are recorded only once.
-  const runId = (await hashOf(files.map(({ run }) => run.runId).sort())).slice(
-    0,
-    12,
-  );
+  const runId = (await hashOf(files.map(({ run }) => run.runId).sort())).slice(0, 12);
   return { ...first.run, runId, tasks };
 }
 

@@ -8,32 +8,20 @@ import { errored, type Imported, judged } from "./imported.ts";
 const CONTROLS = /^(without[_-]skill|no[_-]skill|old[_-]skill|baseline)$/;
 
 const Expectations = v.array(
-  v.object({
-    text: v.string(),
-    passed: v.boolean(),
-    evidence: v.nullish(v.string()),
-  }),
+  v.object({ text: v.string(), passed: v.boolean(), evidence: v.nullish(v.string()) }),
 );
 const Amount = v.nullish(v.pipe(v.number(), v.minValue(0)), 0);
 
 const BenchmarkSchema = v.object({
   metadata: v.optional(
-    v.object({
-      skill_name: v.optional(v.string()),
-      executor_model: v.optional(v.string()),
-    }),
+    v.object({ skill_name: v.optional(v.string()), executor_model: v.optional(v.string()) }),
     {},
   ),
   runs: v.array(v.object({
     eval_id: IdSchema,
     configuration: v.string(),
     result: v.optional(
-      v.object({
-        passed: Amount,
-        total: Amount,
-        time_seconds: Amount,
-        tokens: Amount,
-      }),
+      v.object({ passed: Amount, total: Amount, time_seconds: Amount, tokens: Amount }),
       {},
     ),
     expectations: v.nullish(Expectations, []),
@@ -52,9 +40,7 @@ function trialOf(
   expectations: v.InferOutput<typeof Expectations>,
   spent: { durationMs: number; tokens?: number },
 ): Trial {
-  if (expectations.length === 0) {
-    return errored("no expectation was graded", spent);
-  }
+  if (expectations.length === 0) return errored("no expectation was graded", spent);
   const checks = expectations.map(({ text, passed, evidence }) => ({
     label: text,
     passed,
@@ -68,10 +54,7 @@ export function readBenchmark(json: unknown): Imported {
   const { metadata, runs } = validate(BenchmarkSchema, json);
   const rows = runs.map(
     ({ eval_id: id, configuration, result, expectations }) => {
-      const spent = {
-        durationMs: result.time_seconds * 1000,
-        tokens: result.tokens,
-      };
+      const spent = { durationMs: result.time_seconds * 1000, tokens: result.tokens };
       const trial = expectations.length === 0 && result.total > 0
         ? judged(result.passed === result.total, {
           ...spent,
@@ -95,18 +78,13 @@ export function readBenchmark(json: unknown): Imported {
 
 /** skill-creator's grading.json: one run of one case, often named only by its folders. */
 export function readGrading(json: unknown, path: string): Imported {
-  const { eval_id, config, configuration, expectations, timing } = validate(
-    GradingSchema,
-    json,
-  );
+  const { eval_id, config, configuration, expectations, timing } = validate(GradingSchema, json);
   const folders = resolve(path).split(/[\\/]/).slice(-4, -1);
   const id = eval_id ?? folders.findLast((name) => /^eval-/.test(name));
   const key = id ?? expectations.map(({ text }) => text).join("\n");
   const variant = config ?? configuration ??
     folders.findLast((name) => CONTROLS.test(name)) ?? "with_skill";
-  const trial = trialOf(expectations, {
-    durationMs: timing.total_duration_seconds * 1000,
-  });
+  const trial = trialOf(expectations, { durationMs: timing.total_duration_seconds * 1000 });
   return {
     format: "skill-creator",
     rows: [{ variant, key, id: id ?? "grading", trial }],

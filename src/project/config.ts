@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Flags, SETTINGS } from "../cli/flags.ts";
+import { type Flags, SETTINGS } from "../flags.ts";
 import { at } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
@@ -16,9 +16,7 @@ const ProviderSchema = v.object({
 });
 
 const settings = Object.entries(SETTINGS)
-  .map((
-    [name, { schema, help }],
-  ) => [
+  .map(([name, { schema, help }]) => [
     name,
     v.optional(v.pipe(schema as v.GenericSchema, v.description(help))),
   ]);
@@ -28,10 +26,7 @@ export const ConfigSchema = v.object({
   provider: v.optional(v.union([ProviderSchema, Text])),
   model: v.optional(Text),
   providers: v.optional(v.array(ProviderSchema), []),
-  eval: v.optional(
-    exactObject(Object.fromEntries(settings)) as v.GenericSchema<Flags>,
-    {},
-  ),
+  eval: v.optional(exactObject(Object.fromEntries(settings)) as v.GenericSchema<Flags>, {}),
 });
 
 export type Config = v.InferOutput<typeof ConfigSchema>;
@@ -39,9 +34,7 @@ export type Config = v.InferOutput<typeof ConfigSchema>;
 export function readConfig(path: string): Config {
   const json = statOf(path) ? readJson(path) : {};
   // Before validation, whose errors quote the values that they find.
-  const entries = isObject(json)
-    ? [json.provider, json.providers].flat().filter(isObject)
-    : [];
+  const entries = isObject(json) ? [json.provider, json.providers].flat().filter(isObject) : [];
   for (const { apiKey, baseUrl } of entries) {
     if (apiKey) keepSecret(String(apiKey));
     if (baseUrl) keepUrlSecrets(String(baseUrl));

@@ -15,9 +15,7 @@ const CLOCK_SLACK_MS = 600_000;
 export function memberName(project: Project, target: string): string {
   const found = lookUpMember(project.root, target);
   return found?.name ??
-    (/[\\/]|^\.+$/.test(target)
-      ? findMember(project.root, target).name
-      : target);
+    (/[\\/]|^\.+$/.test(target) ? findMember(project.root, target).name : target);
 }
 
 export function membersWithHistory({ historyDir }: Project): string[] {
@@ -33,9 +31,9 @@ export function readHistory(project: Project, member: string): HistoryContents {
   if (skipped.length > 0) {
     stderr.say(
       "warning",
-      `${shown(history.path)}: skipped ${
-        counted(skipped.length, "malformed line")
-      }: ${listed(skipped)}. ` +
+      `${shown(history.path)}: skipped ${counted(skipped.length, "malformed line")}: ${
+        listed(skipped)
+      }. ` +
         "A run is one line of UTF-8 JSON; mend or delete these.",
     );
   }
@@ -59,13 +57,9 @@ export async function readTimelines(
 ): Promise<Timeline[]> {
   const timelines = timelinesOf(readHistory(project, member));
   if (suite === undefined) return timelines;
-  const name = isFile(suite)
-    ? (await import("../suites/load.ts")).readSuite(suite).name
-    : suite;
+  const name = isFile(suite) ? (await import("../suites/load.ts")).readSuite(suite).name : suite;
   const chosen = timelines.filter(({ suiteName }) => suiteName === name);
-  if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) {
-    return chosen;
-  }
+  if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) return chosen;
   const names = listed(timelines.map(({ suiteName }) => suiteName));
   throw new InputError(
     `--suite ${
@@ -92,15 +86,12 @@ export async function requireTimeline(
 /** The run that a user means by an iteration, a run id, `best` or `latest`. */
 export function findRun(timeline: Timeline, name: string): EvalRunRecord {
   const { runs } = timeline;
-  const byId = name.length >= 4
-    ? runs.filter(({ runId }) => runId?.startsWith(name))
-    : [];
+  const byId = name.length >= 4 ? runs.filter(({ runId }) => runId?.startsWith(name)) : [];
   const found = name === "latest"
     ? runs.at(-1)
     : name === "best"
     ? bestOf(timeline)
-    : runs[Number(name.replace(/^#/, "")) - 1] ??
-      (byId.length === 1 ? byId[0] : undefined);
+    : runs[Number(name.replace(/^#/, "")) - 1] ?? (byId.length === 1 ? byId[0] : undefined);
   if (found) return found;
   const best = runs.some(isComplete) ? '"best", ' : "";
   throw new InputError(

@@ -3,7 +3,7 @@ import type { Agent } from "../agents/agent.ts";
 import { agentFor, type Choice, isChosen, overlay } from "../agents/choose.ts";
 import { PROVIDER_NAMES, type ProviderName } from "../agents/names.ts";
 import type { ProviderEntry } from "../agents/providers.ts";
-import type { Flags } from "../cli/flags.ts";
+import type { Flags } from "../flags.ts";
 import { at } from "../support/errors.ts";
 import { shown } from "../support/paths.ts";
 import { validate } from "../support/validate.ts";
@@ -15,9 +15,7 @@ export interface Models {
   judge?: Agent;
 }
 
-const agentIn = (
-  { provider, model, baseUrl, command, agent, agentArg }: Flags,
-): Choice => ({
+const agentIn = ({ provider, model, baseUrl, command, agent, agentArg }: Flags): Choice => ({
   provider,
   model,
   baseUrl,
@@ -93,15 +91,10 @@ export async function modelsFor(
   if (!needsJudge) return { agent };
 
   // The agent's own arguments may grant permissions that a judge has no use for.
-  const itself = choice.command === undefined
-    ? { ...choice, cliArgs: undefined }
-    : {};
+  const itself = choice.command === undefined ? { ...choice, cliArgs: undefined } : {};
   const chosen = overlay(overlay({}, judgeIn(config.eval)), judgeIn(flags));
   return {
     agent,
-    judge: await agentFor(overlay(itself, chosen), {
-      ...common,
-      prefix: "--judge-",
-    }),
+    judge: await agentFor(overlay(itself, chosen), { ...common, prefix: "--judge-" }),
   };
 }

@@ -20,8 +20,7 @@ export interface Project {
 /** The nearest folder upward that holds `.agenthood`, else `.git`, else this one. */
 export function openProject(): Project {
   const cwd = Deno.realPathSync(Deno.cwd());
-  const root = nearestWith(cwd, ".agenthood") ?? nearestWith(cwd, ".git") ??
-    cwd;
+  const root = nearestWith(cwd, ".agenthood") ?? nearestWith(cwd, ".git") ?? cwd;
   const home = join(root, ".agenthood");
   const configPath = join(home, "config.json");
   return {

@@ -4,18 +4,11 @@ import { ConfigSchema } from "./config.ts";
 
 /** The JSON Schemas for editors, by file name, made from the validators themselves. */
 export function jsonSchemas(): Record<string, string> {
-  const schemas = {
-    "suite.json": AgenthoodSuiteSchema,
-    "config.json": ConfigSchema,
-  };
+  const schemas = { "suite.json": AgenthoodSuiteSchema, "config.json": ConfigSchema };
   return Object.fromEntries(
-    Object.entries(schemas).map((
-      [name, schema],
-    ) => [
+    Object.entries(schemas).map(([name, schema]) => [
       name,
-      `${
-        JSON.stringify(toJsonSchema(schema, { typeMode: "input" }), null, 2)
-      }\n`,
+      `${JSON.stringify(toJsonSchema(schema, { typeMode: "input" }), null, 2)}\n`,
     ]),
   );
 }

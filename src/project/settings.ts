@@ -1,5 +1,5 @@
-import { DEFAULTS, type Flags } from "../cli/flags.ts";
 import type { ConvergenceConfig } from "../evals/convergence.ts";
+import { DEFAULTS, type Flags } from "../flags.ts";
 import { InputError } from "../support/errors.ts";
 import type { Project } from "./project.ts";
 
@@ -22,8 +22,6 @@ export function settingsFor(
   return settings;
 }
 
-export function convergenceOf(
-  { windowSize, threshold, minRuns }: Settings,
-): ConvergenceConfig {
+export function convergenceOf({ windowSize, threshold, minRuns }: Settings): ConvergenceConfig {
   return { windowSize, threshold, minRuns };
 }

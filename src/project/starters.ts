@@ -11,8 +11,7 @@ export const STARTER_CONFIG = `{
 }
 `;
 
-export const STARTER_ATTRIBUTES =
-  `# Keep the runs of both branches when they merge.
+export const STARTER_ATTRIBUTES = `# Keep the runs of both branches when they merge.
 evals/history/*.jsonl merge=union
 `;
 
@@ -23,8 +22,7 @@ export function starterSuite(member: string): string {
       "Replace this case with real requests. An assertion can also be a plain sentence, which a judge then checks.",
     evals: [{
       id: "first-case",
-      prompt:
-        `In one sentence, say what the ${member} skill does, and name it.`,
+      prompt: `In one sentence, say what the ${member} skill does, and name it.`,
       files: [],
       assertions: [{
         type: "output_contains",

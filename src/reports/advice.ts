@@ -7,9 +7,9 @@ import { hanging, type Line } from "./layout.ts";
 export function convergenceLine(
   { converged, runsObserved, variance, meanPassRate }: ConvergenceResult,
 ): string {
-  return `Converged: ${
-    converged ? "yes" : "no"
-  } | runs: ${runsObserved} | variance: ${variance.toFixed(2)} | ` +
+  return `Converged: ${converged ? "yes" : "no"} | runs: ${runsObserved} | variance: ${
+    variance.toFixed(2)
+  } | ` +
     `mean pass rate: ${percent(meanPassRate)}`;
 }
 
@@ -18,10 +18,7 @@ export function convergenceLines(
   { convergence, trend }: { convergence: ConvergenceResult; trend: Trend },
   columns: number,
 ): Line[] {
-  return [
-    convergenceLine(convergence),
-    ...hanging("Trend: ", trendAdvice(trend), columns),
-  ];
+  return [convergenceLine(convergence), ...hanging("Trend: ", trendAdvice(trend), columns)];
 }
 
 /** The trend's verdict, and what to do about it. */
@@ -35,9 +32,7 @@ export function trendAdvice({ verdict, rates, slope }: Trend): string {
     case "too-few": {
       const way = first === last
         ? `level at ${last}`
-        : `${
-          rates.at(-1)! > rates[0] ? "up" : "down"
-        } from ${first} to ${last}`;
+        : `${rates.at(-1)! > rates[0] ? "up" : "down"} from ${first} to ${last}`;
       return `too-few. ${versions} so far${
         rates.length > 1 ? `, ${way}` : ""
       }; a trend needs ${FEWEST_VERSIONS}.`;

@@ -13,18 +13,11 @@ export interface Difference extends Changes {
 
 const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "faint" };
 
-export function diffLines(
-  { from, to, diff, ...changes }: Difference,
-  columns: number,
-): Line[] {
+export function diffLines({ from, to, diff, ...changes }: Difference, columns: number): Line[] {
   const side = (run: Difference["from"]): string =>
-    `iteration ${run.iteration}, version ${versionOf(run)}, ${
-      percent(run.passRate)
-    }`;
+    `iteration ${run.iteration}, version ${versionOf(run)}, ${percent(run.passRate)}`;
   const changed = (role: "agent" | "judge"): string =>
-    from[role] && to[role] && from[role] !== to[role]
-      ? `${from[role]} to ${to[role]}`
-      : "";
+    from[role] && to[role] && from[role] !== to[role] ? `${from[role]} to ${to[role]}` : "";
   const tasks: [string, string[]][] = [
     ["Broken", changes.broken],
     ["Fixed", changes.fixed],
@@ -50,18 +43,9 @@ export function diffLines(
     ],
     [
       "Skill",
-      diff === null
-        ? "one of these versions has no snapshot"
-        : diff === ""
-        ? "unchanged"
-        : "",
+      diff === null ? "one of these versions has no snapshot" : diff === "" ? "unchanged" : "",
     ],
   ];
-  const patch = diff
-    ? diff.split("\n").map((line) => toned(TONES[line[0]], line))
-    : [];
-  return paragraphs([
-    labelled(rows.filter(([, text]) => text), columns),
-    patch,
-  ]);
+  const patch = diff ? diff.split("\n").map((line) => toned(TONES[line[0]], line)) : [];
+  return paragraphs([labelled(rows.filter(([, text]) => text), columns), patch]);
 }

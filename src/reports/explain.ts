@@ -1,19 +1,12 @@
-import { HOW_TO_RUN_OLD_VERSIONS } from "../agents/agent.ts";
-import type { Tested } from "../evals/gate/flips.ts";
-import type { GateResult } from "../evals/gate/gate.ts";
-import {
-  isBetter,
-  isWorse,
-  type Tally,
-  type Unit,
-} from "../evals/gate/units.ts";
+import { isBetter, isWorse, type Unit } from "../evals/gate/units.ts";
 import type { Result } from "../evals/result.ts";
 import { isJudged } from "../evals/run.ts";
 import { iterationOf } from "../evals/timeline.ts";
 import { EXIT } from "../support/errors.ts";
-import { exceeds, highest } from "../support/numbers.ts";
+import { exceeds } from "../support/numbers.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
-import { percent, points } from "./format.ts";
+import { movement, percent, points } from "./format.ts";
+import { causeOf, evidenceOf } from "./grounds.ts";
 import type { Tone } from "./layout.ts";
 
 /** A verdict in plain words, for every format to set in its own way. */
@@ -24,19 +17,11 @@ export interface Explanation {
   details: [label: string, text: string][];
 }
 
-const MOST_EVIDENCE = 4;
-
 export function explain(result: Result): Explanation {
   const { gate, exitCode } = result;
   const details: [string, string | false | undefined][] = [
-    [
-      gate.verdict === "regression" ? "Broken" : "Worse",
-      named(result, gate.broken, isWorse),
-    ],
-    [
-      gate.basis === "lucky" ? "Rarely pass" : "Flaky",
-      listed(gate.flaky.map(({ id }) => id)),
-    ],
+    [gate.verdict === "regression" ? "Broken" : "Worse", named(result, gate.broken, isWorse)],
+    [gate.basis === "lucky" ? "Rarely pass" : "Flaky", listed(gate.flaky.map(({ id }) => id))],
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
@@ -47,14 +32,8 @@ export function explain(result: Result): Explanation {
   return {
     title,
     summary,
-    tone: exitCode === EXIT.regression
-      ? "bad"
-      : exitCode === EXIT.pass
-      ? "good"
-      : "warn",
-    details: details.filter((detail): detail is [string, string] =>
-      Boolean(detail[1])
-    ),
+    tone: exitCode === EXIT.regression ? "bad" : exitCode === EXIT.pass ? "good" : "warn",
+    details: details.filter((detail): detail is [string, string] => Boolean(detail[1])),
   };
 }
 
@@ -68,26 +47,18 @@ function comparison(result: Result): string {
   if (!drop) return percent(record.passRate);
   const { reference, size, shared, level } = drop;
   const iteration = referenceIteration(result);
-  const name = `${iteration > 0 ? `iteration ${iteration}` : against?.name} (${
-    percent(reference.passRate)
-  })`;
-  const way = exceeds(size, 0)
-    ? `${points(size)} below`
-    : exceeds(0, size)
-    ? `${points(size)} above`
+  const name = iteration > 0 ? `iteration ${iteration}` : against?.name;
+  const way = exceeds(Math.abs(size), 0)
+    ? `${points(size)} ${size > 0 ? "below" : "above"}`
     : "level with";
-  const isPartial = shared > 0 &&
-    (shared !== record.taskCount || shared !== reference.taskCount);
-  return `${percent(record.passRate)}, ${
-    level === "checks"
-      ? "with its share of checks passed "
-      : record.errorCount
-      ? "at best "
-      : ""
-  }` +
-    `${way} ${name}${
-      isPartial ? ` on the ${counted(shared, "task")} they share` : ""
-    }`;
+  const isPartial = shared > 0 && (shared !== record.taskCount || shared !== reference.taskCount);
+  return [
+    `${percent(record.passRate)},`,
+    level === "checks" && "with its share of checks passed",
+    record.errorCount && "at best",
+    `${way} ${name} (${percent(reference.passRate)})`,
+    isPartial && `on the ${counted(shared, "task")} they share`,
+  ].filter(Boolean).join(" ");
 }
 
 function headline(result: Result): [title: string, summary: string] {
@@ -96,40 +67,23 @@ function headline(result: Result): [title: string, summary: string] {
   if (baseline.updated && exitCode === EXIT.pass) {
     return ["BASELINE STORED", `${comparison(result)}.`];
   }
-  if (gate.verdict === "regression") {
-    return ["REGRESSION", `${comparison(result)}.`];
-  }
+  if (gate.verdict === "regression") return ["REGRESSION", `${comparison(result)}.`];
   if (exitCode === EXIT.regression) {
-    const falls = baseline.comparison!.regressions.map((m) =>
-      `${m.metric} fell from ${m.baseline.toFixed(2)} to ${
-        m.current.toFixed(2)
-      }`
-    );
-    return ["REGRESSION", `against the baseline, ${falls.join(", and ")}.`];
+    const falls = baseline.comparison!.regressions.map(movement);
+    return ["REGRESSION", `against the baseline, ${falls.join(" and ")}.`];
   }
   if (record.errorCount) {
     return [
       "NO VERDICT",
-      `${record.errorCount} of ${
-        counted(record.taskCount, "task")
-      } could not be judged.`,
+      `${record.errorCount} of ${counted(record.taskCount, "task")} could not be judged.`,
     ];
   }
   if (gate.verdict === "inconclusive") {
-    return [
-      "NO VERDICT",
-      `${comparison(result)}, but the check of that drop was cut short.`,
-    ];
+    return ["NO VERDICT", `${comparison(result)}, but the check of that drop was cut short.`];
   }
   if (exitCode === EXIT.noVerdict) {
-    return [
-      "NO VERDICT",
-      `${rate}, but ${
-        result.recording === "failed"
-          ? "the run was not recorded"
-          : "there was a problem"
-      }.`,
-    ];
+    const why = result.recording === "failed" ? "the run was not recorded" : "there was a problem";
+    return ["NO VERDICT", `${rate}, but ${why}.`];
   }
   switch (gate.verdict) {
     case "first-run": {
@@ -138,17 +92,12 @@ function headline(result: Result): [title: string, summary: string] {
         : result.against
         ? "no regression could be looked for"
         : "nothing was compared";
-      return [
-        "FIRST RUN",
-        `${rate}. The history holds no earlier complete run, so ${compared}.`,
-      ];
+      return ["FIRST RUN", `${rate}. The history holds no earlier complete run, so ${compared}.`];
     }
     case "narrowed":
       return [
         "PARTIAL RUN",
-        `${rate} on ${
-          counted(record.taskCount, "task")
-        }. It is not held against the best run.`,
+        `${rate} on ${counted(record.taskCount, "task")}. It is not held against the best run.`,
       ];
     case "noise":
       return ["PASS", `${comparison(result)}, but that drop is noise.`];
@@ -162,119 +111,21 @@ function headline(result: Result): [title: string, summary: string] {
 }
 
 /** Tasks by id, each with the checks of it that changed. */
-function named(
-  { gate, run }: Result,
-  tasks: Unit[],
-  changed: (check: Unit) => boolean,
-): string {
-  return listed(tasks.map(({ id, fingerprint }, i) => {
-    const checks = i < 10
-      ? run.tasks.find((task) => task.fingerprint === fingerprint)?.trials.find(
-        isJudged,
-      )?.checks
-      : [];
-    if (!checks || checks.length < 2) return id;
-    const labels = gate.flippedChecks.filter((unit) =>
-      unit.fingerprint === fingerprint && changed(unit)
-    )
-      .flatMap(({ check }) => checks[check!] ?? []).map(({ label }) =>
-        excerpt(label, 50)
-      );
-    return labels.length > 0 ? `${id} (${listed(labels, 2)})` : id;
+function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => boolean): string {
+  const trials = new Map(run.tasks.map((task) => [task.fingerprint, task.trials.find(isJudged)]));
+  const flipped = Map.groupBy(gate.flippedChecks.filter(changed), (unit) => unit.fingerprint);
+  return listed(tasks.map(({ id, fingerprint }) => {
+    const checks = trials.get(fingerprint)?.checks ?? [];
+    const labels = (flipped.get(fingerprint) ?? []).flatMap(({ check }) => checks[check!] ?? [])
+      .map(({ label }) => excerpt(label, 50));
+    return checks.length > 1 && labels.length > 0 ? `${id} (${listed(labels, 2)})` : id;
   }));
-}
-
-function evidenceOf({ gate }: Result): string | undefined {
-  const score = ({ passes, trials }: Tally): string => `${passes} of ${trials}`;
-  const one = ({ id, old, current }: Tested): string =>
-    `${/^\d+$/.test(id) ? "task " : ""}${id}: ${
-      old.trials > 0
-        ? `old version ${score(old)}, this one ${score(current)}`
-        : `passed ${score(current)} re-runs`
-    }`;
-  // The checks of one task share their trials; the widest gap speaks for them.
-  const tested = [...Map.groupBy(gate.tested, ({ id }) => id).values()]
-    .map((units) =>
-      highest(units, ({ old, current }) => old.passes - current.passes)!
-    )
-    .sort((a, b) => b.current.trials - a.current.trials);
-  const more = tested.length > MOST_EVIDENCE
-    ? [`and ${tested.length - MOST_EVIDENCE} more`]
-    : [];
-  const trials = [...tested.slice(0, MOST_EVIDENCE).map(one), ...more].join(
-    "; ",
-  );
-  return [trials && `${trials}.`, gate.verdict !== "narrowed" && basisOf(gate)]
-    .filter(Boolean).join(" ");
-}
-
-function basisOf({ basis, verdict }: GateResult): string | undefined {
-  const alone = (why: string): string =>
-    `${why}, so the threshold rule decided alone.`;
-  switch (basis) {
-    case "outlier":
-      return "A total this low has a chance of at most 1 in 500, going by the last runs.";
-    case "lucky":
-      return verdict === "noise"
-        ? "The best run was lucky: it passed tasks that rarely pass."
-        : undefined;
-    case "confirm-never":
-      return alone(
-        "With --confirm never or --update-baseline there are no extra trials",
-      );
-    case "no-agent":
-      return alone("No extra trials can be run for recorded results");
-    case "no-task-data":
-      return alone("That run has no per-task results in common with this one");
-    case "old-version-missing":
-      return alone(
-        "Neither a snapshot nor the recorded commit holds the old version intact",
-      );
-    case "command-ignores-skill":
-      return `${
-        alone("The old version cannot be run with this command")
-      } ${HOW_TO_RUN_OLD_VERSIONS}`;
-    case "already-confirmed":
-      return "This same skill, agent and judge were already confirmed as a regression, which a retry does not undo.";
-  }
-}
-
-function causeOf(
-  { gate: { basis, drop }, record }: Result,
-): string | undefined {
-  const { reference } = drop!;
-  if (basis === "edit") return "The edit to the skill.";
-  const changes = (["agent", "judge"] as const)
-    .filter((role) =>
-      reference[role] && record[role] && reference[role] !== record[role]
-    )
-    .map((role) =>
-      `the ${role} changed from ${reference[role]} to ${record[role]}`
-    );
-  const isKnown = reference.skillHash !== undefined &&
-    record.skillHash !== undefined;
-  if (isKnown && reference.skillHash !== record.skillHash) {
-    const wasTested = basis === "outlier" || basis === "stays-broken";
-    changes.push(
-      wasTested
-        ? "the skill was edited, though paired trials did not pin it on that"
-        : "the skill was edited",
-    );
-  }
-  if (changes.length > 0) return `Since that run, ${changes.join(", and ")}.`;
-  if (isKnown && drop!.shared === 0) {
-    return "The skill is unchanged, but every task in the suite is new.";
-  }
-  if (isKnown) {
-    return "The skill is unchanged: the model behind the agent or judge may have changed, or that run was lucky.";
-  }
 }
 
 function nextStep(result: Result): string | undefined {
   const { gate, record, exitCode, recording, baseline } = result;
   const member = /^[\w.-]+$/.test(record.member) ? record.member : "<member>";
-  const isRecorded = recording === "recorded" ||
-    recording === "already-recorded";
+  const isRecorded = recording === "recorded" || recording === "already-recorded";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {
     return result.isResumable

@@ -4,7 +4,7 @@ import { iterationOf } from "../evals/timeline.ts";
 import { sum } from "../support/numbers.ts";
 import { shown } from "../support/paths.ts";
 import { counted } from "../support/text.ts";
-import { duration, percent, versionOf } from "./format.ts";
+import { duration, movement, percent, versionOf } from "./format.ts";
 
 const RECORDING: Record<Result["recording"], string> = {
   "recorded": "recorded",
@@ -30,17 +30,10 @@ export function factsOf(result: Result): [label: string, text: string][] {
     ["Pass rate", [
       trials === 0
         ? "n/a (nothing was judged)"
-        : `${percent(record.passRate)} (${passed}${
-          record.errorCount ? " judged" : ""
-        })`,
-      against &&
-      `${
-        percent(passRateOf(against.tasks.map(outcomeOf)))
-      } with ${against.name}`,
+        : `${percent(record.passRate)} (${passed}${record.errorCount ? " judged" : ""})`,
+      against && `${percent(passRateOf(against.tasks.map(outcomeOf)))} with ${against.name}`,
       best &&
-      `best before it ${percent(best.passRate)} at iteration ${
-        iterationOf(timeline, best)
-      }`,
+      `best before it ${percent(best.passRate)} at iteration ${iterationOf(timeline, best)}`,
     ]],
     ["Scores", scores],
     ["Baseline", [baselineFact(result)]],
@@ -57,9 +50,7 @@ export function factsOf(result: Result): [label: string, text: string][] {
   ];
   return facts.map((
     [label, parts],
-  ): [string, string] => [label, parts.filter(Boolean).join(", ")]).filter((
-    [, text],
-  ) => text);
+  ): [string, string] => [label, parts.filter(Boolean).join(", ")]).filter(([, text]) => text);
 }
 
 function baselineFact(
@@ -68,9 +59,7 @@ function baselineFact(
   if (updated) return `stored in ${shown(path)}`;
   if (!comparison) return note && `${shown(path)} ${note}`;
   const { regressions, improvements, missingMetrics } = comparison;
-  const moved = [...regressions, ...improvements].map((m) =>
-    `${m.metric} ${m.baseline.toFixed(2)} to ${m.current.toFixed(2)}`
-  );
+  const moved = [...regressions, ...improvements].map(movement);
   const missing = missingMetrics.length > 0
     ? `; only one side has ${missingMetrics.join(", ")}`
     : "";

@@ -1,10 +1,4 @@
-import {
-  errorOf,
-  failureOf,
-  type JudgedTrial,
-  outcomeOf,
-  type TaskRun,
-} from "../evals/run.ts";
+import { errorOf, failureOf, type JudgedTrial, outcomeOf, type TaskRun } from "../evals/run.ts";
 
 /** A task that did not pass, and why. */
 export interface Failure {
@@ -18,22 +12,12 @@ export interface Failure {
 
 export function failureIn(task: TaskRun): Failure | undefined {
   const error = errorOf(task);
-  if (error !== undefined) {
-    return { task, isError: true, title: task.id, reasons: [error] };
-  }
+  if (error !== undefined) return { task, isError: true, title: task.id, reasons: [error] };
   const trial = failureOf(task);
   if (!trial) return undefined;
   const { passes, trials } = outcomeOf(task);
-  const title = trials > 1
-    ? `${task.id} (passed ${passes} of ${trials})`
-    : task.id;
-  return {
-    task,
-    isError: false,
-    title,
-    reasons: reasonsFor(trial),
-    answer: trial.answer,
-  };
+  const title = trials > 1 ? `${task.id} (passed ${passes} of ${trials})` : task.id;
+  return { task, isError: false, title, reasons: reasonsFor(trial), answer: trial.answer };
 }
 
 export function failuresIn(tasks: TaskRun[]): Failure[] {

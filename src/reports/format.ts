@@ -1,3 +1,4 @@
+import type { MetricChange } from "../evals/baseline.ts";
 import type { EvalRunRecord, Verdict } from "../evals/record.ts";
 import type { Tone } from "./layout.ts";
 
@@ -15,6 +16,12 @@ export function signed(change: number): string {
   return size === "0.0" ? size : `${change > 0 ? "+" : "-"}${size}`;
 }
 
+export function movement({ metric, baseline, current, delta }: MetricChange): string {
+  return `${metric} ${delta < 0 ? "fell" : "rose"} from ${baseline.toFixed(2)} to ${
+    current.toFixed(2)
+  }`;
+}
+
 export function bar(share: number, cells = 10): string {
   // Only all of it fills the bar, so that a near miss does not look complete.
   const full = Math.max(0, Math.floor(share * cells + 1e-9));
@@ -23,9 +30,7 @@ export function bar(share: number, cells = 10): string {
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
-  return ms < 120_000
-    ? `${(ms / 1000).toFixed(1)} s`
-    : `${(ms / 60_000).toFixed(1)} min`;
+  return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${(ms / 60_000).toFixed(1)} min`;
 }
 
 /** Local time to the minute. Intl would add 15 ms to start-up. */
@@ -39,14 +44,10 @@ export function localTime(timestamp: string): string {
 export function versionOf(
   { version, skillHash }: Pick<EvalRunRecord, "version" | "skillHash">,
 ): string {
-  return version === "0.0.0" && skillHash
-    ? `${version}+${skillHash.slice(0, 4)}`
-    : version;
+  return version === "0.0.0" && skillHash ? `${version}+${skillHash.slice(0, 4)}` : version;
 }
 
 export function toneOf(verdict: Verdict | "accepted" | undefined): Tone {
   if (verdict === "regression") return "bad";
-  return verdict === "incomplete" || verdict === "inconclusive"
-    ? "warn"
-    : "good";
+  return verdict === "incomplete" || verdict === "inconclusive" ? "warn" : "good";
 }

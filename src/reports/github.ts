@@ -30,17 +30,8 @@ export function annotationsOf(results: Result[], refusals: Refusal[]): string {
     if (!level) return [];
     const { title, summary, details } = explain(result);
     const file = skillPath && `${skillPath}/SKILL.md`.replace(/^\.\//, "");
-    const lines = [
-      summary,
-      ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`),
-    ];
-    return [
-      annotation(
-        level,
-        { file, title: `${member}: ${title}` },
-        lines.join("\n"),
-      ),
-    ];
+    const lines = [summary, ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`)];
+    return [annotation(level, { file, title: `${member}: ${title}` }, lines.join("\n"))];
   });
   return [
     ...verdicts,

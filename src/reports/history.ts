@@ -1,13 +1,6 @@
 import { type EvalRunRecord, isComplete } from "../evals/record.ts";
 import { bestOf, type Timeline } from "../evals/timeline.ts";
-import {
-  bar,
-  localTime,
-  percent,
-  signed,
-  toneOf,
-  versionOf,
-} from "./format.ts";
+import { bar, localTime, percent, signed, toneOf, versionOf } from "./format.ts";
 import { type Line, type Span, table, toned } from "./layout.ts";
 
 export interface HistoryRow {
@@ -20,34 +13,21 @@ export interface HistoryRow {
 }
 
 /** The last `limit` runs of some suites, oldest first. */
-export function historyRows(
-  timelines: Timeline[],
-  limit = Infinity,
-): HistoryRow[] {
+export function historyRows(timelines: Timeline[], limit = Infinity): HistoryRow[] {
   const rows = timelines.flatMap((timeline) => {
     const { runs, start, acceptedAt } = timeline;
     const best = bestOf(timeline);
     const first = Math.max(0, runs.length - limit);
     let previous = runs.findLast((run, i) => i < first && isComplete(run));
     return runs.slice(first).map((record, i) => {
-      const change = previous && isComplete(record)
-        ? record.passRate - previous.passRate
-        : null;
+      const change = previous && isComplete(record) ? record.passRate - previous.passRate : null;
       if (isComplete(record)) previous = record;
       const accepted = acceptedAt !== undefined && first + i === start;
-      return {
-        iteration: first + i + 1,
-        record,
-        change,
-        best: record === best,
-        accepted,
-      };
+      return { iteration: first + i + 1, record, change, best: record === best, accepted };
     });
   });
   if (timelines.length > 1) {
-    rows.sort((a, b) =>
-      Date.parse(a.record.timestamp) - Date.parse(b.record.timestamp)
-    );
+    rows.sort((a, b) => Date.parse(a.record.timestamp) - Date.parse(b.record.timestamp));
   }
   return rows.slice(Math.max(0, rows.length - limit));
 }
@@ -56,14 +36,8 @@ export function historyRows(
 export function noteOn({ record, best, accepted }: HistoryRow): Span {
   if (best) return toned("good", accepted ? "best, accepted" : "best");
   if (accepted) return "accepted";
-  const verdict = record.narrowed
-    ? "narrowed"
-    : isComplete(record)
-    ? record.verdict
-    : "incomplete";
-  if (verdict === undefined || verdict === "pass" || verdict === "first-run") {
-    return "";
-  }
+  const verdict = record.narrowed ? "narrowed" : isComplete(record) ? record.verdict : "incomplete";
+  if (verdict === undefined || verdict === "pass" || verdict === "first-run") return "";
   return toned(toneOf(verdict) === "good" ? "faint" : toneOf(verdict), verdict);
 }
 

@@ -7,23 +7,16 @@ const UNSAFE =
   // deno-lint-ignore no-control-regex
   /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]/g;
 
-const escaped = (char: string): string =>
-  `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 /** Spells out what a terminal would obey and XML cannot hold, and hides secrets. */
 export function inert(text: string): string {
-  return redact(text).toWellFormed().replaceAll("\r\n", "\n").replace(
-    UNSAFE,
-    escaped,
-  );
+  return redact(text).toWellFormed().replaceAll("\r\n", "\n").replace(UNSAFE, escaped);
 }
 
 /** Breaks up what a CI runner would obey. Indenting does not defuse it. */
 export function defused(text: string): string {
-  return text.replace(/^([^\S\n]*):(?=:)/gm, "$1: ").replace(
-    /##(?=\w*\[)/g,
-    "# #",
-  );
+  return text.replace(/^([^\S\n]*):(?=:)/gm, "$1: ").replace(/##(?=\w*\[)/g, "# #");
 }
 
 /** JSON that is safe to print, and that parses to the same value. */

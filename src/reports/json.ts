@@ -56,13 +56,7 @@ export function resultJson(result: Result): Record<string, unknown> {
   const ids = (units: Unit[]): string[] => units.map(({ id }) => id);
   const { suiteName, member, timestamp, aggregate } = record;
   return {
-    report: {
-      suiteName,
-      member,
-      timestamp,
-      tasks: run.tasks.map(reportedTask),
-      aggregate,
-    },
+    report: { suiteName, member, timestamp, tasks: run.tasks.map(reportedTask), aggregate },
     baseline: baseline.path,
     comparison: baseline.comparison ?? null,
     baselineNote: baseline.note,
@@ -96,18 +90,13 @@ export function resultJson(result: Result): Record<string, unknown> {
       tasks: against.tasks.map(reportedTask),
       idleChecks: idleChecks(against),
     },
-    explanation: [
-      ...details.map(([label, text]) => `${label}: ${text}`),
-      `${title}: ${summary}`,
-    ],
+    explanation: [...details.map(([label, text]) => `${label}: ${text}`), `${title}: ${summary}`],
     exitCode: result.exitCode,
   };
 }
 
 /** agenthood's benchmark.json. */
-export function benchmarkJson(
-  { run, record, provider, model }: Result,
-): unknown {
+export function benchmarkJson({ run, record, provider, model }: Result): unknown {
   const judged = run.tasks.filter((task) => errorOf(task) === undefined);
   const average = (what: "durationMs" | "tokens"): number | null =>
     judged.length === 0 ? null : Math.round(

@@ -11,75 +11,42 @@ const MOST_ANSWER_CHARS = 10_000;
 
 const xml = (text: string): string => escape(inert(text));
 
-function element(
-  name: string,
-  attributes: Record<string, string | number>,
-  content = "",
-): string {
+function element(name: string, attributes: Record<string, string | number>, content = ""): string {
   const open = name +
-    Object.entries(attributes).map(([key, value]) =>
-      ` ${key}="${xml(`${value}`)}"`
-    ).join("");
+    Object.entries(attributes).map(([key, value]) => ` ${key}="${xml(`${value}`)}"`).join("");
   return content === "" ? `<${open}/>` : `<${open}>${content}</${name}>`;
 }
 
 const nested = (children: string[]): string => `\n${children.join("\n")}\n`;
-const seconds = (tasks: TaskRun[]): string =>
-  (spentOn(tasks, "durationMs") / 1000).toFixed(3);
+const seconds = (tasks: TaskRun[]): string => (spentOn(tasks, "durationMs") / 1000).toFixed(3);
 
 function totals(tasks: TaskRun[]): Record<string, string | number> {
   const failures = failuresIn(tasks);
   const errors = failures.filter(({ isError }) => isError).length;
-  return {
-    tests: tasks.length,
-    failures: failures.length - errors,
-    errors,
-    time: seconds(tasks),
-  };
+  return { tests: tasks.length, failures: failures.length - errors, errors, time: seconds(tasks) };
 }
 
 /** JUnit XML, in which a task that was not judged is an error, not a failure. */
 export function junitOf(results: Result[], refusals: Refusal[]): string {
   const refused = refusals.map(({ member, error }) => {
     const trial = { status: "error" as const, error, durationMs: 0, tokens: 0 };
-    return {
-      member,
-      tasks: [{ id: "suite", fingerprint: "", input: "", trials: [trial] }],
-    };
+    return { member, tasks: [{ id: "suite", fingerprint: "", input: "", trials: [trial] }] };
   });
   const suites = [
     ...results.map((result) => {
       const { title, summary } = explain(result);
       const { member, suiteName, tasks } = result.run;
-      return suite(
-        suiteName,
-        `${member}.${suiteName}`,
-        tasks,
-        `${title}: ${summary}`,
-      );
+      return suite(suiteName, `${member}.${suiteName}`, tasks, `${title}: ${summary}`);
     }),
-    ...refused.map(({ member, tasks }) =>
-      suite(member, member, tasks, "NOT RUN")
-    ),
+    ...refused.map(({ member, tasks }) => suite(member, member, tasks, "NOT RUN")),
   ];
-  const all = [...results.map(({ run }) => run), ...refused].flatMap((
-    { tasks },
-  ) => tasks);
+  const all = [...results.map(({ run }) => run), ...refused].flatMap(({ tasks }) => tasks);
   return `<?xml version="1.0" encoding="UTF-8"?>\n${
-    element(
-      "testsuites",
-      { name: "skilltrack", ...totals(all) },
-      nested(suites),
-    )
+    element("testsuites", { name: "skilltrack", ...totals(all) }, nested(suites))
   }\n`;
 }
 
-function suite(
-  name: string,
-  classname: string,
-  tasks: TaskRun[],
-  verdict: string,
-): string {
+function suite(name: string, classname: string, tasks: TaskRun[], verdict: string): string {
   // GitLab drops a case whose name it has already seen.
   const unique = uniqueNames();
   const cases = tasks.map((task) => {

@@ -7,14 +7,11 @@ export type Tone = "good" | "bad" | "warn" | "faint" | "strong";
 export type Span = string | { text: string; tone: Tone };
 export type Line = Span | Span[];
 
-export const toned = (tone: Tone | undefined, text: string): Span =>
-  tone ? { tone, text } : text;
-export const textIn = (span: Span): string =>
-  typeof span === "string" ? span : span.text;
+export const toned = (tone: Tone | undefined, text: string): Span => tone ? { tone, text } : text;
+export const textIn = (span: Span): string => typeof span === "string" ? span : span.text;
 const withText = (span: Span, text: string): Span =>
   typeof span === "string" ? text : { ...span, text };
-const oneLine = (span: Span): string =>
-  inert(textIn(span)).replace(/[\n\t]+/g, " ");
+const oneLine = (span: Span): string => inert(textIn(span)).replace(/[\n\t]+/g, " ");
 
 const GAP = "  ";
 const NARROWEST = 6;
@@ -25,9 +22,7 @@ export function widthOf(text: string): number {
   if (/^[ -~█░]*$/.test(text)) return text.length;
   return sum(
     [...text].map((char) =>
-      /[\p{Mark}\p{Format}]/u.test(char)
-        ? 0
-        : eastAsianWidth(char.codePointAt(0)!)
+      /[\p{Mark}\p{Format}]/u.test(char) ? 0 : eastAsianWidth(char.codePointAt(0)!)
     ),
   );
 }
@@ -46,10 +41,7 @@ function fitting(text: string, width: number): string {
 /** A span on one line, cut to fit. */
 export function clipped(span: Span, width: number): Span {
   const text = oneLine(span);
-  return withText(
-    span,
-    widthOf(text) <= width ? text : `${fitting(text, width - 1)}…`,
-  );
+  return withText(span, widthOf(text) <= width ? text : `${fitting(text, width - 1)}…`);
 }
 
 /** A label, and beside it text that wraps under itself. */
@@ -79,10 +71,7 @@ export function paragraphs(blocks: Line[][]): Line[] {
   );
 }
 
-export function labelled(
-  rows: [label: string, text: string][],
-  columns: number,
-): Line[] {
+export function labelled(rows: [label: string, text: string][], columns: number): Line[] {
   return rows.flatMap(([label, text]) =>
     hanging(toned("faint", label.padEnd(LABEL_WIDTH)), text, columns)
   );
@@ -111,9 +100,7 @@ export function table(columns: Column[], rows: Span[][], room: number): Line[] {
       over > 0;
       over--
     ) {
-      const candidates = widths.map((width, i) =>
-        anyColumn || columns[i].shrinks ? width : 0
-      );
+      const candidates = widths.map((width, i) => anyColumn || columns[i].shrinks ? width : 0);
       const widest = Math.max(...candidates);
       if (widest <= (anyColumn ? 2 : NARROWEST)) break;
       widths[candidates.indexOf(widest)]--;
@@ -122,13 +109,8 @@ export function table(columns: Column[], rows: Span[][], room: number): Line[] {
   return all.map((row) =>
     row.flatMap((whole, i) => {
       const cell = room === Infinity ? whole : clipped(whole, widths[i]);
-      const padding = " ".repeat(
-        Math.max(0, widths[i] - widthOf(textIn(cell))),
-      );
-      return [
-        i === 0 ? "" : GAP,
-        ...columns[i].right ? [padding, cell] : [cell, padding],
-      ];
+      const padding = " ".repeat(Math.max(0, widths[i] - widthOf(textIn(cell))));
+      return [i === 0 ? "" : GAP, ...columns[i].right ? [padding, cell] : [cell, padding]];
     })
   );
 }

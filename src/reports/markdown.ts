@@ -34,26 +34,15 @@ export function markdownOf(
   if (full.length <= MOST_CHARS) return `${full}\n`;
   const brief = report(true);
   return `${
-    brief.slice(
-      0,
-      brief.length > MOST_CHARS
-        ? brief.lastIndexOf("\n", MOST_CHARS)
-        : undefined,
-    )
+    brief.slice(0, brief.length > MOST_CHARS ? brief.lastIndexOf("\n", MOST_CHARS) : undefined)
   }\n\nCut to fit; the log has the rest.\n`;
 }
 
-function section(
-  result: Result,
-  withConvergence: boolean,
-  brief: boolean,
-): string {
+function section(result: Result, withConvergence: boolean, brief: boolean): string {
   const { record, run, against, timeline } = result;
   const { title, summary, details } = explain(result);
   const items = (rows: [string, string][]): string =>
-    rows.map(([label, value]) =>
-      `- **${label}:** ${text(excerpt(value, 1000))}`
-    ).join("\n");
+    rows.map(([label, value]) => `- **${label}:** ${text(excerpt(value, 1000))}`).join("\n");
   const verdict = [
     `## ${text(record.member)}: ${title.toLowerCase()}`,
     `**${title}:** ${text(summary)}`,
@@ -71,9 +60,7 @@ function section(
     ...verdict,
     items(factsOf(result)),
     withConvergence &&
-    `${convergenceLine(result.convergence)}\\\nTrend: ${
-      trendAdvice(result.trend)
-    }`,
+    `${convergenceLine(result.convergence)}\\\nTrend: ${trendAdvice(result.trend)}`,
     list("Tasks that did not pass", failures),
     against &&
     table(["Task", "this version", against.name], [
@@ -103,9 +90,7 @@ function section(
 }
 
 function list(heading: string, items: string[]): string {
-  const more = items.length > MOST_ITEMS
-    ? [`and ${items.length - MOST_ITEMS} more`]
-    : [];
+  const more = items.length > MOST_ITEMS ? [`and ${items.length - MOST_ITEMS} more`] : [];
   return items.length === 0 ? "" : [
     `### ${heading}\n`,
     ...[...items.slice(0, MOST_ITEMS), ...more].map((item) => `- ${item}`),

@@ -26,20 +26,14 @@ export class Progress implements Watcher {
   }
 
   finished({ member, taskId, purpose }: TrialEvent, trial: Trial): void {
-    const outcome = trial.status === "error"
-      ? "error"
-      : trial.passed
-      ? "pass"
-      : "fail";
+    const outcome = trial.status === "error" ? "error" : trial.passed ? "pass" : "fail";
     this.#done++;
     if (purpose === undefined) this.#counts[outcome]++;
     if (stderr.isTerminal) return this.#draw();
     const name = (this.#namesMembers ? `${member}: ` : "") +
       taskId.replace(/\s+/g, " ");
     stderr.print([
-      `[${this.#done}/${this.#queued}] ${outcome} ${name}${
-        purpose ? ` (${purpose})` : ""
-      }`,
+      `[${this.#done}/${this.#queued}] ${outcome} ${name}${purpose ? ` (${purpose})` : ""}`,
     ]);
   }
 
@@ -52,13 +46,7 @@ export class Progress implements Watcher {
     const { pass, fail, error } = this.#counts;
     const doing = this.#isChecking
       ? "checking the drop with extra trials"
-      : `${pass} passed, ${fail} failed${
-        error > 0 ? `, ${error} not judged` : ""
-      }`;
-    stderr.live(
-      `${
-        bar(this.#done / this.#queued, 20)
-      } ${this.#done}/${this.#queued}  ${doing}`,
-    );
+      : `${pass} passed, ${fail} failed${error > 0 ? `, ${error} not judged` : ""}`;
+    stderr.live(`${bar(this.#done / this.#queued, 20)} ${this.#done}/${this.#queued}  ${doing}`);
   }
 }

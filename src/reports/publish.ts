@@ -1,5 +1,5 @@
-import type { Flags } from "../cli/flags.ts";
 import type { Refusal, Result } from "../evals/result.ts";
+import type { Flags } from "../flags.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
 import { inertJson } from "./inert.ts";
 import { paragraphs, toned } from "./layout.ts";
@@ -13,25 +13,17 @@ export async function publish(
   flags: Flags,
 ): Promise<number> {
   const withConvergence = flags.convergence ?? false;
-  const codes = [
-    ...results.map(({ exitCode }) => exitCode),
-    ...refusals.map(() => EXIT.badInput),
-  ];
+  const codes = [...results.map(({ exitCode }) => exitCode), ...refusals.map(() => EXIT.badInput)];
   const inActions = Deno.env.get("GITHUB_ACTIONS") === "true";
 
   /** One output that fails must neither lose the others nor hide a regression. */
-  async function attempt(
-    what: string,
-    write: () => void | Promise<void>,
-  ): Promise<void> {
+  async function attempt(what: string, write: () => void | Promise<void>): Promise<void> {
     try {
       await write();
     } catch (error) {
       stderr.say(
         "error",
-        `Cannot write ${what}: ${
-          reasonOf(error)
-        }. Check the path and the space left.`,
+        `Cannot write ${what}: ${reasonOf(error)}. Check the path and the space left.`,
       );
       codes.push(EXIT.noVerdict);
     }
@@ -42,33 +34,18 @@ export async function publish(
     append = false,
   ): Promise<void> {
     if (path) {
-      await attempt(
-        path,
-        async () => Deno.writeTextFileSync(path, await render(), { append }),
-      );
+      await attempt(path, async () => Deno.writeTextFileSync(path, await render(), { append }));
     }
   }
 
   const markdown = async (): Promise<string> =>
-    (await import("./markdown.ts")).markdownOf(
-      results,
-      refusals,
-      withConvergence,
-    );
+    (await import("./markdown.ts")).markdownOf(results, refusals, withConvergence);
   await save(flags.markdown, markdown);
-  await save(
-    inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined,
-    markdown,
-    true,
-  );
-  await save(
-    flags.junit,
-    async () => (await import("./junit.ts")).junitOf(results, refusals),
-  );
+  await save(inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined, markdown, true);
+  await save(flags.junit, async () => (await import("./junit.ts")).junitOf(results, refusals));
   await save(
     flags.benchmark,
-    async () =>
-      `${inertJson((await import("./json.ts")).benchmarkJson(results[0]))}\n`,
+    async () => `${inertJson((await import("./json.ts")).benchmarkJson(results[0]))}\n`,
   );
 
   await attempt("the results", async () => {
@@ -93,9 +70,7 @@ export async function publish(
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
       ...paragraphs([
-        ...results.map((
-          result,
-        ) => [
+        ...results.map((result) => [
           ...heading(result),
           ...resultLines(result, withConvergence, columns),
         ]),

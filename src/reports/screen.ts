@@ -1,15 +1,7 @@
 import { bold, dim, green, red, yellow } from "@std/fmt/colors";
 import { writeAll } from "../support/files.ts";
 import { defused, inert, inertJson } from "./inert.ts";
-import {
-  clipped,
-  hanging,
-  type Line,
-  type Span,
-  textIn,
-  type Tone,
-  toned,
-} from "./layout.ts";
+import { clipped, hanging, type Line, type Span, textIn, type Tone, toned } from "./layout.ts";
 
 const PAINT: Record<Tone, (text: string) => string> = {
   good: green,
@@ -77,17 +69,12 @@ class Screen {
     this.#hasLiveLine = false;
     try {
       if (!this.#closed) {
-        writeAll(
-          { writeSync: (bytes) => this.#writeSome(bytes) },
-          erase + text,
-        );
+        writeAll({ writeSync: (bytes) => this.#writeSome(bytes) }, erase + text);
       }
     } catch (error) {
       this.#closed = true;
       // A reader such as `head` that has seen enough is no fault.
-      if (this.#matters && !(error instanceof Deno.errors.BrokenPipe)) {
-        throw error;
-      }
+      if (this.#matters && !(error instanceof Deno.errors.BrokenPipe)) throw error;
     }
   }
 

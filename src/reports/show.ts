@@ -1,14 +1,7 @@
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { TaskRun, Trial } from "../evals/run.ts";
 import { duration, localTime, percent, versionOf } from "./format.ts";
-import {
-  hanging,
-  labelled,
-  type Line,
-  paragraphs,
-  type Span,
-  toned,
-} from "./layout.ts";
+import { hanging, labelled, type Line, paragraphs, type Span, toned } from "./layout.ts";
 
 const mark = (passed: boolean, indent = ""): Span =>
   passed ? toned("good", `${indent}✓ `) : toned("bad", `${indent}✗ `);
@@ -23,45 +16,26 @@ export function showLines(
   const facts: [string, string | undefined][] = [
     [
       "Iteration",
-      `${iteration} of ${record.member} on ${record.suiteName}, version ${
-        versionOf(record)
-      }`,
+      `${iteration} of ${record.member} on ${record.suiteName}, version ${versionOf(record)}`,
     ],
-    [
-      "Run",
-      [record.runId, localTime(record.timestamp)].filter(Boolean).join(", "),
-    ],
+    ["Run", [record.runId, localTime(record.timestamp)].filter(Boolean).join(", ")],
     ["Agent", record.agent],
     ["Judge", record.judge],
-    [
-      "Pass rate",
-      [percent(record.passRate), record.verdict].filter(Boolean).join(", "),
-    ],
+    ["Pass rate", [percent(record.passRate), record.verdict].filter(Boolean).join(", ")],
   ];
   const trials = tasks.flatMap((task) =>
     task.trials.map((trial, i) =>
-      trialLines(
-        task,
-        trial,
-        task.trials.length > 1 ? `, trial ${i + 1}` : "",
-        columns,
-      )
+      trialLines(task, trial, task.trials.length > 1 ? `, trial ${i + 1}` : "", columns)
     )
   );
   return paragraphs([
-    labelled(
-      facts.filter((fact): fact is [string, string] => Boolean(fact[1])),
-      columns,
-    ),
+    labelled(facts.filter((fact): fact is [string, string] => Boolean(fact[1])), columns),
     ...trials,
   ]);
 }
 
 /** What the history alone knows of a run's tasks. */
-export function outcomeLines(
-  { tasks = [] }: EvalRunRecord,
-  columns: number,
-): Line[] {
+export function outcomeLines({ tasks = [] }: EvalRunRecord, columns: number): Line[] {
   return tasks.flatMap(({ id, passes, trials }) =>
     hanging(
       trials === 0 ? toned("warn", "! ") : mark(passes === trials),
@@ -71,12 +45,7 @@ export function outcomeLines(
   );
 }
 
-function trialLines(
-  task: TaskRun,
-  trial: Trial,
-  number: string,
-  columns: number,
-): Line[] {
+function trialLines(task: TaskRun, trial: Trial, number: string, columns: number): Line[] {
   // The bar sets a model's text apart from ours, whatever that text says.
   const quote = (title: string, text?: string): Line[] =>
     !text ? [] : [
@@ -87,10 +56,7 @@ function trialLines(
     ];
   const because = (reason?: string): Line[] =>
     reason ? hanging("    ", toned("faint", reason), columns) : [];
-  const title = toned(
-    "strong",
-    `${task.id}${number} (${duration(trial.durationMs)})`,
-  );
+  const title = toned("strong", `${task.id}${number} (${duration(trial.durationMs)})`);
   const texts = [
     ...quote("Input", task.input),
     ...quote("Expected", task.reference),
@@ -110,9 +76,7 @@ function trialLines(
     ...trial.checks.flatMap((
       { label, passed, reason },
     ) => [...hanging(mark(passed, "  "), label, columns), ...because(reason)]),
-    ...Object.entries(trial.reasons).flatMap((
-      [metric, reason],
-    ) => [
+    ...Object.entries(trial.reasons).flatMap(([metric, reason]) => [
       `  ${metric} ${trial.scores[metric].toFixed(2)}`,
       ...because(reason),
     ]),

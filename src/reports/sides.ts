@@ -1,12 +1,5 @@
 import type { Against } from "../evals/result.ts";
-import {
-  errorOf,
-  isJudged,
-  outcomeOf,
-  passRateOf,
-  spentOn,
-  type TaskRun,
-} from "../evals/run.ts";
+import { errorOf, isJudged, outcomeOf, passRateOf, spentOn, type TaskRun } from "../evals/run.ts";
 import { duration, percent } from "./format.ts";
 
 /** The rows that set a run beside its `--against` side: tasks, then totals. */
@@ -34,9 +27,7 @@ export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
 }
 
 /** The checks that pass every time with no skill, and so say nothing about it. */
-export function idleChecks(
-  { skillHash, tasks }: Against,
-): { task: string; check: string }[] {
+export function idleChecks({ skillHash, tasks }: Against): { task: string; check: string }[] {
   if (skillHash !== undefined) return [];
   return tasks.flatMap((task) => {
     const { checks = [], trials } = outcomeOf(task);

@@ -9,9 +9,7 @@ const sparkline = (rates: number[]): string =>
   rates.map((rate) => LEVELS[Math.round(rate * (LEVELS.length - 1))]).join("");
 
 export function statusLines(statuses: Status[], columns: number): Line[] {
-  const rows = statuses.map((
-    { member, suiteName, runs, latest, best, verdict, trend },
-  ) => [
+  const rows = statuses.map(({ member, suiteName, runs, latest, best, verdict, trend }) => [
     member,
     suiteName,
     `${runs}`,
@@ -31,8 +29,6 @@ export function statusLines(statuses: Status[], columns: number): Line[] {
   ];
   return paragraphs([
     table(head, rows, columns),
-    statuses.length === 1
-      ? hanging("Trend: ", trendAdvice(statuses[0].trend), columns)
-      : [],
+    statuses.length === 1 ? hanging("Trend: ", trendAdvice(statuses[0].trend), columns) : [],
   ]);
 }

@@ -6,26 +6,14 @@ import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
 import { percent } from "./format.ts";
-import {
-  clipped,
-  hanging,
-  labelled,
-  type Line,
-  paragraphs,
-  table,
-  toned,
-} from "./layout.ts";
+import { clipped, hanging, labelled, type Line, paragraphs, table, toned } from "./layout.ts";
 import { idleChecks, sideBySide } from "./sides.ts";
 
 const MOST_FAILURES = 20;
 const MOST_REASONS = 6;
 
 /** What failed and why, then the figures, and the verdict last. */
-export function resultLines(
-  result: Result,
-  withConvergence: boolean,
-  columns: number,
-): Line[] {
+export function resultLines(result: Result, withConvergence: boolean, columns: number): Line[] {
   const { run, against } = result;
   const { title, summary, tone, details } = explain(result);
   return paragraphs([
@@ -40,8 +28,7 @@ export function resultLines(
 
 function failureLines(tasks: TaskRun[], columns: number): Line[] {
   const failures = failuresIn(tasks);
-  const indented = (text: string): Line[] =>
-    hanging("    ", excerpt(text, 400), columns);
+  const indented = (text: string): Line[] => hanging("    ", excerpt(text, 400), columns);
   // One cause often stops many tasks, and is told once.
   const errors = Map.groupBy(
     failures.filter(({ isError }) => isError),
@@ -56,24 +43,14 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
       ),
       ...indented(error),
     ]),
-    ...failures.filter(({ isError }) => !isError).map((
-      { task, title, reasons, answer },
-    ) => [
-      [
-        toned("bad", "✗ "),
-        clipped(`${title}  ${excerpt(task.input, 70)}`, columns - 2),
-      ],
+    ...failures.filter(({ isError }) => !isError).map(({ task, title, reasons, answer }) => [
+      [toned("bad", "✗ "), clipped(`${title}  ${excerpt(task.input, 70)}`, columns - 2)],
       ...reasons.slice(0, MOST_REASONS).flatMap(indented),
-      ...reasons.length > MOST_REASONS
-        ? indented(`and ${reasons.length - MOST_REASONS} more`)
-        : [],
+      ...reasons.length > MOST_REASONS ? indented(`and ${reasons.length - MOST_REASONS} more`) : [],
       ...task.input || answer
         ? [[
           "    ",
-          clipped(
-            toned("faint", `answer: ${excerpt(answer!, 160) || "(empty)"}`),
-            columns - 4,
-          ),
+          clipped(toned("faint", `answer: ${excerpt(answer!, 160) || "(empty)"}`), columns - 4),
         ]]
         : [],
     ]),
@@ -85,17 +62,9 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
   ];
 }
 
-function againstLines(
-  { run }: Result,
-  against: Against,
-  columns: number,
-): Line[] {
+function againstLines({ run }: Result, against: Against, columns: number): Line[] {
   if (against.skillHash === run.skillHash) {
-    return hanging(
-      "",
-      `The skill is the same at ${against.name}, so it was run once.`,
-      columns,
-    );
+    return hanging("", `The skill is the same at ${against.name}, so it was run once.`, columns);
   }
   const tones: Record<string, "good" | "bad" | "warn"> = {
     pass: "good",
@@ -117,19 +86,13 @@ function againstLines(
     ),
     idle.length === 0 ? [] : [
       "These checks pass without the skill, so they test nothing about it:",
-      ...idle.flatMap(({ task, check }) =>
-        hanging("  ", `${task}: ${check}`, columns)
-      ),
+      ...idle.flatMap(({ task, check }) => hanging("  ", `${task}: ${check}`, columns)),
     ],
   ]);
 }
 
 /** One row for each skill of an `--all` run. */
-export function summaryLines(
-  results: Result[],
-  refusals: Refusal[],
-  columns: number,
-): Line[] {
+export function summaryLines(results: Result[], refusals: Refusal[], columns: number): Line[] {
   const rows = [
     ...results.map((result) => {
       const { title, tone } = explain(result);
@@ -142,9 +105,7 @@ export function summaryLines(
         toned(tone, title),
       ];
     }),
-    ...refusals.map((
-      { member },
-    ) => [member, "", "", "", toned("bad", "NOT RUN")]),
+    ...refusals.map(({ member }) => [member, "", "", "", toned("bad", "NOT RUN")]),
   ];
   const reasons = refusals.flatMap(({ member, error }) =>
     hanging("", `${member}: ${error}`, columns)

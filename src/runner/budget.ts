@@ -32,9 +32,7 @@ export class Budget implements Meter {
     const { maxCalls = Infinity } = this.#options;
     if (this.calls >= maxCalls) {
       // Calls in flight are paid for, so they are left to finish.
-      this.stopped ??= `the limit of ${
-        counted(maxCalls, "call")
-      } was reached. Raise --max-calls.`;
+      this.stopped ??= `the limit of ${counted(maxCalls, "call")} was reached. Raise --max-calls.`;
       return Promise.reject(new CallError("not run: --max-calls was reached"));
     }
     if (!this.signal.aborted) this.calls++;
@@ -57,9 +55,7 @@ export class Budget implements Meter {
     } catch (error) {
       this.signal.throwIfAborted();
       throw deadline.aborted
-        ? new CallError(
-          `timed out after ${timeout} s. Raise --timeout if it needs longer.`,
-        )
+        ? new CallError(`timed out after ${timeout} s. Raise --timeout if it needs longer.`)
         : error;
     }
   }

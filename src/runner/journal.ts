@@ -32,11 +32,7 @@ const EntrySchema = v.object({
   trial: TrialSchema,
 });
 
-const LineSchema = v.union([
-  EntrySchema,
-  HeadSchema,
-  v.object({ finished: v.literal(true) }),
-]);
+const LineSchema = v.union([EntrySchema, HeadSchema, v.object({ finished: v.literal(true) })]);
 
 export type Head = v.InferOutput<typeof HeadSchema>;
 export type Entry = v.InferOutput<typeof EntrySchema>;
@@ -62,10 +58,7 @@ export class Journals {
       ensureDirSync(this.#dir);
       const ignore = join(this.#root, ".gitignore");
       if (!isFile(ignore)) Deno.writeTextFileSync(ignore, "*\n");
-      return Deno.openSync(this.#path(head.run.runId), {
-        append: true,
-        create: true,
-      });
+      return Deno.openSync(this.#path(head.run.runId), { append: true, create: true });
     });
   }
 
@@ -76,10 +69,7 @@ export class Journals {
     const entries: Entry[] = [];
     let finished = false;
     forEachLine(this.#path(runId), LIMITS.resultsBytes, (text) => {
-      const { success, output: line } = v.safeParse(
-        LineSchema,
-        tryJson(text ?? ""),
-      );
+      const { success, output: line } = v.safeParse(LineSchema, tryJson(text ?? ""));
       if (!success) return;
       if ("trial" in line) entries.push(line);
       else if ("run" in line) head = line;
@@ -115,11 +105,7 @@ export class Journal {
   #file?: Deno.FsFile;
   readonly #warn: (error: unknown) => void;
 
-  constructor(
-    warn: (error: unknown) => void,
-    first: unknown[],
-    open: () => Deno.FsFile,
-  ) {
+  constructor(warn: (error: unknown) => void, first: unknown[], open: () => Deno.FsFile) {
     this.#warn = warn;
     try {
       this.#file = open();
@@ -141,10 +127,7 @@ export class Journal {
   #write(lines: unknown[]): void {
     if (!this.#file) return;
     try {
-      writeAll(
-        this.#file,
-        lines.map((line) => `${redactedJson(line)}\n`).join(""),
-      );
+      writeAll(this.#file, lines.map((line) => `${redactedJson(line)}\n`).join(""));
     } catch (error) {
       this.#file = undefined;
       this.#warn(error);
@@ -154,14 +137,9 @@ export class Journal {
 
 /** A journal's run, with the trials that make up its pass rate. */
 export function runIn({ run, entries }: JournalContents): Run {
-  const own = Map.groupBy(
-    entries.filter(({ extra }) => !extra),
-    ({ task }) => task,
-  );
+  const own = Map.groupBy(entries.filter(({ extra }) => !extra), ({ task }) => task);
   const trialsOf = (fingerprint: string): Trial[] =>
-    (own.get(fingerprint) ?? []).toSorted((a, b) => a.number - b.number).map((
-      { trial },
-    ) => trial);
+    (own.get(fingerprint) ?? []).toSorted((a, b) => a.number - b.number).map(({ trial }) => trial);
   return {
     ...run,
     tasks: run.tasks.map((task) => ({

@@ -38,28 +38,17 @@ export class Runner {
   readonly #started = new Map<string, number>();
 
   /** `resumed` holds the trials of an unfinished run, which are not paid for again. */
-  constructor(
-    session: Session,
-    cast: Cast,
-    journal: Journal,
-    resumed: Entry[] = [],
-  ) {
+  constructor(session: Session, cast: Cast, journal: Journal, resumed: Entry[] = []) {
     this.#session = session;
     this.#cast = cast;
     this.#journal = journal;
     this.#resumed = new Map(
-      resumed.filter(({ trial }) => isJudged(trial)).map((
-        entry,
-      ) => [keyOf(entry), entry.trial]),
+      resumed.filter(({ trial }) => isJudged(trial)).map((entry) => [keyOf(entry), entry.trial]),
     );
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
-  async trial(
-    task: Task,
-    skill: Skill | undefined,
-    purpose?: string,
-  ): Promise<Trial> {
+  async trial(task: Task, skill: Skill | undefined, purpose?: string): Promise<Trial> {
     const { pool, budget, watcher } = this.#session;
     const version = skill?.hash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;

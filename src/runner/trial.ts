@@ -48,20 +48,11 @@ export async function runTrial(
   }
 
   async function askJudge(input: string): Promise<string> {
-    const request = {
-      taskId: task.id,
-      input,
-      attachments: [],
-      mayWrite: false,
-    };
+    const request = { taskId: task.id, input, attachments: [], mayWrite: false };
     await beforeJudging();
     let reply: Reply;
     try {
-      reply = await prepared(
-        judge!.skillHome,
-        request,
-        (request) => judge!.ask(request, budget),
-      );
+      reply = await prepared(judge!.skillHome, request, (request) => judge!.ask(request, budget));
     } catch (error) {
       if (error instanceof CallError && error !== budget.signal.reason) {
         error.message = `judge: ${error.message}`;
@@ -89,21 +80,13 @@ export async function runTrial(
       );
       spent.tokens = reply.tokens;
       answer = redact(reply.text);
-      const graded = await grade(task, request, reply.text, {
-        askJudge,
-        meter: budget.unmetered,
-      });
+      const graded = await grade(task, request, reply.text, { askJudge, meter: budget.unmetered });
       return { status: "judged" as const, answer, ...graded, ...spent };
     });
   } catch (error) {
     if (budget.signal.reason instanceof Interrupted) throw budget.signal.reason;
     if (error instanceof FatalCallError) budget.stop(error);
     // Whatever went wrong, a full temporary disk included, it is not a failure.
-    return {
-      status: "error",
-      error: redact(reasonOf(error)),
-      answer,
-      ...spent,
-    };
+    return { status: "error", error: redact(reasonOf(error)), answer, ...spent };
   }
 }

@@ -24,18 +24,14 @@ function memberAt(root: string, path: string): Member {
   const dir = Deno.realPathSync(path);
   if (dir !== root) return { name: basename(dir), dir };
   // A clone can be put in a folder of any name.
-  const name = nameIn(
-    readText(join(dir, SKILL_FILE), LIMITS.skillBytes),
-  );
+  const name = nameIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes));
   return { name: name ?? basename(dir), dir };
 }
 
 /** The skills that a name refers to in this project. */
 export function membersNamed(root: string, name: string): Member[] {
   if (/^\.*$|[\\/\0]/.test(name)) return [];
-  const housed = SKILL_HOMES.map((home) => join(root, home, name)).filter(
-    holdsSkill,
-  );
+  const housed = SKILL_HOMES.map((home) => join(root, home, name)).filter(holdsSkill);
   const atRoot = holdsSkill(root) ? [memberAt(root, root)] : [];
   return [
     ...housed.map((dir) => memberAt(root, dir)),
@@ -57,9 +53,7 @@ export function findMember(root: string, target: string): Member {
     statOf(home)?.isDirectory
   )
     .flatMap((home) =>
-      entriesOf(home).map(({ name }) => name).filter((name) =>
-        holdsSkill(join(home, name))
-      )
+      entriesOf(home).map(({ name }) => name).filter((name) => holdsSkill(join(home, name)))
     );
   const next = suggestion(
     target,
@@ -67,12 +61,8 @@ export function findMember(root: string, target: string): Member {
     `Give the path of the folder that holds its ${SKILL_FILE}.`,
   );
   throw new InputError(
-    `Cannot find the skill ${
-      quoted(target)
-    }: there is no ${SKILL_FILE} at that path, ` +
-      `or under that name in ${
-        SKILL_HOMES.map((home) => `${home}/`).join(", ")
-      }. ${next}`,
+    `Cannot find the skill ${quoted(target)}: there is no ${SKILL_FILE} at that path, ` +
+      `or under that name in ${SKILL_HOMES.map((home) => `${home}/`).join(", ")}. ${next}`,
   );
 }
 

@@ -41,19 +41,13 @@ export async function readSkillAt(
   ]);
   if (!tree) {
     throw new InputError(
-      `Cannot find the git ref ${
-        quoted(ref)
-      }. Fetch it first; in CI, try origin/<branch>.`,
+      `Cannot find the git ref ${quoted(ref)}. Fetch it first; in CI, try origin/<branch>.`,
     );
   }
 
   return await withTempDir(async (temp) => {
-    const copy = (path: string): string =>
-      join(temp, "tree", pathFrom(top, path));
-    const env = {
-      GIT_INDEX_FILE: join(temp, "index"),
-      GIT_LITERAL_PATHSPECS: "1",
-    };
+    const copy = (path: string): string => join(temp, "tree", pathFrom(top, path));
+    const env = { GIT_INDEX_FILE: join(temp, "index"), GIT_LITERAL_PATHSPECS: "1" };
     await git(top, ["read-tree", tree], env);
     const staged = await git(top, [
       "ls-files",
@@ -73,9 +67,7 @@ export async function readSkillAt(
     );
     if (written === undefined) {
       throw new InputError(
-        `Git cannot read ${
-          quoted(ref)
-        }. Fetch it whole, or choose another ref.`,
+        `Git cannot read ${quoted(ref)}. Fetch it whole, or choose another ref.`,
       );
     }
     if (!isFile(join(copy(dir), SKILL_FILE))) {

@@ -19,9 +19,7 @@ export async function versionIn(text: string): Promise<string | undefined> {
   const [own, metadata] = [entryIn(text, "version"), entryIn(text, "metadata")];
   // Most skills have a plain version or none, and the parser is slow to load.
   const plain = wordIn(own);
-  if (plain !== undefined || !(own + metadata).includes("version")) {
-    return plain;
-  }
+  if (plain !== undefined || !(own + metadata).includes("version")) return plain;
 
   const { parse } = await import("@std/yaml/parse");
   const read = (yaml: string, ...path: string[]): string | undefined => {
@@ -35,9 +33,7 @@ export async function versionIn(text: string): Promise<string | undefined> {
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       // The fault may be in a sibling of the nested version.
-      return wordIn(
-        /^.*\n([ \t]+)(?:[^]*?\n\1)??(version:.*)/.exec(yaml)?.[2] ?? "",
-      );
+      return wordIn(/^.*\n([ \t]+)(?:[^]*?\n\1)??(version:.*)/.exec(yaml)?.[2] ?? "");
     }
   };
   return read(own, "version") ?? read(metadata, "metadata", "version");
@@ -48,10 +44,7 @@ export async function versionIn(text: string): Promise<string | undefined> {
  * an unquoted colon in the description is common.
  */
 function entryIn(text: string, key: string): string {
-  const entry = new RegExp(
-    `^["']?${key}["']?[ \\t]*:.*\\n(?:(?:[ \\t#].*)?\\n)*`,
-    "m",
-  );
+  const entry = new RegExp(`^["']?${key}["']?[ \\t]*:.*\\n(?:(?:[ \\t#].*)?\\n)*`, "m");
   return entry.exec(FRONTMATTER.exec(text)?.[1] ?? "")?.[0] ?? "";
 }
 

@@ -12,9 +12,7 @@ export function patchBetween(from: Skill, to: Skill): string[] {
   );
   return [...new Set([...before.keys(), ...after.keys()])].sort().flatMap(
     (path) => {
-      const [a, b] = [before, after].map((files) =>
-        files.get(path) ?? new Uint8Array()
-      );
+      const [a, b] = [before, after].map((files) => files.get(path) ?? new Uint8Array());
       const [old, text] = [textOf(a), textOf(b)];
       if (old === undefined || text === undefined) {
         return a.length === b.length && a.every((byte, i) => byte === b[i])
@@ -30,9 +28,7 @@ export function patchBetween(from: Skill, to: Skill): string[] {
       return [
         `--- ${before.has(path) ? `a/${path}` : "/dev/null"}`,
         `+++ ${after.has(path) ? `b/${path}` : "/dev/null"}`,
-        ...patch.hunks.flatMap((
-          hunk,
-        ) => [
+        ...patch.hunks.flatMap((hunk) => [
           `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
           ...hunk.lines,
         ]),

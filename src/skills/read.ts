@@ -16,11 +16,7 @@ const OWN_OUTPUT =
  * Reads what belongs to the skill in `dir`. That leaves out its answers
  * (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
  */
-export async function readSkill(
-  dir: string,
-  root: string,
-  suitePath?: string,
-): Promise<Skill> {
+export async function readSkill(dir: string, root: string, suitePath?: string): Promise<Skill> {
   const text = readText(join(dir, SKILL_FILE), LIMITS.skillBytes);
   const belongs = dir === root ? partOfRootSkill(text) : () => true;
   const isIgnored = ignoreRules(dir);
@@ -30,9 +26,7 @@ export async function readSkill(
     if (path !== SKILL_FILE) {
       const isAnswers = real === suitePath ||
         isInside(join(dir, "evals"), real) || path === "evals";
-      if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) {
-        return false;
-      }
+      if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) return false;
       if (!belongs(found) || await isIgnored(found)) return false;
     }
     const home = [dir, root].find((home) => isInside(home, real));
@@ -46,9 +40,7 @@ export async function readSkill(
     }
     return true;
   });
-  return skillOf(
-    files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file)),
-  );
+  return skillOf(files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file)));
 }
 
 /** Dot-files hold keys, but `.agents/` and `.claude/` also hold other skills. */
@@ -63,21 +55,14 @@ function isOwnOutput({ bytes }: TreeFile): boolean {
 /** A skill at the project's root is not the whole project. */
 function partOfRootSkill(text: string): (found: Found) => boolean {
   const links = [
-    ...text.matchAll(
-      /\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm,
-    ),
+    ...text.matchAll(/\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm),
   ]
     .map((match) =>
-      (match[1] ?? match[2] ?? match[3]).replace(/^\.\/|#.*$/g, "").replaceAll(
-        "%20",
-        " ",
-      )
+      (match[1] ?? match[2] ?? match[3]).replace(/^\.\/|#.*$/g, "").replaceAll("%20", " ")
     );
   return ({ path, isDirectory }) =>
     ROOT_SKILL_FOLDERS.includes(path.split("/")[0]) ||
-    links.some((link) =>
-      isDirectory ? link.startsWith(`${path}/`) : link === path
-    );
+    links.some((link) => isDirectory ? link.startsWith(`${path}/`) : link === path);
 }
 
 /** Applies each .gitignore inside the skill; the deepest that has a say decides. */
@@ -89,13 +74,8 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
     if (!cache.has(folder)) {
       const path = join(dir, folder, ".gitignore");
       // Loading the library takes 20 ms, and most skills have no rules.
-      const ignore = isFile(path)
-        ? (await import("ignore")).default
-        : undefined;
-      cache.set(
-        folder,
-        ignore?.({ ignoreCase: false }).add(readText(path, LIMITS.skillBytes)),
-      );
+      const ignore = isFile(path) ? (await import("ignore")).default : undefined;
+      cache.set(folder, ignore?.({ ignoreCase: false }).add(readText(path, LIMITS.skillBytes)));
     }
     return cache.get(folder);
   }
@@ -104,9 +84,7 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
     const parts = path.split("/");
     for (let depth = parts.length - 1; depth >= 0; depth--) {
       const rules = await rulesIn(parts.slice(0, depth).join("/"));
-      const result = rules?.test(
-        parts.slice(depth).join("/") + (isDirectory ? "/" : ""),
-      );
+      const result = rules?.test(parts.slice(depth).join("/") + (isDirectory ? "/" : ""));
       if (result?.ignored || result?.unignored) return result.ignored;
     }
     return false;
@@ -115,6 +93,5 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
 
 /** The version in a skill's frontmatter, without reading the rest of it. */
 export async function readVersion(dir: string): Promise<string> {
-  return await versionIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes)) ??
-    NO_VERSION;
+  return await versionIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes)) ?? NO_VERSION;
 }

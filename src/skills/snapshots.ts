@@ -45,10 +45,7 @@ export class Snapshots {
         text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes),
       }),
     }));
-    replaceFile(
-      this.#path(skill.hash),
-      `${JSON.stringify({ format: 1, files }, null, 2)}\n`,
-    );
+    replaceFile(this.#path(skill.hash), `${JSON.stringify({ format: 1, files }, null, 2)}\n`);
   }
 
   /** Nothing if the snapshot is missing, or is no longer what its name says. */

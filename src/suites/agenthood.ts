@@ -66,10 +66,7 @@ export const AgenthoodSuiteSchema = exactObject({
 
 /** Reads a suite in agenthood's format, with skilltrack's additions. */
 export function readAgenthoodSuite(json: unknown): Suite<TaskSpec> {
-  const { name, baseline, convergence, metrics, tasks } = validate(
-    AgenthoodSuiteSchema,
-    json,
-  );
+  const { name, baseline, convergence, metrics, tasks } = validate(AgenthoodSuiteSchema, json);
   return {
     name,
     baseline,
@@ -79,14 +76,8 @@ export function readAgenthoodSuite(json: unknown): Suite<TaskSpec> {
   };
 }
 
-function taskOf(
-  task: v.InferOutput<typeof TaskSchema>,
-  index: number,
-  named?: Metric[],
-): TaskSpec {
-  const reference = task.expectedOutput?.trim()
-    ? task.expectedOutput
-    : undefined;
+function taskOf(task: v.InferOutput<typeof TaskSchema>, index: number, named?: Metric[]): TaskSpec {
+  const reference = task.expectedOutput?.trim() ? task.expectedOutput : undefined;
   if (reference === undefined && task.assertions.length === 0) {
     throw new InputError(
       `tasks[${index}]: there is nothing to judge. Add "expectedOutput" or "assertions".`,
@@ -120,16 +111,12 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
     const value = assertion[key];
     // An empty target is found in every answer, so only `exact` can mean it.
     if (value === undefined || (value === "" && type !== "exact")) {
-      throw new InputError(
-        `an assertion of type "${type}" needs a "${key}". Add one.`,
-      );
+      throw new InputError(`an assertion of type "${type}" needs a "${key}". Add one.`);
     }
     return value;
   };
   if (flags && !type.endsWith("regex")) {
-    throw new InputError(
-      `"flags" has no effect on "${type}". Drop it, or use the type "regex".`,
-    );
+    throw new InputError(`"flags" has no effect on "${type}". Drop it, or use the type "regex".`);
   }
   const literal = (): Search => ({ patterns: [{ literal: field("target") }] });
 
@@ -142,10 +129,7 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
         return { kind: "answer", search: literal() };
       case "regex":
       case "not_regex":
-        return {
-          kind: "answer",
-          search: { patterns: [regexOf(field("target"), flags)] },
-        };
+        return { kind: "answer", search: { patterns: [regexOf(field("target"), flags)] } };
       case "semantic":
         return {
           kind: "prose",
@@ -157,9 +141,7 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
       case "file_exists":
         return {
           kind: "file",
-          paths: [
-            workspacePath(assertion.path ?? assertion.target ?? field("path")),
-          ],
+          paths: [workspacePath(assertion.path ?? assertion.target ?? field("path"))],
           entry: "any",
         };
       case "file_contains":

@@ -33,22 +33,13 @@ const MEANINGS: [Meaning, string][] = [
     { on: "answer", search: "text" },
     "output_contains contains contains_all substring substring_all",
   ],
-  [
-    { on: "answer", search: "text", any: true },
-    "contains_any output_contains_any substring_any",
-  ],
+  [{ on: "answer", search: "text", any: true }, "contains_any output_contains_any substring_any"],
   [
     { on: "answer", search: "text", negated: true },
     "output_not_contains not_contains absent_substring",
   ],
-  [
-    { on: "answer", search: "regex" },
-    "contains_pattern regex output_regex output_matches",
-  ],
-  [
-    { on: "answer", search: "regex", negated: true },
-    "not_contains_pattern not_regex absent_regex",
-  ],
+  [{ on: "answer", search: "regex" }, "contains_pattern regex output_regex output_matches"],
+  [{ on: "answer", search: "regex", negated: true }, "not_contains_pattern not_regex absent_regex"],
   [{ on: "exact" }, "exact equals"],
   [{ on: "json" }, "json valid_json is_json"],
   [{ on: "file" }, "file_exists"],
@@ -62,9 +53,7 @@ const MEANINGS: [Meaning, string][] = [
 ];
 
 export const CHECK_TYPES = new Map(
-  MEANINGS.flatMap(([meaning, names]) =>
-    names.split(" ").map((name) => [name, meaning])
-  ),
+  MEANINGS.flatMap(([meaning, names]) => names.split(" ").map((name) => [name, meaning])),
 );
 
 /** The values that an object has for a part, under whichever spellings. */
@@ -72,30 +61,20 @@ export function spelt(
   object: Record<string, unknown>,
   part: keyof typeof ALIASES,
 ): [key: string, value: unknown][] {
-  return ALIASES[part].filter((key) =>
-    object[key] !== undefined && object[key] !== null
-  ).map((key) => [key, object[key]]);
+  return ALIASES[part].filter((key) => object[key] !== undefined && object[key] !== null).map((
+    key,
+  ) => [key, object[key]]);
 }
 
 /** Keys that only describe something, so that nobody expects them to be judged. */
 const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes"];
 
 /** Authors add keys of their own, which pass. A likely slip of the pen does not. */
-export function noteOwnKeys(
-  object: object,
-  known: readonly string[],
-  own: Set<string>,
-): void {
+export function noteOwnKeys(object: object, known: readonly string[], own: Set<string>): void {
   for (const key of Object.keys(object)) {
-    if (known.includes(key) || LABEL_KEYS.includes(key) || own.has(key)) {
-      continue;
-    }
+    if (known.includes(key) || LABEL_KEYS.includes(key) || own.has(key)) continue;
     const meant = known.find((name) => isNearMiss(key, name));
-    if (meant) {
-      throw new InputError(
-        `unknown key ${quoted(key)}. Did you mean "${meant}"?`,
-      );
-    }
+    if (meant) throw new InputError(`unknown key ${quoted(key)}. Did you mean "${meant}"?`);
     own.add(key);
   }
 }
@@ -103,7 +82,6 @@ export function noteOwnKeys(
 function isNearMiss(key: string, known: string): boolean {
   if (known === "assertions" && /^asserts?$/i.test(key)) return true;
   const slips = known.length >= 10 ? 2 : known.length >= 5 ? 1 : 0;
-  const isSwap = key.length === known.length &&
-    [...key].sort().join() === [...known].sort().join();
+  const isSwap = key.length === known.length && [...key].sort().join() === [...known].sort().join();
   return editsBetween(key, known) <= (isSwap ? 2 : slips);
 }

@@ -36,17 +36,12 @@ export function configuresAgent({ path }: TreeFile): boolean {
 }
 
 /** Makes a reader of tasks' files, which reads each path of a suite once. */
-export function attachmentReader(
-  home: SuiteHome,
-): (specs: FileSpec[]) => Promise<Attached> {
+export function attachmentReader(home: SuiteHome): (specs: FileSpec[]) => Promise<Attached> {
   const cache = new Map<string, Promise<Attached>>();
   const read = (spec: FileSpec): Attached | Promise<Attached> => {
     if (typeof spec !== "string") {
       return {
-        attachments: [{
-          path: workspacePath(spec.path),
-          bytes: encode(spec.content),
-        }],
+        attachments: [{ path: workspacePath(spec.path), bytes: encode(spec.content) }],
         skillPaths: [],
       };
     }
@@ -59,10 +54,7 @@ export function attachmentReader(
     const parts = await Promise.all(specs.map(read));
     const attachments = parts.flatMap((part) => part.attachments);
     checkDistinct(attachments);
-    return {
-      attachments,
-      skillPaths: parts.flatMap((part) => part.skillPaths),
-    };
+    return { attachments, skillPaths: parts.flatMap((part) => part.skillPaths) };
   };
 }
 
@@ -78,10 +70,7 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     );
     const owner = [skillDir, root, suiteDir].find((dir) => isInside(dir, real));
     if (owner === undefined) {
-      throw refuse(
-        "leads outside the project",
-        "Copy it into the skill's evals/ folder.",
-      );
+      throw refuse("leads outside the project", "Copy it into the skill's evals/ folder.");
     }
     if (!isFixture && isPrivate(pathFrom(owner, real))) {
       throw refuse(
@@ -91,27 +80,20 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     }
   };
 
-  const bases = [
-    ...new Set([skillDir, join(skillDir, "evals"), suiteDir, root]),
-  ];
+  const bases = [...new Set([skillDir, join(skillDir, "evals"), suiteDir, root])];
   const location = spec.includes("\0")
     ? undefined
     : bases.map((base) => resolve(base, spec)).find(statOf);
   if (!location) {
     throw refuse(
       "is missing",
-      `Put it in ${
-        shown(skillDir)
-      } or its evals/ folder, or take it out of "files".`,
+      `Put it in ${shown(skillDir)} or its evals/ folder, or take it out of "files".`,
     );
   }
   const real = Deno.realPathSync(location);
   admit(real);
   if (real === home.path) {
-    throw refuse(
-      "is the suite, which holds the answers",
-      'Take it out of "files".',
-    );
+    throw refuse("is the suite, which holds the answers", 'Take it out of "files".');
   }
 
   // Taken from the version under test, so that editing the skill neither makes
@@ -133,8 +115,7 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
 }
 
 const isAt = (path: string, fileOrFolder: string): boolean =>
-  fileOrFolder === "" || path === fileOrFolder ||
-  path.startsWith(`${fileOrFolder}/`);
+  fileOrFolder === "" || path === fileOrFolder || path.startsWith(`${fileOrFolder}/`);
 
 /** A task's attachments, with those that are the skill's from this version. */
 export function attachedTo(task: Task, skill: Skill | undefined): TreeFile[] {
@@ -148,13 +129,9 @@ function checkDistinct(files: TreeFile[]): void {
   const seen = new Map<string, TreeFile>();
   for (const file of files) {
     const other = seen.get(file.path);
-    if (
-      file.path === "" || (other && other.bytes.join() !== file.bytes.join())
-    ) {
+    if (file.path === "" || (other && other.bytes.join() !== file.bytes.join())) {
       throw new InputError(
-        `two attachments, or the workspace itself, are at ${
-          quoted(file.path)
-        }. Rename one.`,
+        `two attachments, or the workspace itself, are at ${quoted(file.path)}. Rename one.`,
       );
     }
     seen.set(file.path, file);
@@ -163,9 +140,7 @@ function checkDistinct(files: TreeFile[]): void {
     for (let folder = dirname(path); folder !== "."; folder = dirname(folder)) {
       if (seen.has(folder)) {
         throw new InputError(
-          `${
-            quoted(folder)
-          } is attached as a file and as a folder. Rename one.`,
+          `${quoted(folder)} is attached as a file and as a folder. Rename one.`,
         );
       }
     }

@@ -7,13 +7,8 @@ import type { Check, Pattern, Search, Test } from "./suite.ts";
 
 // The parts of tasks and checks that both formats of suite are built from.
 
-export const IdSchema = v.pipe(
-  v.union([v.string(), v.number()]),
-  v.transform(String),
-);
-export const FilesSchema = v.array(
-  v.union([Text, v.object({ path: Text, content: v.string() })]),
-);
+export const IdSchema = v.pipe(v.union([v.string(), v.number()]), v.transform(String));
+export const FilesSchema = v.array(v.union([Text, v.object({ path: Text, content: v.string() })]));
 export const ConvergenceSchema = v.optional(
   exactObject({
     windowSize: v.optional(Count),
@@ -21,10 +16,7 @@ export const ConvergenceSchema = v.optional(
     minRuns: v.optional(Count),
   }),
 );
-export const WeightSchema = v.optional(
-  v.pipe(v.number(), v.minValue(0), v.maxValue(1e6)),
-  1,
-);
+export const WeightSchema = v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(1e6)), 1);
 
 /** Compiles a pattern now, so that a bad one is found before any call. */
 export function regexOf(source: string, flags = ""): Pattern {
@@ -32,9 +24,7 @@ export function regexOf(source: string, flags = ""): Pattern {
     new RegExp(source, flags);
   } catch (error) {
     throw new InputError(
-      `${
-        excerpt(reasonOf(error), 160)
-      }. Write it as a JavaScript regular expression.`,
+      `${excerpt(reasonOf(error), 160)}. Write it as a JavaScript regular expression.`,
     );
   }
   // Either would anchor the search, or make it remember its last position.
@@ -45,14 +35,10 @@ export function regexOf(source: string, flags = ""): Pattern {
 export function workspacePath(path: string): string {
   if (!staysInside(path)) {
     throw new InputError(
-      `the path ${
-        quoted(path)
-      } leads out of the workspace. Use a relative path with no "..".`,
+      `the path ${quoted(path)} leads out of the workspace. Use a relative path with no "..".`,
     );
   }
-  return path.split(/[\\/]/).filter((part) => part !== "" && part !== ".").join(
-    "/",
-  );
+  return path.split(/[\\/]/).filter((part) => part !== "" && part !== ".").join("/");
 }
 
 export function checkOf(
@@ -74,11 +60,7 @@ function describe(test: Test, negated: boolean): string {
       return describeSearch(test.search, negated);
     case "file":
       return `${test.paths.join(" or ")} ${
-        test.search
-          ? describeSearch(test.search, negated)
-          : negated
-          ? "does not exist"
-          : "exists"
+        test.search ? describeSearch(test.search, negated) : negated ? "does not exist" : "exists"
       }`;
     case "command":
       return `${quoted(test.command)} succeeds`;

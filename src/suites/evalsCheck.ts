@@ -3,20 +3,9 @@ import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { Count, Text, validate } from "../support/validate.ts";
-import {
-  ALIASES,
-  CHECK_TYPES,
-  type Meaning,
-  noteOwnKeys,
-  spelt,
-} from "./aliases.ts";
+import { ALIASES, CHECK_TYPES, type Meaning, noteOwnKeys, spelt } from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
-import {
-  eitherPattern,
-  escapeRegex,
-  literalPattern,
-  regexPattern,
-} from "./patterns.ts";
+import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
 import type { Check, Search, Test } from "./suite.ts";
 
 const PROSE_THRESHOLD = 0.5;
@@ -33,40 +22,25 @@ const CheckSchema = v.looseObject({
 type Fields = v.InferOutput<typeof CheckSchema>;
 type Part = keyof typeof ALIASES;
 
-const CHECK_PARTS: Part[] = [
-  "type",
-  "prose",
-  "regex",
-  "literal",
-  "path",
-  "negated",
-];
+const CHECK_PARTS: Part[] = ["type", "prose", "regex", "literal", "path", "negated"];
 const CHECK_KEYS = [
   ...Object.keys(CheckSchema.entries),
   ...CHECK_PARTS.flatMap((part) => ALIASES[part]),
 ];
 
-const Texts = v.union([
-  v.string(),
-  v.number(),
-  v.array(v.union([v.string(), v.number()])),
-]);
+const Texts = v.union([v.string(), v.number(), v.array(v.union([v.string(), v.number()]))]);
 
 const has = (fields: Fields, ...parts: Part[]): boolean =>
   parts.some((part) => spelt(fields, part).length > 0);
 
 function textsOf(fields: Fields, part: Part): string[] {
-  return spelt(fields, part).flatMap(([key, value]) =>
-    at(key, () => validate(Texts, value))
-  )
+  return spelt(fields, part).flatMap(([key, value]) => at(key, () => validate(Texts, value)))
     .map(String).filter((text) => text.trim() !== "");
 }
 
 /** Reads one entry of an evals.json case's list of checks. */
 export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
-  if (typeof entry === "string" && entry.trim() !== "") {
-    return checkOf(prose(entry));
-  }
+  if (typeof entry === "string" && entry.trim() !== "") return checkOf(prose(entry));
   const given = validate(CheckSchema, typeof entry === "string" ? {} : entry);
   const [type] = textsOf(given, "type");
   const meaning = CHECK_TYPES.get(type?.toLowerCase().replaceAll("-", "_"));
@@ -79,14 +53,8 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
   const test = meaning && testOf(meaning, fields);
   if (test) {
     noteOwnKeys(fields, CHECK_KEYS, ownKeys);
-    const isFlipped = spelt(fields, "negated").some(([, value]) =>
-      value === true
-    );
-    return checkOf(test, {
-      weight,
-      label,
-      negated: (meaning.negated ?? false) !== isFlipped,
-    });
+    const isFlipped = spelt(fields, "negated").some(([, value]) => value === true);
+    return checkOf(test, { weight, label, negated: (meaning.negated ?? false) !== isFlipped });
   }
 
   // With no known type, the prose may be under `check` itself, or be the target.
@@ -99,21 +67,14 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
   if (text !== undefined) {
     // What was meant for a machine still tells the judge what to look for.
     const hasDetail = meaning ||
-      (label !== undefined &&
-        has(fields, "regex", "literal", "path", "negated"));
+      (label !== undefined && has(fields, "regex", "literal", "path", "negated"));
     return checkOf(
-      prose(
-        hasDetail
-          ? `${text}\nAs its author wrote it: ${JSON.stringify(entry)}`
-          : text,
-      ),
+      prose(hasDetail ? `${text}\nAs its author wrote it: ${JSON.stringify(entry)}` : text),
       { weight, label: text },
     );
   }
   const addProse = 'a "description" for the judge to go by.';
-  if (type === undefined) {
-    throw new InputError(`the check has no text. Add ${addProse}`);
-  }
+  if (type === undefined) throw new InputError(`the check has no text. Add ${addProse}`);
   throw new InputError(
     meaning
       ? `the ${
@@ -125,17 +86,11 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
   );
 }
 
-const prose = (text: string): Test => ({
-  kind: "prose",
-  text,
-  threshold: PROSE_THRESHOLD,
-});
+const prose = (text: string): Test => ({ kind: "prose", text, threshold: PROSE_THRESHOLD });
 
 /** In `{"type": "contains", "text": "x"}`, a `text` that is no sentence is the target. */
 function textIsTarget(fields: Fields): boolean {
-  if (typeof fields.text !== "string" || has(fields, "regex", "literal")) {
-    return false;
-  }
+  if (typeof fields.text !== "string" || has(fields, "regex", "literal")) return false;
   return !/\s/.test(fields.text) || textsOf(fields, "prose").length > 1;
 }
 
@@ -183,13 +138,8 @@ function exactTest(fields: Fields): Test | undefined {
   const texts = textsOf(fields, "literal").map((text) => text.trim());
   const ignoreCase = flagsOf(fields).includes("i");
   if (texts.length === 0) return undefined;
-  if (texts.length === 1 && !ignoreCase) {
-    return { kind: "exact", text: texts[0] };
-  }
-  const whole = regexOf(
-    `^\\s*(?:${texts.map(escapeRegex).join("|")})\\s*$`,
-    ignoreCase ? "i" : "",
-  );
+  if (texts.length === 1 && !ignoreCase) return { kind: "exact", text: texts[0] };
+  const whole = regexOf(`^\\s*(?:${texts.map(escapeRegex).join("|")})\\s*$`, ignoreCase ? "i" : "");
   return { kind: "answer", search: { patterns: [whole] } };
 }
 
@@ -205,7 +155,5 @@ function searchOf(meaning: Meaning, fields: Fields): Search | undefined {
     ),
   ];
   // "Contains none of these" is "not any of these".
-  return patterns.length === 0
-    ? undefined
-    : { patterns, any: meaning.any || meaning.negated };
+  return patterns.length === 0 ? undefined : { patterns, any: meaning.any || meaning.negated };
 }

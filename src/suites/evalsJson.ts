@@ -25,9 +25,7 @@ const CaseSchema = v.looseObject({
 export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   const lists = isObject(json) ? spelt(json, "cases") : [["", json] as const];
   if (lists.length === 0 || !lists.every(([, list]) => Array.isArray(list))) {
-    throw new InputError(
-      'expected a list of cases under "evals". Add one.',
-    );
+    throw new InputError('expected a list of cases under "evals". Add one.');
   }
   const unusedKeys = new Set<string>();
   const tasks: TaskSpec[] = [];
@@ -35,13 +33,9 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   for (const [key, list] of lists) {
     (list as unknown[]).forEach((entry, i) => {
       const id = isObject(entry) ? entry.id ?? entry.name : undefined;
-      const place = `${key}[${i}]${
-        v.is(IdSchema, id) ? ` (case ${quoted(String(id))})` : ""
-      }`;
+      const place = `${key}[${i}]${v.is(IdSchema, id) ? ` (case ${quoted(String(id))})` : ""}`;
       try {
-        tasks.push(
-          at(place, () => readCase(entry, `${tasks.length + 1}`, unusedKeys)),
-        );
+        tasks.push(at(place, () => readCase(entry, `${tasks.length + 1}`, unusedKeys)));
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         refusals.push(refusals.length === 0 ? error.message : place);
@@ -50,13 +44,9 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   }
   const [first, ...others] = refusals;
   if (first) {
-    throw new InputError(
-      first + (others.length > 0 ? ` Also refused: ${listed(others)}.` : ""),
-    );
+    throw new InputError(first + (others.length > 0 ? ` Also refused: ${listed(others)}.` : ""));
   }
-  if (tasks.length === 0) {
-    throw new InputError("the suite has no cases. Add one.");
-  }
+  if (tasks.length === 0) throw new InputError("the suite has no cases. Add one.");
   const { convergence } = validate(
     v.object({ convergence: ConvergenceSchema }),
     isObject(json) ? json : {},
@@ -64,29 +54,20 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
   return { name, tasks, convergence, unusedKeys: [...unusedKeys] };
 }
 
-function readCase(
-  entry: unknown,
-  position: string,
-  unusedKeys: Set<string>,
-): TaskSpec {
+function readCase(entry: unknown, position: string, unusedKeys: Set<string>): TaskSpec {
   const fields = validate(CaseSchema, entry);
   noteOwnKeys(fields, CASE_KEYS, unusedKeys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
   const input = joined(spelt(fields, "input"));
-  if (input === undefined) {
-    throw new InputError('the case has no input. Add a "prompt".');
-  }
+  if (input === undefined) throw new InputError('the case has no input. Add a "prompt".');
   const reference = joined(spelt(fields, "reference"));
   const checks = readChecks(fields, unusedKeys);
   if (checks.length === 0 && reference === undefined) {
-    throw new InputError(
-      'there is nothing to judge. Add "expected_output" or "assertions".',
-    );
+    throw new InputError('there is nothing to judge. Add "expected_output" or "assertions".');
   }
   return {
-    id: fields.id || (typeof fields.name === "string" && fields.name) ||
-      position,
+    id: fields.id || (typeof fields.name === "string" && fields.name) || position,
     input,
     reference,
     tags: [fields.tags].flat(),
@@ -101,26 +82,19 @@ function joined(values: [string, unknown][]): string | undefined {
   const texts = values.map(([, value]) =>
     typeof value === "string" ? value : JSON.stringify(value, null, 2)
   );
-  return [...new Set(texts)].filter((text) =>
-    !["", "[]", "{}"].includes(text.trim())
-  ).join("\n\n") || undefined;
+  return [...new Set(texts)].filter((text) => !["", "[]", "{}"].includes(text.trim())).join(
+    "\n\n",
+  ) || undefined;
 }
 
 /** Some files repeat one list under two keys; each check counts once. */
-function readChecks(
-  fields: Record<string, unknown>,
-  unusedKeys: Set<string>,
-): Check[] {
+function readChecks(fields: Record<string, unknown>, unusedKeys: Set<string>): Check[] {
   const checks = spelt(fields, "checks").flatMap(([key, list]) =>
-    [list].flat().map((entry, i) =>
-      at(`${key}[${i}]`, () => readCheck(entry, unusedKeys))
-    )
+    [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry, unusedKeys)))
   );
   return [
     ...new Map(
-      checks.map((
-        check,
-      ) => [JSON.stringify([check.test, check.negated]), check]),
+      checks.map((check) => [JSON.stringify([check.test, check.negated]), check]),
     ).values(),
   ];
 }

@@ -12,44 +12,28 @@ import { readEvalsJson } from "./evalsJson.ts";
 import type { Suite, Task, TaskSpec } from "./suite.ts";
 
 /** Where a member's suite is looked for, in order. */
-export function defaultSuitePaths(
-  root: string,
-  { dir, name }: Member,
-): string[] {
-  return [
-    join(dir, "evals", "evals.json"),
-    join(root, "evals", "benchmarks", `${name}.json`),
-  ];
+export function defaultSuitePaths(root: string, { dir, name }: Member): string[] {
+  return [join(dir, "evals", "evals.json"), join(root, "evals", "benchmarks", `${name}.json`)];
 }
 
 /** The suite's file, with symlinks resolved. */
-export function findSuite(
-  root: string,
-  member: Member,
-  chosen?: string,
-): string {
+export function findSuite(root: string, member: Member, chosen?: string): string {
   if (chosen !== undefined) {
     if (statOf(chosen)) return Deno.realPathSync(resolve(chosen));
-    throw new InputError(
-      `Cannot find the suite ${chosen}. Check the path given to --suite.`,
-    );
+    throw new InputError(`Cannot find the suite ${chosen}. Check the path given to --suite.`);
   }
   const places = defaultSuitePaths(root, member);
   const found = places.find(isFile);
   if (!found) {
     throw new InputError(
       `${member.name} has no suite at ${places.map(shown).join(" or ")}. ` +
-        `Give --suite FILE, or write one with: skilltrack init ${
-          shown(member.dir)
-        }`,
+        `Give --suite FILE, or write one with: skilltrack init ${shown(member.dir)}`,
     );
   }
   const real = Deno.realPathSync(found);
   if (isInside(root, real) || isInside(member.dir, real)) return real;
   throw new InputError(
-    `${
-      shown(found)
-    } links to a place outside the project. Copy it in, or give it with --suite.`,
+    `${shown(found)} links to a place outside the project. Copy it in, or give it with --suite.`,
   );
 }
 
@@ -63,8 +47,7 @@ export function readSuite(path: string): Suite<TaskSpec> {
 
   return at(
     shown(path),
-    () =>
-      readEvalsJson(json, basename(path).normalize().replace(/\.jsonc?$/i, "")),
+    () => readEvalsJson(json, basename(path).normalize().replace(/\.jsonc?$/i, "")),
   );
 }
 
@@ -84,10 +67,7 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
   const tasks = results.map((result, i) =>
     at(`${shown(home.path)}: case ${quoted(suite.tasks[i].id)}`, () => {
       if (result.status === "rejected") throw result.reason;
-      return {
-        ...result.value,
-        fingerprint: uniqueFingerprint(result.value.fingerprint),
-      };
+      return { ...result.value, fingerprint: uniqueFingerprint(result.value.fingerprint) };
     })
   );
   return { ...suite, tasks };
@@ -96,17 +76,8 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
 /** Covers the input and all that grades it, but not ids, tags, labels or weights. */
 async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
   const files = await Promise.all(
-    task.attachments.map(async (
-      { path, bytes },
-    ) => [path, await hashOfContent(bytes)]),
+    task.attachments.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)]),
   );
   const checks = task.checks.map(({ test, negated }) => [test, negated]);
-  return hashOf([
-    task.input,
-    task.reference,
-    files,
-    task.skillPaths,
-    checks,
-    task.metrics,
-  ]);
+  return hashOf([task.input, task.reference, files, task.skillPaths, checks, task.metrics]);
 }

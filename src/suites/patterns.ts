@@ -7,17 +7,12 @@ import type { Pattern } from "./suite.ts";
 
 const SPECIAL = /[\\^$.*+?()[\]{}|]/g;
 
-export const escapeRegex = (text: string): string =>
-  text.replace(SPECIAL, "\\$&");
+export const escapeRegex = (text: string): string => text.replace(SPECIAL, "\\$&");
 
 /** A regular expression, with what is particular to Python translated. */
 export function regexPattern(source: string, flags: string): Pattern {
   const [, inline = "", rest] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(source)!;
-  const anchors: Record<string, string> = {
-    "\\A": "(?<![^])",
-    "\\Z": "(?![^])",
-    "\\z": "(?![^])",
-  };
+  const anchors: Record<string, string> = { "\\A": "(?<![^])", "\\Z": "(?![^])", "\\z": "(?![^])" };
   const translated = rest.replace(
     /\\./gs,
     (escape) => anchors[escape] ?? escape,
@@ -29,9 +24,7 @@ export function regexPattern(source: string, flags: string): Pattern {
 }
 
 export function literalPattern(text: string, flags: string): Pattern {
-  return flags.includes("i")
-    ? regexOf(escapeRegex(text), "i")
-    : { literal: text };
+  return flags.includes("i") ? regexOf(escapeRegex(text), "i") : { literal: text };
 }
 
 /** Under "contains", a `pattern` may be `a|b` or `run(x)`. Either reading may match. */
@@ -40,9 +33,7 @@ export function eitherPattern(text: string, flags: string): Pattern {
   const isPlain = text.search(SPECIAL) < 0 ||
     /^(\[[^\]\\-]*\]|\.+)$|^\||[^\\]\|$|\|\|/.test(text);
   try {
-    return isPlain
-      ? literalPattern(text, flags)
-      : { literal: text, ...regexPattern(text, flags) };
+    return isPlain ? literalPattern(text, flags) : { literal: text, ...regexPattern(text, flags) };
   } catch (error) {
     if (error instanceof InputError) return literalPattern(text, flags);
     throw error;

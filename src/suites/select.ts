@@ -10,11 +10,7 @@ export interface Shard {
 }
 
 /** The tasks that have one of the ids and one of the tags, where any are given. */
-export function narrow(
-  tasks: Task[],
-  ids: string[] = [],
-  tags: string[] = [],
-): Task[] {
+export function narrow(tasks: Task[], ids: string[] = [], tags: string[] = []): Task[] {
   requireKnown("--only", ids, tasks.map((task) => task.id));
   requireKnown("--tag", tags, tasks.flatMap((task) => task.tags));
   const chosen = tasks.filter((task) =>
@@ -22,9 +18,7 @@ export function narrow(
     (tags.length === 0 || tags.some((tag) => task.tags.includes(tag)))
   );
   if (chosen.length === 0) {
-    throw new InputError(
-      "No task matches both --only and --tag. Drop one of them.",
-    );
+    throw new InputError("No task matches both --only and --tag. Drop one of them.");
   }
   return chosen;
 }
@@ -37,9 +31,7 @@ function requireKnown(flag: string, wanted: string[], all: string[]): void {
     ? `Use one of: ${listed(known)}.`
     : "Tag some tasks in the suite first.";
   throw new InputError(
-    `${flag} ${quoted(missing)} matches no task. ${
-      suggestion(missing, known, choices)
-    }`,
+    `${flag} ${quoted(missing)} matches no task. ${suggestion(missing, known, choices)}`,
   );
 }
 

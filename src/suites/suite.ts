@@ -3,12 +3,10 @@ import type { TreeFile } from "../support/tree.ts";
 
 /** What the judge scores from 0 to 1, and how it is told to. */
 export const METRICS = {
-  faithfulness:
-    "The answer's claims are supported by the task's input, with nothing made up.",
+  faithfulness: "The answer's claims are supported by the task's input, with nothing made up.",
   relevance: "The answer addresses the task.",
   context_recall: "The answer covers the facts in the expected output.",
-  answer_correctness:
-    "The answer is correct, measured against the expected output.",
+  answer_correctness: "The answer is correct, measured against the expected output.",
 } as const;
 
 export type Metric = keyof typeof METRICS;
@@ -82,8 +80,6 @@ export interface Suite<T = Task> {
   unusedKeys: string[];
 }
 
-export function needsJudge(
-  { checks, metrics }: Pick<Task, "checks" | "metrics">,
-): boolean {
+export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {
   return metrics.length > 0 || checks.some(({ test }) => test.kind === "prose");
 }

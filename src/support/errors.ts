@@ -1,16 +1,10 @@
 /** The process's exit codes. Nothing but a regression exits 1. */
-export const EXIT = {
-  pass: 0,
-  regression: 1,
-  badInput: 2,
-  noVerdict: 3,
-} as const;
+export const EXIT = { pass: 0, regression: 1, badInput: 2, noVerdict: 3 } as const;
 
 /** The code that matters most among several: 2, then 1, then 3. */
 export function mostSerious(codes: number[]): number {
-  return [EXIT.badInput, EXIT.regression, EXIT.noVerdict].find((code) =>
-    codes.includes(code)
-  ) ?? EXIT.pass;
+  return [EXIT.badInput, EXIT.regression, EXIT.noVerdict].find((code) => codes.includes(code)) ??
+    EXIT.pass;
 }
 
 /** A bad suite, config, skill or flag. Its message ends with the next step. */

@@ -13,10 +13,7 @@ export function encode(text: string): Bytes {
 export function textOf(bytes: Bytes): string | undefined {
   if (bytes.includes(0)) return undefined;
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(
-      /\r\n?/g,
-      "\n",
-    );
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch (error) {
     if (error instanceof TypeError) return undefined;
     throw error;
@@ -30,9 +27,7 @@ export function statOf(path: string): Deno.FileInfo | undefined {
   } catch (error) {
     const { NotFound, NotADirectory, FilesystemLoop } = Deno.errors;
     if (
-      [NotFound, NotADirectory, FilesystemLoop].some((kind) =>
-        error instanceof kind
-      )
+      [NotFound, NotADirectory, FilesystemLoop].some((kind) => error instanceof kind)
     ) return undefined;
     throw unreadable(path, error);
   }
@@ -44,17 +39,13 @@ export function isFile(path: string): boolean {
 
 export function unreadable(path: string, error: unknown): InputError {
   return new InputError(
-    `Cannot read ${shown(path)}: ${
-      reasonOf(error)
-    }. Check the path and its permissions.`,
+    `Cannot read ${shown(path)}: ${reasonOf(error)}. Check the path and its permissions.`,
   );
 }
 
 export function unwritable(path: string, error: unknown): Error {
   return new Error(
-    `Cannot write ${shown(path)}: ${
-      reasonOf(error)
-    }. Free some space or mend its permissions.`,
+    `Cannot write ${shown(path)}: ${reasonOf(error)}. Free some space or mend its permissions.`,
   );
 }
 
@@ -68,9 +59,7 @@ export function readBytes(path: string, limit: number): Bytes {
     throw unreadable(path, error);
   }
   throw new InputError(
-    `${shown(path)} is over the limit of ${
-      inMib(limit)
-    }. Split it or make it smaller.`,
+    `${shown(path)} is over the limit of ${inMib(limit)}. Split it or make it smaller.`,
   );
 }
 
@@ -95,10 +84,7 @@ export function entriesOf(dir: string): Deno.DirEntry[] {
 }
 
 /** Writes all of `text`; one `writeSync` may take only part of it. */
-export function writeAll(
-  out: { writeSync(bytes: Uint8Array): number },
-  text: string,
-): void {
+export function writeAll(out: { writeSync(bytes: Uint8Array): number }, text: string): void {
   let rest = encode(text);
   while (rest.length > 0) rest = rest.subarray(out.writeSync(rest));
 }
@@ -107,11 +93,7 @@ export function writeAll(
 export function replaceFile(path: string, text: string): void {
   ensureDirSync(dirname(path));
   const draft = `${path}.${Deno.pid}.tmp`;
-  const file = Deno.openSync(draft, {
-    write: true,
-    create: true,
-    truncate: true,
-  });
+  const file = Deno.openSync(draft, { write: true, create: true, truncate: true });
   try {
     try {
       writeAll(file, text);
@@ -134,8 +116,6 @@ export function checkWritable(path: string): void {
     Deno.openSync(path, { append: true, create: true }).close();
     if (!existed) Deno.removeSync(path);
   } catch (error) {
-    throw new InputError(
-      `Cannot write ${shown(path)}: ${reasonOf(error)}. Choose another path.`,
-    );
+    throw new InputError(`Cannot write ${shown(path)}: ${reasonOf(error)}. Choose another path.`);
   }
 }

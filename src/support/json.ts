@@ -6,10 +6,7 @@ import { shown } from "./paths.ts";
 import { excerpt } from "./text.ts";
 
 /** Reads a user's file of JSON with comments. */
-export function readJson(
-  path: string,
-  limit: number = LIMITS.suiteBytes,
-): unknown {
+export function readJson(path: string, limit: number = LIMITS.suiteBytes): unknown {
   return parseJson(path, readText(path, limit));
 }
 
@@ -24,23 +21,16 @@ export function parseJson(path: string, text: string): unknown {
     if (!(error instanceof RangeError)) throw error;
   }
   throw new InputError(
-    `${
-      shown(path)
-    } nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`,
+    `${shown(path)} nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`,
   );
 }
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return levels === 0 ||
-    Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
+  return levels === 0 || Object.values(value).some((item) => nestsDeeperThan(item, levels - 1));
 }
 
-function syntaxError(
-  path: string,
-  text: string,
-  error: SyntaxError,
-): InputError {
+function syntaxError(path: string, text: string, error: SyntaxError): InputError {
   const position = /at position (\d+)$/.exec(error.message)?.[1];
   const before = text.slice(0, Number(position ?? text.length)).split("\n");
   const rest = position === undefined ? "" : text.slice(Number(position));
@@ -49,9 +39,7 @@ function syntaxError(
     ? "the file ends too soon"
     : `unexpected ${excerpt(JSON.stringify(rest[0]), 10)}`;
   return new InputError(
-    `${shown(path)}:${before.length}:${
-      before.at(-1)!.length + 1
-    }: not valid JSON: ${found}. ` +
+    `${shown(path)}:${before.length}:${before.at(-1)!.length + 1}: not valid JSON: ${found}. ` +
       "Check the commas, quotes and brackets there.",
   );
 }

@@ -20,10 +20,7 @@ export function round(value: number, digits: number): number {
 }
 
 /** The item with the highest score, the last of them on a tie. */
-export function highest<T>(
-  items: readonly T[],
-  score: (item: T) => number,
-): T | undefined {
+export function highest<T>(items: readonly T[], score: (item: T) => number): T | undefined {
   let best: T | undefined;
   let top = -Infinity;
   for (const item of items) {

@@ -24,8 +24,7 @@ export function isInside(dir: string, path: string): boolean {
 
 /** Whether a relative path stays below its folder, on every system. */
 export function staysInside(path: string): boolean {
-  return !/^([\\/]|[a-z]:)|\0/i.test(path) &&
-    !path.split(/[\\/]/).includes("..");
+  return !/^([\\/]|[a-z]:)|\0/i.test(path) && !path.split(/[\\/]/).includes("..");
 }
 
 /** Whether a relative path leads through a dot-file or dot-folder. */

@@ -25,19 +25,12 @@ export interface Exited {
 
 export function inShell(command: string): Program {
   return IS_WINDOWS
-    ? {
-      file: "cmd.exe",
-      args: ["/d", "/s", "/c", `"${command}"`],
-      rawArguments: true,
-    }
+    ? { file: "cmd.exe", args: ["/d", "/s", "/c", `"${command}"`], rawArguments: true }
     : { file: "/bin/sh", args: ["-c", command] };
 }
 
 /** Runs a program to its end. Nothing that it started outlives the call. */
-export async function runProcess(
-  program: Program,
-  options: ProcessOptions,
-): Promise<Exited> {
+export async function runProcess(program: Program, options: ProcessOptions): Promise<Exited> {
   const { signal } = options;
   signal.throwIfAborted();
   const env = Object.entries({ ...Deno.env.toObject(), ...options.env })
@@ -81,10 +74,7 @@ export async function runProcess(
   }
 }
 
-async function feed(
-  stdin: WritableStream<Uint8Array>,
-  text: string,
-): Promise<void> {
+async function feed(stdin: WritableStream<Uint8Array>, text: string): Promise<void> {
   const writer = stdin.getWriter();
   try {
     await writer.write(encode(text));

@@ -37,9 +37,7 @@ export function keepUrlSecrets(text: string | undefined): void {
   if (text === undefined || !URL.canParse(text)) return;
   const url = new URL(text);
 
-  const tokens = url.pathname.split("/").filter((part) =>
-    TOKEN_IN_PATH.test(part)
-  );
+  const tokens = url.pathname.split("/").filter((part) => TOKEN_IN_PATH.test(part));
   for (const part of [url.username, url.password, ...tokens]) {
     keepSecret(part);
     keepSecret(new URLSearchParams(`decoded=${part}`).get("decoded")!);
@@ -77,7 +75,7 @@ export function redactedJson(value: unknown, indent?: number): string {
 
 /** The environment variables that hold a secret. */
 export function secretVariables(): string[] {
-  return Object.entries(Deno.env.toObject()).filter(([, value]) =>
-    redact(value) !== value
-  ).map(([name]) => name);
+  return Object.entries(Deno.env.toObject()).filter(([, value]) => redact(value) !== value).map((
+    [name],
+  ) => name);
 }

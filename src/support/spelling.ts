@@ -9,11 +9,7 @@ export function editsBetween(a: string, b: string): number {
 }
 
 /** A sentence that offers the nearest known name, or else `otherwise`. */
-export function suggestion(
-  word: string,
-  known: readonly string[],
-  otherwise: string,
-): string {
+export function suggestion(word: string, known: readonly string[], otherwise: string): string {
   const nearest = highest(known, (name) => -editsBetween(word, name));
   const isClose = nearest !== undefined &&
     editsBetween(word, nearest) <= Math.max(word.length, nearest.length) / 2;

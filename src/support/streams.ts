@@ -9,9 +9,7 @@ export class TooLong extends Error {
 }
 
 /** Reads a reply to its end, or until it passes the limit. */
-export async function readReply(
-  stream: ReadableStream<Uint8Array>,
-): Promise<string> {
+export async function readReply(stream: ReadableStream<Uint8Array>): Promise<string> {
   const decoder = new TextDecoder();
   let text = "";
   let size = 0;

@@ -32,20 +32,13 @@ export async function readTree(
   let bytes = 0;
   let entries = 0;
 
-  async function visit(
-    location: string,
-    path: string,
-    parents: string[],
-  ): Promise<void> {
+  async function visit(location: string, path: string, parents: string[]): Promise<void> {
     const info = statOf(location);
     // Dangling links, sockets and pipes hold nothing to copy.
     if (!info || !(info.isFile || info.isDirectory)) return;
     const real = Deno.realPathSync(location);
     if (parents.includes(real)) return;
-    if (
-      parents.length > 0 &&
-      !await admit({ path, real, isDirectory: info.isDirectory })
-    ) return;
+    if (parents.length > 0 && !await admit({ path, real, isDirectory: info.isDirectory })) return;
     bytes += info.isFile ? info.size : 0;
     if (++entries > LIMITS.skillFiles || bytes > LIMITS.skillBytes) {
       throw new InputError(
@@ -57,18 +50,11 @@ export async function readTree(
     }
     if (info.isFile) {
       const executable = ((info.mode ?? 0) & 0o100) !== 0;
-      files.push({
-        path,
-        bytes: readBytes(real, LIMITS.skillBytes),
-        executable,
-      });
+      files.push({ path, bytes: readBytes(real, LIMITS.skillBytes), executable });
       return;
     }
     for (const { name } of entriesOf(real)) {
-      await visit(join(real, name), path ? `${path}/${name}` : name, [
-        ...parents,
-        real,
-      ]);
+      await visit(join(real, name), path ? `${path}/${name}` : name, [...parents, real]);
     }
   }
 
@@ -86,12 +72,8 @@ export function writeTree(dir: string, files: readonly TreeFile[]): void {
 }
 
 /** Lends `use` an empty folder that is gone afterwards. */
-export async function withTempDir<T>(
-  use: (dir: string) => Promise<T>,
-): Promise<T> {
-  const dir = Deno.realPathSync(
-    Deno.makeTempDirSync({ prefix: "skilltrack-" }),
-  );
+export async function withTempDir<T>(use: (dir: string) => Promise<T>): Promise<T> {
+  const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-" }));
   try {
     return await use(dir);
   } finally {

@@ -4,18 +4,11 @@ import { suggestion } from "./spelling.ts";
 import { excerpt, quoted } from "./text.ts";
 
 /** Checks a value from outside, and says in plain words what is wrong where. */
-export function validate<S extends v.GenericSchema>(
-  schema: S,
-  value: unknown,
-): v.InferOutput<S> {
-  const result = v.safeParse(schema, value, {
-    abortPipeEarly: true,
-    message: describe,
-  });
+export function validate<S extends v.GenericSchema>(schema: S, value: unknown): v.InferOutput<S> {
+  const result = v.safeParse(schema, value, { abortPipeEarly: true, message: describe });
   if (result.success) return result.output;
   // A misspelt key also shows up as a missing one; the misspelling says more.
-  const outer = result.issues.find((issue) => issue.expected === "never") ??
-    result.issues[0];
+  const outer = result.issues.find((issue) => issue.expected === "never") ?? result.issues[0];
   // In a union, the option that got furthest is the one that was meant.
   const inner = outer.issues?.find(({ path }) => path);
   const issue = inner ?? outer;
@@ -24,9 +17,7 @@ export function validate<S extends v.GenericSchema>(
   )
     .map(({ key }) => typeof key === "number" ? `[${key}]` : `.${key}`)
     .join("").replace(/^\./, "");
-  throw new InputError(
-    place === "" ? issue.message : `${place}: ${issue.message}`,
-  );
+  throw new InputError(place === "" ? issue.message : `${place}: ${issue.message}`);
 }
 
 /** An object in which an unknown key is an error that offers the nearest one. */
@@ -52,23 +43,13 @@ const EXPECTED: Record<string, string> = {
 };
 
 function describe(issue: v.BaseIssue<unknown>): string {
-  if (issue.path?.at(-1)?.origin === "key") {
-    return `${issue.expected} is missing. Add it.`;
-  }
+  if (issue.path?.at(-1)?.origin === "key") return `${issue.expected} is missing. Add it.`;
   if (issue.type === "non_empty") return "is empty. Fill it in.";
   const expected = EXPECTED[issue.type] ??
-    (issue.expected ?? issue.type).replace(/^\((.*)\)$/, "$1").replaceAll(
-      " | ",
-      " or ",
-    )
-      .replace(/^>=/, "at least ").replace(/^<=/, "at most ").replace(
-        /^>/,
-        "more than ",
-      )
+    (issue.expected ?? issue.type).replace(/^\((.*)\)$/, "$1").replaceAll(" | ", " or ")
+      .replace(/^>=/, "at least ").replace(/^<=/, "at most ").replace(/^>/, "more than ")
       .replace("Object", "an object");
-  return `expected ${expected}, but got ${
-    excerpt(issue.received, 80)
-  }. Change it.`;
+  return `expected ${expected}, but got ${excerpt(issue.received, 80)}. Change it.`;
 }
 
 export const Text = v.pipe(v.string(), v.nonEmpty());

@@ -2,15 +2,13 @@ import { versionOf } from "../reports/format.ts";
 import { stderr } from "../reports/screen.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
 import { counted, listed } from "../support/text.ts";
-import type { Start } from "./evaluate.ts";
 import type { Plan } from "./plan.ts";
+import type { Start } from "./start.ts";
 
 /** Names the agent, the judge and their hosts before the first call. */
 export function announce({ plan, head: { run }, resumed }: Start): void {
   const { agent, judge } = plan.models!;
-  const kept = resumed.length > 0
-    ? `, resuming with ${counted(resumed.length, "trial")} kept`
-    : "";
+  const kept = resumed.length > 0 ? `, resuming with ${counted(resumed.length, "trial")} kept` : "";
   stderr.print([
     `${run.member} ${versionOf(run)}: ${
       counted(run.tasks.length, "task")
@@ -22,9 +20,7 @@ export function announce({ plan, head: { run }, resumed }: Start): void {
 }
 
 /** What the user should know before the first call, though it stops nothing. */
-export function cautionsFor(
-  { skill, suite, models, against, settings }: Plan,
-): string[] {
+export function cautionsFor({ skill, suite, models, against, settings }: Plan): string[] {
   const agent = models?.agent;
   const unseen = ["references/", "scripts/"].filter((folder) =>
     skill.files.some(({ path }) => path.startsWith(folder))
@@ -35,9 +31,7 @@ export function cautionsFor(
       unseen.join(" or ")
     }. --agent can.`,
     suite.unusedKeys.length > 0 &&
-    `Nothing is judged by these keys in the suite: ${
-      listed(suite.unusedKeys)
-    }.`,
+    `Nothing is judged by these keys in the suite: ${listed(suite.unusedKeys)}.`,
     settings.against !== undefined && !against &&
     `The skill is not in ${settings.against}, so it is compared with its history alone.`,
     against && !against.skill && agent?.label.startsWith("cli:") &&

@@ -1,5 +1,5 @@
-import type { Flags } from "../cli/flags.ts";
 import { type Baseline, BaselineSchema } from "../evals/baseline.ts";
+import type { Flags } from "../flags.ts";
 import type { Project } from "../project/project.ts";
 import { at, InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
@@ -37,9 +37,7 @@ export function readBaseline(
     return { path, stored: parse(path) };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw new InputError(
-      `${error.message} Or replace this baseline with --update-baseline.`,
-    );
+    throw new InputError(`${error.message} Or replace this baseline with --update-baseline.`);
   }
 }
 
@@ -49,11 +47,7 @@ function parse(path: string): Baseline {
 }
 
 /** A suite is not trusted to point a write at anything but a baseline. */
-function pathInSuite(
-  { root, configPath }: Project,
-  text: string,
-  flags: Flags,
-): string {
+function pathInSuite({ root, configPath }: Project, text: string, flags: Flags): string {
   const path = resolve(root, text);
   let existing = path;
   while (!statOf(existing)) existing = dirname(existing);

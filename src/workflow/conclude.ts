@@ -3,12 +3,7 @@ import type { Trials } from "../evals/gate/gate.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { Against, Result } from "../evals/result.ts";
 import { errorOf, recordOf, type Run } from "../evals/run.ts";
-import {
-  bestOf,
-  nextTimestamp,
-  type Timeline,
-  timelineOf,
-} from "../evals/timeline.ts";
+import { bestOf, nextTimestamp, type Timeline, timelineOf } from "../evals/timeline.ts";
 import { detectTrend } from "../evals/trend.ts";
 import { verdictByBaseline, verdictOn } from "../evals/verdict.ts";
 import { convergenceOf } from "../project/settings.ts";
@@ -21,8 +16,7 @@ import { store } from "./store.ts";
 
 /** A run whose tasks are done, whoever ran them. */
 export interface Finished
-  extends
-    Pick<Plan, "project" | "settings" | "history" | "baseline" | "models"> {
+  extends Pick<Plan, "project" | "settings" | "history" | "baseline" | "models"> {
   run: Run;
   /** The version that ran, to keep a snapshot of. */
   skill?: Skill;
@@ -36,25 +30,14 @@ export interface Finished
 
 /** Reaches the verdict on a run, and stores what is to be kept. */
 export async function conclude(finished: Finished): Promise<Result> {
-  const { run, settings, other: against, budget, models, isResumable = false } =
-    finished;
-  const { earlier, duplicate } = placeOf(
-    run,
-    timelineOf(finished.history, run.suiteName),
-  );
+  const { run, settings, other: against, budget, models, isResumable = false } = finished;
+  const { earlier, duplicate } = placeOf(run, timelineOf(finished.history, run.suiteName));
   const threshold = settings.regressionThreshold;
   // Storing a baseline exits 0 whatever the gate finds, so it buys no evidence.
   const confirm = settings.updateBaseline ? "never" : settings.confirm;
   const trials = duplicate ? undefined : finished.trials;
 
-  const gate = await verdictOn({
-    run,
-    timeline: earlier,
-    against,
-    threshold,
-    confirm,
-    trials,
-  });
+  const gate = await verdictOn({ run, timeline: earlier, against, threshold, confirm, trials });
   if (duplicate?.verdict === "noise" && gate.verdict === "regression") {
     Object.assign(gate, { verdict: "noise", basis: "flaky" });
   }
@@ -71,16 +54,10 @@ export async function conclude(finished: Finished): Promise<Result> {
   });
   if (budget?.signal.reason instanceof Interrupted) throw budget.signal.reason;
 
-  const regressed = gate.verdict === "regression" ||
-    baseline.comparison?.overall === "flag";
+  const regressed = gate.verdict === "regression" || baseline.comparison?.overall === "flag";
   const { confirmed, noise } = gate;
   const record = duplicate ??
-    {
-      ...measured,
-      verdict: regressed ? "regression" as const : gate.verdict,
-      confirmed,
-      noise,
-    };
+    { ...measured, verdict: regressed ? "regression" as const : gate.verdict, confirmed, noise };
   const { recording, updated, problems: unstored } = await store(
     finished,
     record,
@@ -95,11 +72,7 @@ export async function conclude(finished: Finished): Promise<Result> {
       ? [`The run was stopped: ${budget.stopped}`]
       : [],
     ...otherErrors > 0
-      ? [
-        `${counted(otherErrors, "task")} could not be judged with ${
-          against!.name
-        }. Run it again.`,
-      ]
+      ? [`${counted(otherErrors, "task")} could not be judged with ${against!.name}. Run it again.`]
       : [],
     ...unstored,
   ];
@@ -118,20 +91,13 @@ export async function conclude(finished: Finished): Promise<Result> {
     recording,
     isResumable,
     best: bestOf(earlier),
-    regression: detectRegression(
-      timeline.runs.slice(timeline.start),
-      threshold,
-    ),
+    regression: detectRegression(timeline.runs.slice(timeline.start), threshold),
     convergence: detectConvergence(timeline.runs, convergenceOf(settings)),
     trend: detectTrend(timeline.runs),
     baseline: { ...baseline, path: finished.baseline.path, note, updated },
     provider: models?.agent.provider,
     model: models?.agent.model,
-    exitCode: regressed && !updated
-      ? EXIT.regression
-      : isUnjudged
-      ? EXIT.noVerdict
-      : EXIT.pass,
+    exitCode: regressed && !updated ? EXIT.regression : isUnjudged ? EXIT.noVerdict : EXIT.pass,
   };
 }
 
@@ -141,9 +107,7 @@ function placeOf(
   timeline: Timeline,
 ): { earlier: Timeline; duplicate?: EvalRunRecord } {
   const index = timeline.runs.findLastIndex((run) => run.runId === runId);
-  if (index < 0 || timeline.runs[index].verdict === "inconclusive") {
-    return { earlier: timeline };
-  }
+  if (index < 0 || timeline.runs[index].verdict === "inconclusive") return { earlier: timeline };
   const earlier = {
     ...timeline,
     runs: timeline.runs.slice(0, index),

@@ -1,70 +1,21 @@
-import type { NoEvidence, Trials } from "../evals/gate/gate.ts";
 import type { RunTrial } from "../evals/gate/evidence.ts";
+import type { NoEvidence, Trials } from "../evals/gate/gate.ts";
 import type { Result } from "../evals/result.ts";
-import { errorOf, newRunId, type Run } from "../evals/run.ts";
+import { errorOf, type Run } from "../evals/run.ts";
 import type { Project } from "../project/project.ts";
 import { stderr } from "../reports/screen.ts";
-import {
-  type Entry,
-  type Head,
-  type Journal,
-  Journals,
-} from "../runner/journal.ts";
-import { Runner, type Session, untried } from "../runner/runner.ts";
+import { type Entry, type Head, type Journal, Journals } from "../runner/journal.ts";
+import { Runner, type Session } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { reasonOf } from "../support/errors.ts";
 import { git } from "../support/git.ts";
-import { pathFrom, shown } from "../support/paths.ts";
+import { shown } from "../support/paths.ts";
 import { conclude } from "./conclude.ts";
 import type { Plan } from "./plan.ts";
-import { suiteHashOf } from "./prepare.ts";
-import { trialsToResume } from "./resume.ts";
+import type { Start } from "./start.ts";
 import { skillOfRun } from "./versions.ts";
 
-/** A run that is about to start, with the trials that it need not repeat. */
-export interface Start {
-  plan: Plan;
-  head: Head;
-  resumed: Entry[];
-}
-
-export async function startOf(plan: Plan): Promise<Start> {
-  const {
-    project,
-    member,
-    skill,
-    suite,
-    models,
-    settings: { shard, repeat, resume },
-  } = plan;
-  const skillPath = pathFrom(project.root, member.dir) || ".";
-  const run: Run = {
-    runId: newRunId(),
-    member: member.name,
-    suiteName: suite.name,
-    version: skill.version,
-    skillHash: skill.hash,
-    // A path outside the project would mean nothing on another machine.
-    skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
-    agent: models?.agent.label,
-    judge: models?.judge?.label,
-    narrowed: plan.narrowed || undefined,
-    tasks: plan.tasks.map(untried),
-  };
-  const head = {
-    run,
-    repeat,
-    suiteHash: await suiteHashOf(plan),
-    shard: shard && `${shard.index}/${shard.count}`,
-  };
-  return { plan, head, resumed: resume ? trialsToResume(plan, head) : [] };
-}
-
-export function startJournal(
-  project: Project,
-  head: Head,
-  entries: Entry[] = [],
-): Journal {
+export function startJournal(project: Project, head: Head, entries: Entry[] = []): Journal {
   return new Journals(project.runsDir, head.run.member).start(
     head,
     entries,
@@ -84,21 +35,14 @@ export function runnerFor(
   journal: Journal,
   resumed?: Entry[],
 ): Runner {
-  return new Runner(
-    session,
-    { member: plan.member.name, ...plan.models! },
-    journal,
-    resumed,
-  );
+  return new Runner(session, { member: plan.member.name, ...plan.models! }, journal, resumed);
 }
 
 async function runTasks({ plan, head }: Start, runner: Runner): Promise<Run> {
   const { project, skill, settings } = plan;
   const [tasks, commit] = await Promise.all([
     runner.tasks(plan.tasks, skill, settings.repeat),
-    project.inGit
-      ? git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"])
-      : undefined,
+    project.inGit ? git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"]) : undefined,
   ]);
   return { ...head.run, commit, tasks };
 }
@@ -106,19 +50,13 @@ async function runTasks({ plan, head }: Start, runner: Runner): Promise<Run> {
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
 export async function runShard(start: Start, session: Session): Promise<Run> {
   const journal = startJournal(start.plan.project, start.head, start.resumed);
-  const run = await runTasks(
-    start,
-    runnerFor(start.plan, session, journal, start.resumed),
-  );
+  const run = await runTasks(start, runnerFor(start.plan, session, journal, start.resumed));
   if (!run.tasks.some(errorOf)) journal.finish();
   return run;
 }
 
 /** Runs the suite, reaches a verdict and records the run. */
-export async function evaluate(
-  start: Start,
-  session: Session,
-): Promise<Result> {
+export async function evaluate(start: Start, session: Session): Promise<Result> {
   const { plan, head, resumed } = start;
   const { against, skill, settings } = plan;
   const journal = startJournal(plan.project, head, resumed);
@@ -128,9 +66,7 @@ export async function evaluate(
   const isOther = against && against.skill?.hash !== skill.hash;
   const [run, others] = await Promise.all([
     runTasks(start, runner),
-    isOther
-      ? runner.tasks(plan.tasks, against.skill, settings.repeat, against.name)
-      : undefined,
+    isOther ? runner.tasks(plan.tasks, against.skill, settings.repeat, against.name) : undefined,
   ]);
   const result = await conclude({
     ...plan,
@@ -162,15 +98,8 @@ export function trialsFor(plan: Plan, runner: Runner): Trials {
       const other = plan.against?.skill;
       const skill = other && other.hash === reference.skillHash
         ? other
-        : await skillOfRun(
-          reference,
-          plan.project,
-          plan.member.dir,
-          plan.suitePath,
-        );
-      return skill
-        ? on(skill, "extra trial, old version")
-        : "old-version-missing";
+        : await skillOfRun(reference, plan.project, plan.member.dir, plan.suitePath);
+      return skill ? on(skill, "extra trial, old version") : "old-version-missing";
     },
   };
 }

@@ -1,15 +1,9 @@
-import type { Flags } from "../cli/flags.ts";
+import type { Flags } from "../flags.ts";
 import type { Project } from "../project/project.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { checkWritable, statOf } from "../support/files.ts";
-import {
-  basename,
-  dirname,
-  isInside,
-  resolve,
-  shown,
-} from "../support/paths.ts";
+import { basename, dirname, isInside, resolve, shown } from "../support/paths.ts";
 
 const located = (path: string): string =>
   statOf(path)?.isFile ? Deno.realPathSync(path) : resolve(path);

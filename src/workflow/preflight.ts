@@ -21,10 +21,7 @@ export async function checkName(
     others.push(Deno.realPathSync(resolve(root, recorded)));
   }
   for (const dir of new Set(others)) {
-    if (
-      dir === member.dir ||
-      (await readSkill(dir, root, suitePath)).hash === skill.hash
-    ) continue;
+    if (dir === member.dir || (await readSkill(dir, root, suitePath)).hash === skill.hash) continue;
     throw new InputError(
       `${shown(join(member.dir, SKILL_FILE))} and ${
         shown(join(dir, SKILL_FILE))
@@ -39,15 +36,10 @@ export async function checkName(
 /** Refuses a run that could not be judged truly, or that needs the user's consent. */
 export function checkRunnable(plan: Plan): void {
   if (plan.against && plan.models?.agent.honoursSkill === false) {
-    throw new InputError(
-      `--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`,
-    );
+    throw new InputError(`--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
   for (const task of plan.tasks) {
-    at(
-      `${shown(plan.suitePath)}: case ${quoted(task.id)}`,
-      () => checkTask(task, plan),
-    );
+    at(`${shown(plan.suitePath)}: case ${quoted(task.id)}`, () => checkTask(task, plan));
   }
 }
 
@@ -56,18 +48,13 @@ function checkTask(task: Task, { skill, settings, models }: Plan): void {
     throw new InputError(message);
   };
   const attachments = attachedTo(task, skill);
-  const isPlainModel = models !== undefined &&
-    models.agent.skillHome === undefined;
+  const isPlainModel = models !== undefined && models.agent.skillHome === undefined;
   const useCli = "Use --agent or --command.";
   const consent = "Read it, and if you trust it give --allow-commands.";
 
   for (const { test, label } of task.checks) {
     if (test.kind === "command" && !settings.allowCommands) {
-      refuse(
-        `the check ${quoted(label)} runs the command ${
-          quoted(test.command)
-        }. ${consent}`,
-      );
+      refuse(`the check ${quoted(label)} runs the command ${quoted(test.command)}. ${consent}`);
     }
     if (test.kind === "file" && isPlainModel) {
       refuse(

@@ -1,4 +1,4 @@
-import type { Flags } from "../cli/flags.ts";
+import type { Flags } from "../flags.ts";
 import { readHistory } from "../project/histories.ts";
 import { hasAgent, modelsFor } from "../project/models.ts";
 import type { Project } from "../project/project.ts";
@@ -11,23 +11,14 @@ import { narrow, sliceOf } from "../suites/select.ts";
 import { needsJudge } from "../suites/suite.ts";
 import { hashOf } from "../support/hash.ts";
 import { readBaseline } from "./baselineFile.ts";
-import { checkName, checkRunnable } from "./preflight.ts";
 import type { Plan } from "./plan.ts";
+import { checkName, checkRunnable } from "./preflight.ts";
 
-export async function planFor(
-  project: Project,
-  member: Member,
-  flags: Flags,
-): Promise<Plan> {
+export async function planFor(project: Project, member: Member, flags: Flags): Promise<Plan> {
   const { root } = project;
   const suitePath = findSuite(root, member, flags.suite);
   const skill = await readSkill(member.dir, root, suitePath);
-  const suite = await loadSuite({
-    path: suitePath,
-    root,
-    skillDir: member.dir,
-    skill,
-  });
+  const suite = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
   const settings = settingsFor(project, flags, suite.convergence);
   const chosen = narrow(suite.tasks, flags.only, flags.tag);
   const isDryAlone = flags.dryRun && !hasAgent(project, flags);
@@ -41,9 +32,7 @@ export async function planFor(
     settings,
     tasks: flags.shard ? sliceOf(chosen, flags.shard) : chosen,
     narrowed: chosen.length < suite.tasks.length,
-    models: isDryAlone
-      ? undefined
-      : await modelsFor(project, flags, chosen.some(needsJudge)),
+    models: isDryAlone ? undefined : await modelsFor(project, flags, chosen.some(needsJudge)),
     history: readHistory(project, member.name),
     baseline: readBaseline(project, member.name, flags, suite.baseline),
     against: await againstFor(flags, member, root, suitePath),
@@ -63,10 +52,7 @@ async function againstFor(
   if (against === NO_SKILL) return { name: "no skill" };
   const { NotInRef, readSkillAt } = await import("../skills/fromGit.ts");
   try {
-    return {
-      name: against,
-      skill: await readSkillAt(against, dir, root, suitePath),
-    };
+    return { name: against, skill: await readSkillAt(against, dir, root, suitePath) };
   } catch (error) {
     // A branch that adds a skill must not fail the check of all the others.
     if (all && error instanceof NotInRef) return undefined;

@@ -4,10 +4,7 @@ import { InputError } from "../support/errors.ts";
 import type { Plan } from "./plan.ts";
 
 /** The judged trials of the last run, if it is unfinished and nothing has changed. */
-export function trialsToResume(
-  { project, history }: Plan,
-  head: Head,
-): Entry[] {
+export function trialsToResume({ project, history }: Plan, head: Head): Entry[] {
   const { run } = head;
   for (const last of new Journals(project.runsDir, run.member).latestFirst()) {
     if (
@@ -15,13 +12,8 @@ export function trialsToResume(
       last.run.narrowed !== run.narrowed
     ) continue;
     // A kill can come between recording a run and marking its journal.
-    const recorded = history.runs.findLast(({ runId }) =>
-      runId === last.run.runId
-    );
-    if (
-      last.finished ||
-      (recorded && !recorded.incomplete)
-    ) break;
+    const recorded = history.runs.findLast(({ runId }) => runId === last.run.runId);
+    if (last.finished || (recorded && !recorded.incomplete)) break;
 
     const changed = Object.entries({
       "the skill": last.run.skillHash !== run.skillHash,
@@ -30,9 +22,7 @@ export function trialsToResume(
       "the judge": last.run.judge !== run.judge,
       "--repeat": last.repeat !== head.repeat,
     }).filter(([, differs]) => differs).map(([what]) => what);
-    if (changed.length === 0) {
-      return last.entries.filter(({ trial }) => isJudged(trial));
-    }
+    if (changed.length === 0) return last.entries.filter(({ trial }) => isJudged(trial));
     throw new InputError(
       `Cannot resume ${run.member}: ${
         changed.join(" and ")

@@ -21,10 +21,7 @@ export async function store(
   isDuplicate: boolean,
 ): Promise<Stored> {
   const problems: string[] = [];
-  async function wrote(
-    path: string,
-    write: () => void | Promise<void>,
-  ): Promise<boolean> {
+  async function wrote(path: string, write: () => void | Promise<void>): Promise<boolean> {
     try {
       await write();
       return true;
@@ -34,30 +31,19 @@ export async function store(
     }
   }
 
-  let recording: Result["recording"] = isDuplicate
-    ? "already-recorded"
-    : "skipped";
+  let recording: Result["recording"] = isDuplicate ? "already-recorded" : "skipped";
   if (!isDuplicate && !settings.noRecord) {
     // The snapshot comes first, so that no line names a version that a crash lost.
     if (skill) {
-      await wrote(
-        project.snapshotsDir,
-        () => new Snapshots(project.snapshotsDir).save(skill),
-      );
+      await wrote(project.snapshotsDir, () => new Snapshots(project.snapshotsDir).save(skill));
     }
     const history = new RunHistory(record.member, project.historyDir);
-    recording = await wrote(history.path, () => history.append(record))
-      ? "recorded"
-      : "failed";
+    recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";
   }
   const updated = settings.updateBaseline === true && isComplete(record) &&
     await wrote(
       baseline.path,
-      () =>
-        replaceFile(
-          baseline.path,
-          `${JSON.stringify(baselineOf(record), null, 2)}\n`,
-        ),
+      () => replaceFile(baseline.path, `${JSON.stringify(baselineOf(record), null, 2)}\n`),
     );
   return { recording, problems, updated };
 }

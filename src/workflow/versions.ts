@@ -18,9 +18,7 @@ export async function skillOfRun(
   const { skillHash, skillPath, commit } = run;
   if (skillHash === undefined) return undefined;
   const snapshot = await new Snapshots(project.snapshotsDir).load(skillHash);
-  const place = skillPath === undefined
-    ? dir
-    : resolve(project.root, skillPath);
+  const place = skillPath === undefined ? dir : resolve(project.root, skillPath);
   if (snapshot || commit === undefined || place === undefined) return snapshot;
   try {
     const { readSkillAt } = await import("../skills/fromGit.ts");

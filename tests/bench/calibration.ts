@@ -11,21 +11,13 @@ import { detectTrend } from "../../src/evals/trend.ts";
 import { mean } from "../../src/support/numbers.ts";
 import { seeded } from "../support/random.ts";
 import { Simulation } from "../support/simulation.ts";
-import {
-  drawSuite,
-  ratesFromCsv,
-  type RateSource,
-  SYNTHETIC,
-} from "./rates.ts";
+import { drawSuite, ratesFromCsv, type RateSource, SYNTHETIC } from "./rates.ts";
 import { printTable } from "./table.ts";
 
 const flags = parseArgs(Deno.args, { boolean: ["cells"], string: ["_"] });
 const histories = Number(flags.histories ?? 3000);
 const random = seeded(Number(flags.seed ?? 1));
-const sources = [
-  SYNTHETIC,
-  ...flags._.flatMap((path) => ratesFromCsv(String(path))),
-];
+const sources = [SYNTHETIC, ...flags._.flatMap((path) => ratesFromCsv(String(path)))];
 
 interface Case {
   name: string;
@@ -45,18 +37,8 @@ const BREAKS: Case["sizes"] = [[4, 1], [10, 3], [20, 4]];
 const CASES: Case[] = [
   { name: "no change, 4 or 5 tasks", sizes: SMALL, edited: false },
   { name: "no change, 10 to 50 tasks", sizes: LARGE, edited: false },
-  {
-    name: "no change, every run gated, 4 or 5 tasks",
-    sizes: SMALL,
-    edited: false,
-    gated: true,
-  },
-  {
-    name: "no change, every run gated, 10 to 50 tasks",
-    sizes: LARGE,
-    edited: false,
-    gated: true,
-  },
+  { name: "no change, every run gated, 4 or 5 tasks", sizes: SMALL, edited: false, gated: true },
+  { name: "no change, every run gated, 10 to 50 tasks", sizes: LARGE, edited: false, gated: true },
   { name: "harmless edit, 4 or 5 tasks", sizes: SMALL, edited: true },
   { name: "harmless edit, 10 to 50 tasks", sizes: LARGE, edited: true },
   { name: "edit breaks 1 of 4, 3 of 10, 4 of 20", sizes: BREAKS, edited: true },
@@ -78,20 +60,11 @@ const CASES: Case[] = [
 /** One-sided Student's t at 0.95, for two samples of 3 and of 5. */
 const T_95: Record<number, number> = { 3: 2.132, 5: 1.86 };
 
-function tTestFails(
-  repeats: number,
-  before: number[],
-  after: number[],
-): boolean {
+function tTestFails(repeats: number, before: number[], after: number[]): boolean {
   const sample = (rates: number[]) =>
-    Array.from(
-      { length: repeats },
-      () => mean(rates.map((rate) => Number(random() < rate))),
-    );
+    Array.from({ length: repeats }, () => mean(rates.map((rate) => Number(random() < rate))));
   const [a, b] = [sample(before), sample(after)];
-  const error = Math.sqrt(
-    (computeVariance(a) + computeVariance(b)) / (repeats - 1),
-  );
+  const error = Math.sqrt((computeVariance(a) + computeVariance(b)) / (repeats - 1));
   return mean(a) - mean(b) > T_95[repeats] * error + 1e-12;
 }
 
@@ -124,15 +97,11 @@ async function measure(
       gate.extraTrials,
     ].forEach((value, column) => totals[column] += Number(value));
   }
-  return totals.map((total, column) =>
-    total / histories * (column < 4 ? 100 : 1)
-  );
+  return totals.map((total, column) => total / histories * (column < 4 ? 100 : 1));
 }
 
 function range(values: number[], unit: string): string {
-  const [low, high] = [Math.min(...values), Math.max(...values)].map((value) =>
-    value.toFixed(1)
-  );
+  const [low, high] = [Math.min(...values), Math.max(...values)].map((value) => value.toFixed(1));
   return (low === high ? low : `${low}–${high}`) + unit;
 }
 
@@ -142,13 +111,8 @@ for (const test of CASES) {
   for (const size of test.sizes) {
     for (const source of sources) {
       for (const earlier of [4, 19]) {
-        const name = `${test.name}: ${
-          size[0]
-        } tasks, ${source.name}, ${earlier} runs`;
-        cells.push({
-          name,
-          figures: await measure(test, size, source, earlier),
-        });
+        const name = `${test.name}: ${size[0]} tasks, ${source.name}, ${earlier} runs`;
+        cells.push({ name, figures: await measure(test, size, source, earlier) });
       }
     }
   }
@@ -164,14 +128,7 @@ console.log(
     sources.map(({ name }) => name).join(", ")
   }\n`,
 );
-printTable([
-  "Case",
-  "Rule alone",
-  "t-test, 3",
-  "t-test, 5",
-  "The gate",
-  "Extra trials",
-], rows);
+printTable(["Case", "Rule alone", "t-test, 3", "t-test, 5", "The gate", "Extra trials"], rows);
 
 /** The share of ten-version histories in which each rule says "stop" at least once. */
 function stops(source: RateSource, tasks: number, gain: number): number[] {
@@ -194,13 +151,9 @@ function stops(source: RateSource, tasks: number, gain: number): number[] {
       );
       simulation.remember(`${version}`);
       said[0] ||= detectConvergence(simulation.history).converged;
-      said[1] ||= ["plateau", "ceiling"].includes(
-        detectTrend(simulation.history).verdict,
-      );
+      said[1] ||= ["plateau", "ceiling"].includes(detectTrend(simulation.history).verdict);
     }
-    said.forEach((stop, rule) =>
-      totals[rule] += Number(stop) * 100 / histories
-    );
+    said.forEach((stop, rule) => totals[rule] += Number(stop) * 100 / histories);
   }
   return totals;
 }
@@ -211,13 +164,8 @@ printTable(
   [0.05, 0].flatMap((gain) =>
     [4, 10, 20, 50].map((tasks) => {
       const cells = sources.map((source) => stops(source, tasks, gain));
-      const name = `${
-        gain ? "5 points gained a version" : "flat"
-      }, ${tasks} tasks`;
-      return [
-        name,
-        ...[0, 1].map((rule) => range(cells.map((cell) => cell[rule]), "%")),
-      ];
+      const name = `${gain ? "5 points gained a version" : "flat"}, ${tasks} tasks`;
+      return [name, ...[0, 1].map((rule) => range(cells.map((cell) => cell[rule]), "%"))];
     })
   ),
 );

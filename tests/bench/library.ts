@@ -1,9 +1,5 @@
 // What a program does with the library: load and detect, or append.
-import {
-  detectConvergence,
-  detectRegression,
-  RunHistory,
-} from "../../src/mod.ts";
+import { detectConvergence, detectRegression, RunHistory } from "../../src/mod.ts";
 
 const history = new RunHistory("demo");
 if (Deno.args[0] === "append") {

@@ -35,11 +35,7 @@ export async function measure(
   const results = [];
   for (const [i, contender] of contenders.entries()) {
     const ms = times[i].sort((a, b) => a - b)[rounds >> 1];
-    results.push({
-      name: contender.name,
-      ms,
-      mib: await peakMemory(project, contender),
-    });
+    results.push({ name: contender.name, ms, mib: await peakMemory(project, contender) });
   }
   return results;
 }
@@ -51,9 +47,7 @@ async function peakMemory(
 ): Promise<number | undefined> {
   prepare?.();
   try {
-    const { stderr } = await outcomeOf(
-      project.spawn(["/usr/bin/time", "-f", "%M", ...command]),
-    );
+    const { stderr } = await outcomeOf(project.spawn(["/usr/bin/time", "-f", "%M", ...command]));
     return Number(stderr.trim().split("\n").at(-1)) / 1024 || undefined;
   } catch (error) {
     if (error instanceof Deno.errors.NotFound) return undefined;

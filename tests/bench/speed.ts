@@ -18,10 +18,7 @@ import { type Contender, measure, type Measured } from "./measure.ts";
 import { printTable } from "./table.ts";
 
 const flags = parseArgs(Deno.args, { string: ["peer", "_"] });
-const script = (
-  path: string,
-  ...args: string[]
-) => [
+const script = (path: string, ...args: string[]) => [
   Deno.execPath(),
   "run",
   "-A",
@@ -29,10 +26,7 @@ const script = (
   repoPath(`tests/bench/${path}`),
   ...args,
 ];
-const cli = (name: string, ...args: string[]): Contender => ({
-  name,
-  command: [...CLI, ...args],
-});
+const cli = (name: string, ...args: string[]): Contender => ({ name, command: [...CLI, ...args] });
 
 let latency = 0;
 await using server = new ModelServer(async ({ user }) => {
@@ -51,9 +45,7 @@ function projectOf(tasks: number): Project {
   const project = new Project(0);
   project.write(
     SKILL,
-    `---\nname: demo\ndescription: Answers kindly.\n---\n${
-      "Be kind and exact.\n".repeat(100)
-    }`,
+    `---\nname: demo\ndescription: Answers kindly.\n---\n${"Be kind and exact.\n".repeat(100)}`,
   );
   const evals = ids(tasks).map((id) => ({
     id,
@@ -77,9 +69,7 @@ function report(title: string, rows: Measured[]): void {
   console.log(`${title}\n`);
   printTable(
     ["What", "Median", "Ratio", "Peak memory"],
-    rows.map((
-      { name, ms, mib },
-    ) => [
+    rows.map(({ name, ms, mib }) => [
       name,
       `${ms.toFixed(0)} ms`,
       (ms / rows[0].ms).toFixed(2),
@@ -105,24 +95,15 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   async run() {
     using project = projectOf(20);
     await project.commit();
-    Object.assign(project.env, {
-      PATH: Deno.env.get("PATH"),
-      OPENAI_API_KEY: "stand-in-key",
-    });
+    Object.assign(project.env, { PATH: Deno.env.get("PATH"), OPENAI_API_KEY: "stand-in-key" });
     const peer = findPeer();
     const peerArgs =
       `skills --base-url ${server.url}/v1 --target m --judge m --concurrency 4 --workspace out --no-report --log-format silent`;
     const contenders = [evalWith("`skilltrack eval`"), callsFloor(20, 4)];
     if (peer) {
-      contenders.push({
-        name: "agent-skills-eval",
-        command: [peer, ...peerArgs.split(" ")],
-      });
+      contenders.push({ name: "agent-skills-eval", command: [peer, ...peerArgs.split(" ")] });
     }
-    report(
-      "20 tasks, 4 at a time, on an instant model",
-      await measure(project, contenders, 31),
-    );
+    report("20 tasks, 4 at a time, on an instant model", await measure(project, contenders, 31));
   },
 
   async schedule() {
@@ -156,8 +137,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   async history() {
     for (const kind of ["eight-field lines", "full lines for 20 tasks"]) {
       using project = projectOf(20);
-      const own =
-        (await project.eval(...server.flags(), "--json")).exits(0).json.record;
+      const own = (await project.eval(...server.flags(), "--json")).exits(0).json.record;
       const random = seeded(1);
       const hex = (length: number) =>
         Array.from({ length }, () => Math.floor(random() * 16).toString(16))
@@ -171,11 +151,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
           aggregate: { assertions: passRate },
         });
         if (kind.startsWith("eight")) return JSON.stringify(plain);
-        const tasks = outcomes.map((passes, t) => ({
-          ...own.tasks[t],
-          passes,
-          checks: [passes],
-        }));
+        const tasks = outcomes.map((passes, t) => ({ ...own.tasks[t], passes, checks: [passes] }));
         return JSON.stringify({
           ...own,
           ...plain,
@@ -195,14 +171,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
           },
           evalWith("`eval --convergence`", "--convergence"),
           cli("`status`", "status"),
-          cli(
-            "`eval --history --limit 20`",
-            "eval",
-            "demo",
-            "--history",
-            "--limit",
-            "20",
-          ),
+          cli("`eval --history --limit 20`", "eval", "demo", "--history", "--limit", "20"),
           { name: "library: load and detect", command: script("library.ts") },
           { name: "library: append", command: script("library.ts", "append") },
         ], 7),
@@ -219,17 +188,12 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
     }
     const history = project.read(HISTORY);
     const contenders = [
-      {
-        name: "floor: an empty script",
-        command: [Deno.execPath(), "run", "empty.ts"],
-      },
+      { name: "floor: an empty script", command: [Deno.execPath(), "run", "empty.ts"] },
       cli("`--version`", "--version"),
       cli("`eval --dry-run`", "eval", "demo", "--dry-run"),
       cli("`eval --history`", "eval", "demo", "--history"),
       cli("`status`", "status"),
-      ...["show", "diff", "accept", "init"].map((name) =>
-        cli(`\`${name}\``, name, "demo")
-      ),
+      ...["show", "diff", "accept", "init"].map((name) => cli(`\`${name}\``, name, "demo")),
       cli("`record`, JUnit", "record", "demo", "junit.xml"),
       { name: "library: load and detect", command: script("library.ts") },
       // Under another name, so that it leaves the answers that `show` reads.
@@ -242,10 +206,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
       prepare: () => project.write(HISTORY, history),
       ...contender,
     }));
-    report(
-      "The other commands, on 20 tasks and 10 runs",
-      await measure(project, fresh, 15),
-    );
+    report("The other commands, on 20 tasks and 10 runs", await measure(project, fresh, 15));
   },
 };
 

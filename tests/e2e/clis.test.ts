@@ -3,13 +3,11 @@ import { assert, assertEquals } from "@std/assert";
 import { Project, SUITE } from "../support/project.ts";
 import { verdict } from "../support/server.ts";
 
-const lines = (...events: unknown[]) =>
-  events.map((event) => JSON.stringify(event)).join("\n");
+const lines = (...events: unknown[]) => events.map((event) => JSON.stringify(event)).join("\n");
 
 const FAKES = {
   claude: {
-    args:
-      "-p --output-format json --model m --permission-mode acceptEdits --mine",
+    args: "-p --output-format json --model m --permission-mode acceptEdits --mine",
     home: ".claude",
     answer: (result: string) =>
       lines([{ type: "system" }, {
@@ -17,33 +15,20 @@ const FAKES = {
         subtype: "success",
         is_error: false,
         result,
-        usage: {
-          input_tokens: 1,
-          cache_read_input_tokens: 4,
-          output_tokens: 7,
-        },
+        usage: { input_tokens: 1, cache_read_input_tokens: 4, output_tokens: 7 },
       }]),
     errors: [
-      lines({
-        type: "result",
-        subtype: "success",
-        is_error: true,
-        result: "API Error: boom",
-      }),
+      lines({ type: "result", subtype: "success", is_error: true, result: "API Error: boom" }),
       lines({ type: "result", subtype: "error_max_turns", errors: ["boom"] }),
     ],
   },
   codex: {
-    args:
-      "exec --json --skip-git-repo-check --model m --sandbox workspace-write --mine -",
+    args: "exec --json --skip-git-repo-check --model m --sandbox workspace-write --mine -",
     home: ".agents",
     answer: (text: string) =>
       lines(
         { type: "error", message: "Reconnecting... 1/5" },
-        {
-          type: "item.completed",
-          item: { type: "agent_message", text: "Let me look." },
-        },
+        { type: "item.completed", item: { type: "agent_message", text: "Let me look." } },
         { type: "item.completed", item: { type: "agent_message", text } },
         {
           type: "turn.completed",
@@ -58,8 +43,7 @@ const FAKES = {
     ],
   },
   gemini: {
-    args:
-      "-p Respond to the request above. -o json --model m --approval-mode auto_edit --mine",
+    args: "-p Respond to the request above. -o json --model m --approval-mode auto_edit --mine",
     home: ".agents",
     answer: (response: string) =>
       `Loaded cached credentials.\n${
@@ -67,19 +51,14 @@ const FAKES = {
           {
             response,
             stats: {
-              models: {
-                a: { tokens: { prompt: 2, total: 5 } },
-                b: { tokens: { total: 7 } },
-              },
+              models: { a: { tokens: { prompt: 2, total: 5 } }, b: { tokens: { total: 7 } } },
             },
           },
           null,
           2,
         )
       }`,
-    errors: [
-      lines({ response: "", error: { type: "ApiError", message: "boom" } }),
-    ],
+    errors: [lines({ response: "", error: { type: "ApiError", message: "boom" } })],
   },
   opencode: {
     args: "run --format json --model m --mine",
@@ -95,10 +74,7 @@ const FAKES = {
           },
         },
         { type: "text", part: { text } },
-        {
-          type: "step_finish",
-          part: { reason: "stop", tokens: { input: 3, output: 4 } },
-        },
+        { type: "step_finish", part: { reason: "stop", tokens: { input: 3, output: 4 } } },
       ),
     errors: [
       lines({ type: "text", part: { text: "[t0]" } }, {
@@ -112,10 +88,7 @@ const FAKES = {
 for (const [name, fake] of Object.entries(FAKES)) {
   Deno.test(`--agent ${name} answers in its workspace, and judges without the skill`, async () => {
     using project = new Project();
-    project.write(SUITE, [{
-      prompt: "x".repeat(200_000),
-      assertions: ["is kind"],
-    }]);
+    project.write(SUITE, [{ prompt: "x".repeat(200_000), assertions: ["is kind"] }]);
     project.write("agent.out", fake.answer("the answer"));
     project.write("judge.out", fake.answer(verdict(["c1"])));
     project.env.CLAUDECODE = "1";
@@ -150,11 +123,7 @@ for (const [name, fake] of Object.entries(FAKES)) {
       ),
     );
     assert(project.read("judge.prompt").includes("the answer"));
-    assert(
-      !/--mine|--permission-mode|--sandbox|--approval-mode/.test(
-        project.read("judge.args"),
-      ),
-    );
+    assert(!/--mine|--permission-mode|--sandbox|--approval-mode/.test(project.read("judge.args")));
   });
 
   Deno.test(`--agent ${name} reports an error as one, even with exit code 0`, async () => {
@@ -174,16 +143,12 @@ Deno.test("--agent stops at once when the CLI is not logged in", async () => {
     "gemini",
     `echo x >> ${project.dir}/calls; echo '{"error": {"message": "Please set an Auth method"}}' >&2; exit 41`,
   );
-  (await project.eval("--agent", "gemini", "--concurrency", "1")).exits(3).says(
-    "Check its login",
-  );
+  (await project.eval("--agent", "gemini", "--concurrency", "1")).exits(3).says("Check its login");
   assertEquals(project.read("calls"), "x\n");
 });
 
 Deno.test("--agent names a CLI that is not installed", async () => {
   using project = new Project();
   project.env.PATH = project.path("empty");
-  (await project.eval("--agent", "codex")).exits(2).says(
-    "Cannot find codex on PATH",
-  );
+  (await project.eval("--agent", "codex")).exits(2).says("Cannot find codex on PATH");
 });

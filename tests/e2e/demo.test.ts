@@ -4,18 +4,8 @@ import { outcomeOf, Project, repoPath } from "../support/project.ts";
 Deno.test("the demo improves, regresses, recovers and converges", async () => {
   using project = new Project();
   const { stdout } = (await outcomeOf(
-    project.spawn([
-      Deno.execPath(),
-      "run",
-      "-A",
-      repoPath("examples/demo.ts"),
-    ]),
+    project.spawn([Deno.execPath(), "run", "-A", repoPath("examples/demo.ts")]),
   ))
-    .exits(0).says(
-      "stand-in",
-      "scope, ticket",
-      "Converged: yes",
-      "Trend: ceiling",
-    );
+    .exits(0).says("stand-in", "scope, ticket", "Converged: yes", "Trend: ceiling");
   assertEquals(stdout.match(/(?<=exit code )\d/g)?.join(""), "0001000");
 });

@@ -17,9 +17,7 @@ for (const provider of ["openai", "anthropic"]) {
   Deno.test(`eval runs, judges and records a suite over ${provider}`, async () => {
     using project = new Project();
     await using server = new ModelServer(({ ids, user }) =>
-      ids.length > 0
-        ? verdict(ids, user.includes("hard") ? 0.5 : 0.7)
-        : "an answer"
+      ids.length > 0 ? verdict(ids, user.includes("hard") ? 0.5 : 0.7) : "an answer"
     );
     project.write(SKILL, "---\nversion: 1.10\n---\nBe kind.");
     project.suite([{ input: "easy", expectedOutput: "x" }, {
@@ -58,12 +56,7 @@ for (const provider of ["openai", "anthropic"]) {
       benchmark.tasks[1].passed,
     ], [provider, 0.5, 10, false]);
 
-    assertEquals(server.calls.map(({ system }) => system).sort(), [
-      "",
-      "",
-      "Be kind.",
-      "Be kind.",
-    ]);
+    assertEquals(server.calls.map(({ system }) => system).sort(), ["", "", "Be kind.", "Be kind."]);
     const { headers, path } = server.calls[0];
     assertEquals(
       [path, headers.get("authorization"), headers.get("x-api-key")],
@@ -78,9 +71,7 @@ Deno.test("eval gives the rule's answers on a history of eight-field lines", asy
   using project = new Project(10);
   project.skill(ids(7));
   project.seed(plainRecord(0.9));
-  const { stdout } = (await project.eval(...ECHO_SKILL, "--convergence")).exits(
-    1,
-  );
+  const { stdout } = (await project.eval(...ECHO_SKILL, "--convergence")).exits(1);
   assertMatch(
     stdout,
     /^Converged: no \| runs: 2 \| variance: 0\.01 \| mean pass rate: 80\.0%\nTrend: /m,
@@ -88,9 +79,7 @@ Deno.test("eval gives the rule's answers on a history of eight-field lines", asy
   assertMatch(stdout, /\nREGRESSION: .*\n$/);
   project.seed(plainRecord(0.8));
   (await project.eval(...ECHO_SKILL)).exits(0);
-  (await project.eval(...ECHO_SKILL, "--regression-threshold", "0.05")).exits(
-    1,
-  );
+  (await project.eval(...ECHO_SKILL, "--regression-threshold", "0.05")).exits(1);
 });
 
 Deno.test("eval exits 3 on one pass and four errors, and that run never becomes the best", async () => {
@@ -125,12 +114,9 @@ Deno.test("eval grades each kind of check on an answer, with no judge", async ()
     [{ type: "json" }, '{"a": 1}', "{a: 1}"],
   ] as const;
   project.suite(
-    cases.flatMap(([check, ...inputs]) =>
-      inputs.map((input) => ({ input, assertions: [check] }))
-    ),
+    cases.flatMap(([check, ...inputs]) => inputs.map((input) => ({ input, assertions: [check] }))),
   );
-  const { record } =
-    (await project.eval("--command", "cat", "--json")).exits(0).json;
+  const { record } = (await project.eval("--command", "cat", "--json")).exits(0).json;
   assertEquals(
     record.tasks.map(({ passes }: { passes: number }) => passes),
     cases.flatMap(() => [1, 0]),
@@ -139,9 +125,7 @@ Deno.test("eval grades each kind of check on an answer, with no judge", async ()
 
 Deno.test("eval asks the judge once a trial, and weighs checks", async () => {
   using project = new Project();
-  await using server = new ModelServer(({ ids }) =>
-    ids.length > 0 ? verdict(ids, 0.7) : ""
-  );
+  await using server = new ModelServer(({ ids }) => ids.length > 0 ? verdict(ids, 0.7) : "");
   const assertions = [{ type: "semantic", target: "a" }, {
     type: "semantic",
     target: "b",
@@ -149,16 +133,9 @@ Deno.test("eval asks the judge once a trial, and weighs checks", async () => {
     weight: 3,
   }];
   project.suite([{ input: "i", assertions }, task("machine")]);
-  const { record } =
-    (await project.eval(...server.flags(), "--json")).exits(0).json;
-  assertEquals([record.tasks[0].checks, record.aggregate.assertions], [
-    [0, 1],
-    0.375,
-  ]);
-  assertEquals(
-    server.calls.map(({ ids }) => ids).filter((ids) => ids.length > 0),
-    [["c1", "c2"]],
-  );
+  const { record } = (await project.eval(...server.flags(), "--json")).exits(0).json;
+  assertEquals([record.tasks[0].checks, record.aggregate.assertions], [[0, 1], 0.375]);
+  assertEquals(server.calls.map(({ ids }) => ids).filter((ids) => ids.length > 0), [["c1", "c2"]]);
 });
 
 Deno.test("eval takes a command as the judge, and never guesses one", async () => {
@@ -175,9 +152,7 @@ Deno.test("eval takes a command as the judge, and never guesses one", async () =
 Deno.test("eval compares with the baseline, and only with one that fits", async () => {
   using project = new Project();
   const path = ".agenthood/baselines/demo.json";
-  (await project.eval(...ECHO_SKILL, "--update-baseline", "--no-record")).exits(
-    0,
-  );
+  (await project.eval(...ECHO_SKILL, "--update-baseline", "--no-record")).exits(0);
   const stored = JSON.parse(project.read(path));
   assertEquals(stored, {
     member: "demo",
@@ -200,9 +175,7 @@ Deno.test("eval compares with the baseline, and only with one that fits", async 
     "not compared: it has 9 tasks",
   );
   (await project.run("accept", "demo")).exits(0);
-  (await project.eval(...ECHO_SKILL)).exits(0).says(
-    "older than the last accept",
-  );
+  (await project.eval(...ECHO_SKILL)).exits(0).says("older than the last accept");
   project.write(path, '{"member": ');
   (await project.eval(...ECHO_SKILL)).exits(2).says(`${path}:1:12`);
 });
@@ -218,11 +191,7 @@ Deno.test("eval --update-baseline exits 0 and leaves the best run as the bar", a
 Deno.test("eval takes a flag over the suite, and the suite over the config", async () => {
   using project = new Project();
   await using server = new ModelServer();
-  const providers = [{
-    name: "groq",
-    baseUrl: `${server.url}/v1`,
-    apiKey: "key-in-the-config",
-  }];
+  const providers = [{ name: "groq", baseUrl: `${server.url}/v1`, apiKey: "key-in-the-config" }];
   const config = {
     provider: "groq",
     model: "big",
@@ -230,22 +199,12 @@ Deno.test("eval takes a flag over the suite, and the suite over the config", asy
     members: [],
     eval: { windowSize: 9, minRuns: 2, threshold: 0.3 },
   };
-  project.write(
-    ".agenthood/config.json",
-    `\ufeff// Ours.\r\n${JSON.stringify(config)}`,
-  );
+  project.write(".agenthood/config.json", `\ufeff// Ours.\r\n${JSON.stringify(config)}`);
   project.suite([task("t0")], { convergence: { windowSize: 7, minRuns: 4 } });
   const { json } = (await outcomeOf(
-    project.spawn(
-      [...CLI, "eval", ".", "--json", "--min-runs", "5"],
-      "skills/demo",
-    ),
+    project.spawn([...CLI, "eval", ".", "--json", "--min-runs", "5"], "skills/demo"),
   )).exits(0);
-  assertEquals(json.convergence.config, {
-    windowSize: 7,
-    minRuns: 5,
-    threshold: 0.3,
-  });
+  assertEquals(json.convergence.config, { windowSize: 7, minRuns: 5, threshold: 0.3 });
   assertEquals([
     server.calls[0].body.model,
     server.calls[0].headers.get("authorization"),
@@ -289,18 +248,14 @@ Deno.test("eval refuses bad usage before any call, and records nothing", async (
     (await project.eval(...server.flags(), ...args)).exits(2).says(message);
   }
   (await project.eval()).exits(2).says("No agent is chosen");
-  (await project.run("eval", "deno", ...server.flags())).exits(2).says(
-    'Did you mean "demo"?',
-  );
+  (await project.run("eval", "deno", ...server.flags())).exits(2).says('Did you mean "demo"?');
   project.write(SUITE, '{\n  "name": "main"\n  "tasks": []\n}');
   (await project.eval(...server.flags())).exits(2).says(`${SUITE}:3:3`);
   project.write(".agenthood/config.json", { eval: { concurency: 2 } });
   (await project.eval(...server.flags())).exits(2).says(
     'config.json: eval: unknown key "concurency". Did you mean "concurrency"?',
   );
-  assertEquals([server.calls.length, project.files(".agenthood")], [0, [
-    ".agenthood/config.json",
-  ]]);
+  assertEquals([server.calls.length, project.files(".agenthood")], [0, [".agenthood/config.json"]]);
 });
 
 Deno.test("eval stops at once on a rejected key", async () => {
@@ -324,8 +279,7 @@ Deno.test("eval runs as many trials at once as it is told, and no more", async (
 Deno.test("eval --repeat counts a task as its share of trials, and --only and --tag narrow", async () => {
   using project = new Project();
   project.suite([task("t0", { tags: ["x"] }), task("t1")]);
-  const once =
-    'test "$(cat)" = t1 && echo [t1]; mkdir once 2>/dev/null && echo [t0]; true';
+  const once = 'test "$(cat)" = t1 && echo [t1]; mkdir once 2>/dev/null && echo [t0]; true';
   const { record } = (await project.eval(
     "--command",
     once,
@@ -335,14 +289,9 @@ Deno.test("eval --repeat counts a task as its share of trials, and --only and --
     "1",
     "--json",
   )).exits(0).json;
-  assertEquals([
-    record.passRate,
-    record.tasks[0].passes,
-    record.tasks[0].trials,
-  ], [0.625, 1, 4]);
+  assertEquals([record.passRate, record.tasks[0].passes, record.tasks[0].trials], [0.625, 1, 4]);
   for (const args of [["--only", "t0"], ["--tag", "x"]]) {
-    const { json } =
-      (await project.eval("--command", "true", ...args, "--json")).exits(0);
+    const { json } = (await project.eval("--command", "true", ...args, "--json")).exits(0);
     assertEquals([
       json.record.narrowed,
       json.record.taskCount,
@@ -354,44 +303,20 @@ Deno.test("eval --repeat counts a task as its share of trials, and --only and --
 
 Deno.test("eval --dry-run lists the tasks and calls, and writes nothing", async () => {
   using project = new Project();
-  project.suite([task("a"), {
-    input: "b",
-    assertions: [{ type: "semantic", target: "b" }],
-  }]);
+  project.suite([task("a"), { input: "b", assertions: [{ type: "semantic", target: "b" }] }]);
   const { json } = (await project.eval("--dry-run", "--json", "--repeat", "3"))
     .exits(0);
-  assertEquals([json.taskCount, json.calls], [2, {
-    agent: 6,
-    judge: 3,
-    total: 9,
-  }]);
-  (await project.eval("--dry-run")).exits(0).says(
-    'contains "[a]"',
-    "3 model calls",
-  );
+  assertEquals([json.taskCount, json.calls], [2, { agent: 6, judge: 3, total: 9 }]);
+  (await project.eval("--dry-run")).exits(0).says('contains "[a]"', "3 model calls");
   assertEquals(project.files(".agenthood"), []);
 });
 
 Deno.test("every command has help, and the program a version", async () => {
   using project = new Project();
-  assertMatch(
-    (await project.run("--version")).exits(0).stdout,
-    /^skilltrack \d+\.\d+\.\d+\n$/,
-  );
+  assertMatch((await project.run("--version")).exits(0).stdout, /^skilltrack \d+\.\d+\.\d+\n$/);
   (await project.run()).exits(2).says("Usage");
   (await project.run("evl")).exits(2).says('Did you mean "eval"?');
-  for (
-    const command of [
-      "eval",
-      "status",
-      "show",
-      "diff",
-      "accept",
-      "record",
-      "clear",
-      "init",
-    ]
-  ) {
+  for (const command of ["eval", "status", "show", "diff", "accept", "record", "clear", "init"]) {
     const { stdout } = (await project.run(command, "--help")).exits(0).says(
       `Usage: skilltrack ${command}`,
       "--json",

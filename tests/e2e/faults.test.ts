@@ -19,10 +19,8 @@ const judged = (count: number) =>
 function halfSent(then: "reset" | "stall"): Response {
   return new Response(
     new ReadableStream({
-      start: (controller) =>
-        controller.enqueue(new TextEncoder().encode('{"choices": [')),
-      pull: (controller) =>
-        then === "reset" ? controller.error("reset") : new Promise(() => {}),
+      start: (controller) => controller.enqueue(new TextEncoder().encode('{"choices": [')),
+      pull: (controller) => then === "reset" ? controller.error("reset") : new Promise(() => {}),
     }),
   );
 }
@@ -72,9 +70,7 @@ Deno.test("Retry-After holds back every worker", async () => {
   using project = new Project(8);
   const times: number[] = [];
   await using server = new ModelServer(async () => {
-    if (times.push(Date.now()) === 1) {
-      return failure(429, "slow down", { "retry-after": "1" });
-    }
+    if (times.push(Date.now()) === 1) return failure(429, "slow down", { "retry-after": "1" });
     // The other worker is still in its first call when the refusal arrives.
     if (times.length === 2) {
       await new Promise((resolve) => setTimeout(resolve, 700));
@@ -93,10 +89,7 @@ Deno.test("retries are bounded, and an error that cannot pass is not retried", a
     [1, () => failure(500, "no use", { "x-should-retry": "false" })],
     [
       1,
-      () =>
-        Response.json({
-          choices: [{ message: { content: "[t0]" }, finish_reason: "length" }],
-        }),
+      () => Response.json({ choices: [{ message: { content: "[t0]" }, finish_reason: "length" }] }),
     ],
     [1, () => halfSent("stall")],
     [1, () => "x".repeat(9 << 20)],
@@ -112,20 +105,11 @@ Deno.test("no credit, an unknown model or a long wait stops the run at once", as
   using project = new Project(20);
   const refusals = [
     () =>
-      Response.json(
-        { error: { type: "insufficient_quota", message: "quota" } },
-        { status: 429 },
-      ),
+      Response.json({ error: { type: "insufficient_quota", message: "quota" } }, { status: 429 }),
     () => failure(402, "credit"),
     () => failure(404, "no such model"),
-    () =>
-      Response.json([{ error: { code: 400, message: "API key not valid" } }], {
-        status: 400,
-      }),
-    () =>
-      failure(429, "tomorrow", {
-        "retry-after": new Date(Date.now() + 864e5).toUTCString(),
-      }),
+    () => Response.json([{ error: { code: 400, message: "API key not valid" } }], { status: 400 }),
+    () => failure(429, "tomorrow", { "retry-after": new Date(Date.now() + 864e5).toUTCString() }),
   ];
   for (const handler of refusals) {
     await using server = new ModelServer(handler);
@@ -140,9 +124,7 @@ Deno.test("an empty answer or a refusal is graded", async () => {
   using project = new Project(2);
   await using server = new ModelServer(({ user }) =>
     Response.json({
-      choices: [{
-        message: { content: null, refusal: user === "t0" ? "No [t0]" : null },
-      }],
+      choices: [{ message: { content: null, refusal: user === "t0" ? "No [t0]" : null } }],
     })
   );
   assertEquals(
@@ -156,12 +138,8 @@ Deno.test("--max-calls counts the judge's calls and retries", async () => {
   using project = new Project();
   project.write(SUITE, judged(10));
   let calls = 0;
-  await using server = new ModelServer(() =>
-    ++calls === 2 ? failure(500, "oops") : undefined
-  );
-  (await project.eval(...server.flags(), "--max-calls", "7")).exits(3).says(
-    "--max-calls",
-  );
+  await using server = new ModelServer(() => ++calls === 2 ? failure(500, "oops") : undefined);
+  (await project.eval(...server.flags(), "--max-calls", "7")).exits(3).says("--max-calls");
   assertEquals(calls, 7);
 });
 
@@ -185,9 +163,8 @@ Deno.test("a disk that takes no more exits 3, with the results still printed", a
 Deno.test("a reader that stops early is no error, and a slow one gets everything", async () => {
   using project = new Project();
   project.seed(...Array(5000).fill(plainRecord(1)));
-  const head =
-    (await project.shell('set -o pipefail; "$@" eval demo --history | head -1'))
-      .exits(0);
+  const head = (await project.shell('set -o pipefail; "$@" eval demo --history | head -1'))
+    .exits(0);
   assertEquals([head.stdout.split("\n").length, head.stderr], [2, ""]);
   project.write("big", `[t0] [t1] [t2] [t3] ${"語".repeat(500_000)}`);
   const slow = (await project.shell(
@@ -206,14 +183,8 @@ Deno.test("input over a limit is refused clearly, under a cap on memory", async 
   (await project.eval("--command", "cat")).exits(3).says("limit of 1000 ms");
   project.suite([task("t0")]);
   (await project.eval("--command", "yes")).exits(3).says("limit of 8 MiB");
-  project.write(
-    HISTORY,
-    `${"x".repeat(40 << 20)}\n${JSON.stringify(plainRecord(1))}\n`,
-  );
-  (await project.eval("--history")).exits(0).says(
-    "1 malformed line: 1",
-    "100.0%",
-  );
+  project.write(HISTORY, `${"x".repeat(40 << 20)}\n${JSON.stringify(plainRecord(1))}\n`);
+  (await project.eval("--history")).exits(0).says("1 malformed line: 1", "100.0%");
   project.remove(HISTORY);
 
   for (const depth of [70, 100_000]) {

@@ -1,13 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
-import {
-  ECHO_SKILL,
-  HISTORY,
-  ids,
-  plainRecord,
-  Project,
-  SKILL,
-  task,
-} from "../support/project.ts";
+import { ECHO_SKILL, HISTORY, ids, plainRecord, Project, SKILL, task } from "../support/project.ts";
 import { failure, ModelServer } from "../support/server.ts";
 
 const SNAPSHOTS = ".agenthood/evals/snapshots";
@@ -28,8 +20,7 @@ Deno.test("the gate pins a regression on the edit, and a retry stays red for fre
     "18 extra trials",
     "skilltrack accept demo",
   );
-  const { gate, record } =
-    (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
   assertEquals([gate.verdict, gate.broken, gate.extraTrials, record.passRate], [
     "regression",
     ["t3"],
@@ -40,10 +31,7 @@ Deno.test("the gate pins a regression on the edit, and a retry stays red for fre
 
 Deno.test("the gate dismisses a flaky task as noise, and the baseline sees its extra trials", async () => {
   await using server = new ModelServer();
-  using project = await afterGoodRun(8, [
-    ...server.flags(),
-    "--update-baseline",
-  ]);
+  using project = await afterGoodRun(8, [...server.flags(), "--update-baseline"]);
   const flaky = new Set(["t0"]);
   server.handler = ({ user }) => flaky.delete(user) ? "oops" : undefined;
   const { gate, record, regression } =
@@ -56,25 +44,16 @@ Deno.test("the gate dismisses a flaky task as noise, and the baseline sees its e
     regression.isRegression,
   ], ["noise", ["t0"], 1, 0.875, true]);
   flaky.add("t0");
-  (await project.eval(...server.flags(), "--confirm", "never")).exits(1).says(
-    "rule decided alone",
-  );
+  (await project.eval(...server.flags(), "--confirm", "never")).exits(1).says("rule decided alone");
 });
 
 Deno.test("a flake in a small suite does not fail the baseline either", async () => {
   await using server = new ModelServer();
-  using project = await afterGoodRun(4, [
-    ...server.flags(),
-    "--update-baseline",
-  ]);
+  using project = await afterGoodRun(4, [...server.flags(), "--update-baseline"]);
   const flaky = new Set(["t0"]);
   server.handler = ({ user }) => flaky.delete(user) ? "oops" : undefined;
-  const { gate, comparison } =
-    (await project.eval(...server.flags(), "--json")).exits(0).json;
-  assertEquals([gate.extraTrials, comparison.unchanged[0].current], [
-    7,
-    0.9688,
-  ]);
+  const { gate, comparison } = (await project.eval(...server.flags(), "--json")).exits(0).json;
+  assertEquals([gate.extraTrials, comparison.unchanged[0].current], [7, 0.9688]);
 });
 
 Deno.test("a run dated in the future does not hide later ones from accept", async () => {
@@ -96,12 +75,8 @@ Deno.test("the gate catches slow decay against the best run", async () => {
   using project = await afterGoodRun(20);
   for (const [passing, code] of [[19, 0], [18, 0], [17, 1]]) {
     project.skill(ids(passing));
-    const { gate } =
-      (await project.eval(...ECHO_SKILL, "--json")).exits(code).json;
-    assertEquals([gate.broken, gate.extraTrials], [
-      ids(20 - passing, passing),
-      code * 18,
-    ]);
+    const { gate } = (await project.eval(...ECHO_SKILL, "--json")).exits(code).json;
+    assertEquals([gate.broken, gate.extraTrials], [ids(20 - passing, passing), code * 18]);
   }
 });
 
@@ -135,9 +110,7 @@ Deno.test("the gate sees one of four tasks break while six are added, every time
   project.suite(ids(10).map((id) => task(id)));
   project.skill(ids(9, 1));
   for (const _try of [1, 2]) {
-    (await project.eval(...ECHO_SKILL)).exits(1).says(
-      "on the 4 tasks they share",
-    );
+    (await project.eval(...ECHO_SKILL)).exits(1).says("on the 4 tasks they share");
   }
 });
 
@@ -145,11 +118,7 @@ Deno.test("adding hard tasks, or removing or reordering tasks, is no regression"
   using project = await afterGoodRun();
   for (const tasks of [ids(12), ids(12).reverse(), ids(9, 3), ids(2)]) {
     project.suite(tasks.map((id) => task(id, { id: undefined })));
-    assertEquals(
-      (await project.eval(...ECHO_SKILL, "--json")).exits(0).json.gate
-        .extraTrials,
-      0,
-    );
+    assertEquals((await project.eval(...ECHO_SKILL, "--json")).exits(0).json.gate.extraTrials, 0);
   }
 });
 
@@ -160,8 +129,7 @@ Deno.test("with no snapshot the gate uses the recorded commit, and with neither,
     (await project.eval(...ECHO_SKILL)).exits(0);
     project.remove(SNAPSHOTS);
     project.skill(ids(3));
-    const { gate } =
-      (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+    const { gate } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
     assertEquals(gate.basis, inGit ? "edit" : "old-version-missing");
   }
 });
@@ -171,11 +139,7 @@ Deno.test("the gate never runs a damaged snapshot", async () => {
   const [path] = project.files(SNAPSHOTS);
   project.write(path, project.read(path).replace("[t3]", "[tx]"));
   project.skill(ids(3));
-  assertEquals(
-    (await project.eval(...ECHO_SKILL, "--json")).exits(1).json.gate
-      .extraTrials,
-    0,
-  );
+  assertEquals((await project.eval(...ECHO_SKILL, "--json")).exits(1).json.gate.extraTrials, 0);
 });
 
 Deno.test("the gate does not test one version twice with a command that reads the work tree", async () => {
@@ -183,9 +147,7 @@ Deno.test("the gate does not test one version twice with a command that reads th
   using project = await afterGoodRun(4, agent);
   project.skill(ids(3));
   (await project.eval(...agent)).exits(1).says("--command-reads-skill");
-  (await project.eval(...agent, "--against", "none")).exits(2).says(
-    "one version twice",
-  );
+  (await project.eval(...agent, "--against", "none")).exits(2).says("one version twice");
 });
 
 Deno.test("a check that is cut short exits 3, and a regression proven despite errors exits 1", async () => {
@@ -193,15 +155,10 @@ Deno.test("a check that is cut short exits 3, and a regression proven despite er
   using project = await afterGoodRun(4, server.flags());
   project.skill(ids(3));
   server.calls = [];
-  (await project.eval(...server.flags(), "--max-calls", "9")).exits(3).says(
-    "cut short",
-  );
+  (await project.eval(...server.flags(), "--max-calls", "9")).exits(3).says("cut short");
   assertEquals(server.calls.length, 9);
-  server.handler = ({ user }) =>
-    user === "t0" ? failure(400, "too long") : undefined;
-  (await project.eval(...server.flags())).exits(1).says(
-    "at best 25.0 points below",
-  );
+  server.handler = ({ user }) => user === "t0" ? failure(400, "too long") : undefined;
+  (await project.eval(...server.flags())).exits(1).says("at best 25.0 points below");
 });
 
 Deno.test("accept lowers the bar, and rewrites no line", async () => {
@@ -211,10 +168,7 @@ Deno.test("accept lowers the bar, and rewrites no line", async () => {
   const before = project.read(HISTORY);
   (await project.run("accept", "demo")).exits(0).says("75.0%");
   assert(project.read(HISTORY).startsWith(before));
-  assertEquals(
-    (await project.eval(...ECHO_SKILL, "--json")).exits(0).json.iteration,
-    3,
-  );
+  assertEquals((await project.eval(...ECHO_SKILL, "--json")).exits(0).json.iteration, 3);
   project.skill(ids(2));
   (await project.eval(...ECHO_SKILL)).exits(1).says("below iteration 3");
 });
@@ -222,17 +176,11 @@ Deno.test("accept lowers the bar, and rewrites no line", async () => {
 Deno.test("--against none shows what the skill adds, and records only the skill's run", async () => {
   using project = new Project(2);
   await using server = new ModelServer(({ system }) => `${system} [t1]`);
-  const { stdout } =
-    (await project.eval(...server.flags(), "--against", "none")).exits(0).says(
-      "test nothing",
-      't1: contains "[t1]"',
-    );
-  assert(
-    /t0 +pass +fail\n.*\nPass rate +100\.0% +50\.0%\nTokens +20 +20/.test(
-      stdout,
-    ),
-    stdout,
+  const { stdout } = (await project.eval(...server.flags(), "--against", "none")).exits(0).says(
+    "test nothing",
+    't1: contains "[t1]"',
   );
+  assert(/t0 +pass +fail\n.*\nPass rate +100\.0% +50\.0%\nTokens +20 +20/.test(stdout), stdout);
   assertEquals(project.history().map(({ passRate }) => passRate), [1]);
 });
 
@@ -247,8 +195,6 @@ Deno.test("--against a git ref needs no history, and leaves the work tree alone"
   (await project.eval(...ECHO_SKILL, "--against", "main", "--no-record")).exits(
     1,
   ).says("old version 9 of 9", "below main");
-  (await project.eval(...ECHO_SKILL, "--against", "gone")).exits(2).says(
-    'git ref "gone"',
-  );
+  (await project.eval(...ECHO_SKILL, "--against", "gone")).exits(2).says('git ref "gone"');
   assertEquals(await project.git("status", "--porcelain"), `M ${SKILL}`);
 });

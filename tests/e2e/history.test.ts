@@ -26,20 +26,10 @@ Deno.test("--history prints a table that fits, and warns once of bad lines", asy
     suiteName: "日本語のとても長いスイートの名前です",
     version: "一番目のバージョン",
   });
-  project.seed(
-    plainRecord(0.5),
-    "junk",
-    plainRecord(0.9),
-    plainRecord(0.7),
-    4,
-    wide,
-  );
+  project.seed(plainRecord(0.5), "junk", plainRecord(0.9), plainRecord(0.7), 4, wide);
   project.env.COLUMNS = "72";
   const { stdout, stderr } = (await project.eval("--history")).exits(0);
-  assertMatch(
-    stdout,
-    /^2 +2026-01-01 00:00 +1\.0\.0 +main +90\.0% ████░ +\+40\.0 +best$/m,
-  );
+  assertMatch(stdout, /^2 +2026-01-01 00:00 +1\.0\.0 +main +90\.0% ████░ +\+40\.0 +best$/m);
   assert(stdout.split("\n").every((line) => widthOf(line) <= 72), stdout);
   assertMatch(stderr, /^warning: .*2 malformed lines: 2, 5\..*\n$/);
 
@@ -51,11 +41,7 @@ Deno.test("--history prints a table that fits, and warns once of bad lines", asy
     "1",
     "--json",
   )).exits(0).json;
-  assertEquals([runs.length, runs[0].iteration, runs[0].change.toFixed(1)], [
-    1,
-    3,
-    "-0.2",
-  ]);
+  assertEquals([runs.length, runs[0].iteration, runs[0].change.toFixed(1)], [1, 3, "-0.2"]);
 });
 
 Deno.test("status, show and diff tell what happened", async () => {
@@ -82,20 +68,14 @@ Deno.test("status, show and diff tell what happened", async () => {
   (await project.run("show", "demo", "7")).exits(2).says("from 1 to 2");
 
   (await project.run("diff", "demo")).exits(0).says("\n-[t3]\n");
-  assertEquals(
-    (await project.run("diff", "demo", "2", "1", "--json")).json.fixed,
-    ["t3"],
-  );
+  assertEquals((await project.run("diff", "demo", "2", "1", "--json")).json.fixed, ["t3"]);
 });
 
 Deno.test("show and diff do what they can in a fresh clone", async () => {
   using project = await afterRegression();
   project.remove(".agenthood/evals/runs");
   project.remove(".agenthood/evals/snapshots");
-  (await project.run("show", "demo")).exits(0).says(
-    "t3: passed 0 of 1",
-    "answers are not here",
-  );
+  (await project.run("show", "demo")).exits(0).says("t3: passed 0 of 1", "answers are not here");
   (await project.run("diff", "demo")).exits(0).says("t3", "no snapshot");
 });
 
@@ -104,25 +84,16 @@ Deno.test("clear deletes the history only with consent", async () => {
   (await project.run("clear", "demo")).exits(2).says("--yes");
   assertEquals(project.history().length, 2);
   (await project.run("clear", "demo", "--yes")).exits(0).says("2 runs");
-  assertEquals(
-    [project.history(), project.files(".agenthood/evals/runs/demo")],
-    [[], []],
-  );
+  assertEquals([project.history(), project.files(".agenthood/evals/runs/demo")], [[], []]);
 });
 
 Deno.test("init writes a suite that runs, and overwrites nothing", async () => {
   using project = new Project();
   project.remove(SUITE);
-  assert(
-    (await project.run("init", "demo", "--json")).exits(0).json.written
-      .includes(SUITE),
-  );
+  assert((await project.run("init", "demo", "--json")).exits(0).json.written.includes(SUITE));
   (await project.eval(...ECHO_SKILL)).exits(0).says("100.0%");
   project.write(SUITE, "mine");
-  assertEquals(
-    (await project.run("init", "demo", "--json")).exits(0).json.written,
-    [],
-  );
+  assertEquals((await project.run("init", "demo", "--json")).exits(0).json.written, []);
   assertEquals(project.read(SUITE), "mine");
 });
 
@@ -131,10 +102,7 @@ Deno.test("the histories of two git branches merge into one, in order", async ()
   (await project.run("init", "demo")).exits(0);
   const runOn = async (branch: string, passing: number) => {
     await project.git("checkout", "-q", branch);
-    (await project.eval(
-      "--command",
-      `grep '\\[t[0-${passing - 1}]' "$SKILLTRACK_SKILL"`,
-    )).exits(0);
+    (await project.eval("--command", `grep '\\[t[0-${passing - 1}]' "$SKILLTRACK_SKILL"`)).exits(0);
     await project.commit();
   };
   await project.commit();
@@ -151,20 +119,13 @@ Deno.test("the histories of two git branches merge into one, in order", async ()
     merged.stderr,
   ], [[0.5, 0.6, 0.9, 0.7], ""]);
   project.skill(ids(7));
-  (await project.eval(...ECHO_SKILL)).exits(1).says(
-    "below iteration 3 (90.0%)",
-  );
+  (await project.eval(...ECHO_SKILL)).exits(1).says("below iteration 3 (90.0%)");
 });
 
 Deno.test("what format 1 stored still opens, and still identifies the same tasks and skill", async () => {
   using project = new Project(0);
   (await outcomeOf(
-    project.spawn([
-      "cp",
-      "-R",
-      `${repoPath("tests/fixtures/format-1")}/.`,
-      ".",
-    ]),
+    project.spawn(["cp", "-R", `${repoPath("tests/fixtures/format-1")}/.`, "."]),
   )).exits(0);
   const { json, stderr } = (await outcomeOf(
     project.spawn([...CLI, "eval", "demo", ...ECHO_SKILL, "--json"]),

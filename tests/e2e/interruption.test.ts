@@ -39,9 +39,7 @@ for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143]] as const) {
       "1",
     ];
     const child = project.spawn([...CLI, "eval", "demo", ...agent]);
-    await until(() =>
-      project.files().includes("pids") && project.read("pids") !== ""
-    );
+    await until(() => project.files().includes("pids") && project.read("pids") !== "");
     child.kill(signal);
     (await outcomeOf(child)).exits(code).says("--resume");
     await allEnded(project);
@@ -53,10 +51,7 @@ for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143]] as const) {
       project.read("calls"),
       project.history().map(({ passRate }) => passRate),
     ], ["t0\nt1\nt2\nt2\nt3\n", [1]]);
-    assertEquals(
-      (await project.run("show", "demo", "--json")).json.tasks[0].trials.length,
-      1,
-    );
+    assertEquals((await project.run("show", "demo", "--json")).json.tasks[0].trials.length, 1);
   });
 }
 
@@ -74,20 +69,12 @@ Deno.test("--resume after kill -9 pays for no finished trial, and refuses after 
     if (user === "t4") child.kill("SIGKILL");
     return user === "t1" ? failure(400, "not now") : undefined;
   });
-  const child = project.spawn([
-    ...CLI,
-    "eval",
-    "demo",
-    ...server.flags(),
-    "--concurrency",
-    "1",
-  ]);
+  const child = project.spawn([...CLI, "eval", "demo", ...server.flags(), "--concurrency", "1"]);
   await outcomeOf(child);
   server.handler = () => undefined;
   server.calls = [];
 
-  const resume = (...args: string[]) =>
-    project.eval(...server.flags(), "--resume", ...args);
+  const resume = (...args: string[]) => project.eval(...server.flags(), "--resume", ...args);
   (await resume("--model", "other")).exits(2).says("the agent changed");
   project.skill(ids(5));
   (await resume()).exits(2).says("the skill changed");
@@ -113,32 +100,20 @@ Deno.test("--resume carries on with the gate's extra trials", async () => {
   (await project.eval(...server.flags(), "--max-calls", "12")).exits(3);
   (await project.eval(...server.flags(), "--resume")).exits(1);
   assertEquals(server.calls.length, 4 + 18);
-  assertEquals(project.history().map(({ incomplete }) => incomplete), [
-    undefined,
-    true,
-    undefined,
-  ]);
+  assertEquals(project.history().map(({ incomplete }) => incomplete), [undefined, true, undefined]);
 });
 
 Deno.test("100 kills at random moments lose no run that was reported as recorded", async () => {
   using project = new Project(2);
   const random = seeded(1);
   let lastCall = Promise.withResolvers<void>();
-  await using server = new ModelServer(({ user }) =>
-    void (user === "t1" && lastCall.resolve())
-  );
+  await using server = new ModelServer(({ user }) => void (user === "t1" && lastCall.resolve()));
   const reported = [];
   for (let i = 0; i < 100; i++) {
     // A new version each time, so that a kill can also meet a snapshot.
     project.skill(ids(2), `${i}`);
     lastCall = Promise.withResolvers();
-    const child = project.spawn([
-      ...CLI,
-      "eval",
-      "demo",
-      ...server.flags(),
-      "--json",
-    ]);
+    const child = project.spawn([...CLI, "eval", "demo", ...server.flags(), "--json"]);
     const outcome = outcomeOf(child);
     // Most kills are aimed at the moments when it stores the run.
     if (i % 5 > 0) await Promise.race([lastCall.promise, outcome]);
@@ -154,9 +129,7 @@ Deno.test("100 kills at random moments lose no run that was reported as recorded
     const ended = await outcome;
     if (ended.stdout.endsWith("\n}\n")) reported.push(ended.json.record.runId);
   }
-  reported.push(
-    (await project.eval(...ECHO_SKILL, "--json")).exits(0).json.record.runId,
-  );
+  reported.push((await project.eval(...ECHO_SKILL, "--json")).exits(0).json.record.runId);
   const stored = new RunHistory("demo", project.path(dirname(HISTORY))).load()
     .map(({ runId }) => runId);
   assert(reported.every((id) => stored.includes(id)));

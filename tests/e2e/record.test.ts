@@ -43,12 +43,8 @@ Deno.test("record joins grading files, and does not take a run without the skill
     "eval-2/with_skill",
     "eval-1/without_skill",
   ].map((folder) => `${folder}/grading.json`);
-  paths.forEach((path, i) =>
-    project.write(path, { expectations: expectations(true, i === 0) })
-  );
-  (await project.run("record", "demo", paths[2])).exits(2).says(
-    "without the current skill",
-  );
+  paths.forEach((path, i) => project.write(path, { expectations: expectations(true, i === 0) }));
+  (await project.run("record", "demo", paths[2])).exits(2).says("without the current skill");
   const { json } = (await project.run(
     "record",
     "demo",
@@ -85,16 +81,9 @@ Deno.test("record asks which of promptfoo's prompts, and tells its errors from i
     row(1, "a", { success: true }),
     row(1, "b", { success: false, error: "429", failureReason: 2 }),
   ];
-  const file = {
-    config: { description: "mine" },
-    results: { version: 3, results: rows },
-  };
+  const file = { config: { description: "mine" }, results: { version: 3, results: rows } };
   (await record(project, file)).exits(2).says("--select", "label0", "label1");
-  assertEquals(
-    (await record(project, file, "--select", "1")).exits(0).json.record
-      .passRate,
-    0.5,
-  );
+  assertEquals((await record(project, file, "--select", "1")).exits(0).json.record.passRate, 0.5);
   assertEquals(
     (await record(project, file, "--select", "label1")).exits(3).json.record
       .errorCount,
@@ -116,9 +105,7 @@ Deno.test("record compares JUnit runs by the rule, and adds a file only once", a
     2,
   );
   for (const text of [bad, `\ufeff${bad}\r\n`]) {
-    assertEquals((await record(project, text)).exits(1).json.gate.broken, [
-      "a",
-    ]);
+    assertEquals((await record(project, text)).exits(1).json.gate.broken, ["a"]);
   }
   assertEquals(
     project.history().map(({ suiteName, passRate }) => [suiteName, passRate]),
@@ -128,10 +115,7 @@ Deno.test("record compares JUnit runs by the rule, and adds a file only once", a
   // The same results, written anew after others, are a new run.
   (await record(project, good)).exits(0);
   assertEquals((await record(project, bad)).exits(1).json.iteration, 4);
-  (await record(
-    project,
-    junit('<testcase name="a"/><error message="set-up"/>'),
-  )).exits(3);
+  (await record(project, junit('<testcase name="a"/><error message="set-up"/>'))).exits(3);
 });
 
 Deno.test("record takes the benchmark that eval writes", async () => {
@@ -148,9 +132,7 @@ Deno.test("record refuses what it cannot read, and lists what it can", async () 
   for (const content of [{ other: 1 }, "a,b\n1,2", "<html/>", ""]) {
     (await record(project, content)).exits(2).says("promptfoo", "JUnit");
   }
-  (await record(project, "<testsuite><testcase>")).exits(2).says(
-    "results: not valid XML",
-  );
+  (await record(project, "<testsuite><testcase>")).exits(2).says("results: not valid XML");
   (await record(project, junit("<testcase><skipped/></testcase>"))).exits(2)
     .says("every test was skipped");
   assertEquals(project.history(), []);
@@ -160,12 +142,7 @@ async function shardsOf(project: Project, count: number, prefix = "shard") {
   return await Promise.all(Array.from({ length: count }, async (_, i) => {
     project.write(
       `${prefix}${i}.json`,
-      (await project.eval(
-        ...ECHO_SKILL,
-        "--shard",
-        `${i + 1}/${count}`,
-        "--json",
-      )).exits(0).stdout,
+      (await project.eval(...ECHO_SKILL, "--shard", `${i + 1}/${count}`, "--json")).exits(0).stdout,
     );
     return `${prefix}${i}.json`;
   }));
@@ -181,20 +158,12 @@ Deno.test("four shards joined give the same record as one run", async () => {
     (await project.run("record", "demo", ...order)).exits(0);
   }
   const [joined, ...others] = project.history();
-  assertEquals([others, project.files(".agenthood/evals/snapshots").length], [
-    [],
-    1,
-  ]);
+  assertEquals([others, project.files(".agenthood/evals/snapshots").length], [[], 1]);
 
   project.remove(HISTORY);
   (await project.eval(...ECHO_SKILL)).exits(0);
   const { runId, timestamp, durationMs } = joined;
-  assertEquals(joined, {
-    ...project.history()[0],
-    runId,
-    timestamp,
-    durationMs,
-  });
+  assertEquals(joined, { ...project.history()[0], runId, timestamp, durationMs });
 });
 
 Deno.test("record refuses a missing, repeated or mismatched shard, and given an agent runs the gate", async () => {
@@ -206,12 +175,8 @@ Deno.test("record refuses a missing, repeated or mismatched shard, and given an 
   const join = (...args: string[]) => project.run("record", "demo", ...args);
   (await join(...shards.slice(1))).exits(2).says("Shard 1 of 5 is missing");
   (await join(...shards, shards[2])).exits(2).says("Shard 3 is repeated");
-  (await join(old[0], ...shards.slice(1))).exits(2).says(
-    "differ in their skill",
-  );
-  (await join(...shards, "--command", "cat")).exits(2).says(
-    "The agent here is not",
-  );
+  (await join(old[0], ...shards.slice(1))).exits(2).says("differ in their skill");
+  (await join(...shards, "--command", "cat")).exits(2).says("The agent here is not");
   (await join(...shards, "--no-record")).exits(1).says("rule decided alone");
   (await join(...shards, ...ECHO_SKILL, "--max-calls", "1")).exits(3);
   (await join(...shards, ...ECHO_SKILL)).exits(1).says("old version 9 of 9");

@@ -1,37 +1,19 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import {
-  ECHO_SKILL,
-  ids,
-  outcomeOf,
-  Project,
-  SUITE,
-  task,
-} from "../support/project.ts";
+import { ECHO_SKILL, ids, outcomeOf, Project, SUITE, task } from "../support/project.ts";
 import { failure, ModelServer, verdict } from "../support/server.ts";
 
 const KEY = "sk-test-0123456789abcdef";
-const REPORTS = [
-  "--markdown",
-  "out/r.md",
-  "--junit",
-  "out/r.xml",
-  "--benchmark",
-  "out/r.json",
-];
+const REPORTS = ["--markdown", "out/r.md", "--junit", "out/r.xml", "--benchmark", "out/r.json"];
 const HOSTILE =
   "\x1b]0;title\x07\x1b[2J\r\n::error::forged\n  ::add-mask::x ##[group] ]]> <img src=x> & \0\x01 | `a` @someone";
 
 const stored = (project: Project) =>
-  [...project.files(".agenthood/evals"), ...project.files("out")].map((path) =>
-    project.read(path)
-  ).join("");
+  [...project.files(".agenthood/evals"), ...project.files("out")].map((path) => project.read(path))
+    .join("");
 
 Deno.test("no secret reaches a file, the output or the judge, whoever echoes it", async () => {
   using project = new Project();
-  project.write(
-    SUITE,
-    ids(2).map((prompt) => ({ prompt, assertions: ["is kind"] })),
-  );
+  project.write(SUITE, ids(2).map((prompt) => ({ prompt, assertions: ["is kind"] })));
   project.env.OPENAI_API_KEY = KEY;
   const echo = `${"x".repeat(290)}${KEY} url-password query-secret`;
   await using server = new ModelServer(({ user, ids }) =>
@@ -41,9 +23,7 @@ Deno.test("no secret reaches a file, the output or the judge, whoever echoes it"
       ? echo
       : failure(400, echo)
   );
-  const url = `${
-    server.url.replace("//", "//me:url-password@")
-  }/v1?key=query-secret`;
+  const url = `${server.url.replace("//", "//me:url-password@")}/v1?key=query-secret`;
   const outcomes = [
     (await project.eval(
       "--provider",
@@ -88,12 +68,7 @@ Deno.test("a key goes only to its own host, and follows no redirect", async () =
     Response.redirect(`${other.url}/v1/chat/completions`, 307)
   );
   project.write(".agenthood/config.json", {
-    provider: {
-      name: "openai",
-      model: "m",
-      baseUrl: `${own.url}/v1`,
-      apiKey: KEY,
-    },
+    provider: { name: "openai", model: "m", baseUrl: `${own.url}/v1`, apiKey: KEY },
   });
   (await project.eval()).exits(3).says("follows no redirect");
   assertEquals(other.calls, []);
@@ -118,28 +93,16 @@ Deno.test("hostile text stays text in every format", async () => {
   using project = new Project();
   project.write("hostile", HOSTILE);
   const id = HOSTILE.replace("\0", "");
-  project.suite([task(id), task("error"), task("same"), task("same")], {
-    name: id,
-  });
-  const agent = [
-    "--command",
-    'cat hostile; cat hostile >&2; test "$(cat)" != error',
-  ];
+  project.suite([task(id), task("error"), task("same"), task("same")], { name: id });
+  const agent = ["--command", 'cat hostile; cat hostile >&2; test "$(cat)" != error'];
   const outcomes = [
     (await project.eval(...agent, ...REPORTS)).exits(3),
     await project.eval(...agent, "--json"),
     await project.eval("--dry-run"),
     await project.eval("--history"),
-    ...await Promise.all(
-      ["show", "status", "diff"].map((command) => project.run(command, "demo")),
-    ),
+    ...await Promise.all(["show", "status", "diff"].map((command) => project.run(command, "demo"))),
   ];
-  for (
-    const text of [
-      ...outcomes.map(({ output }) => output),
-      project.read("out/r.md"),
-    ]
-  ) {
+  for (const text of [...outcomes.map(({ output }) => output), project.read("out/r.md")]) {
     // deno-lint-ignore no-control-regex
     assert(!/^\s*::|##\[|[\0-\x08\x0b-\x1f]/m.test(text), text);
   }
@@ -147,10 +110,7 @@ Deno.test("hostile text stays text in every format", async () => {
   assert(!/<img|@someone|[^\\]`/.test(project.read("out/r.md")));
 
   const xml = project.read("out/r.xml");
-  assertMatch(
-    xml,
-    /<testsuites name="skilltrack" tests="4" failures="3" errors="1"/,
-  );
+  assertMatch(xml, /<testsuites name="skilltrack" tests="4" failures="3" errors="1"/);
   assertEquals(new Set(xml.match(/<testcase [^>]* name="[^"]*"/g)).size, 4);
   assertEquals(
     (await project.run("record", "copy", "out/r.xml", "--json")).exits(3).json
@@ -180,14 +140,9 @@ Deno.test("under GitHub Actions there is a summary and an annotation, with no fl
     GITHUB_ACTIONS: "true",
     GITHUB_STEP_SUMMARY: project.path("summary.md"),
   });
-  (await project.eval(...ECHO_SKILL)).exits(0).says(
-    "::warning ",
-    "nothing was compared",
-  );
+  (await project.eval(...ECHO_SKILL)).exits(0).says("::warning ", "nothing was compared");
   project.skill(ids(3));
-  const { stderr, json } = (await project.eval(...ECHO_SKILL, "--json")).exits(
-    1,
-  );
+  const { stderr, json } = (await project.eval(...ECHO_SKILL, "--json")).exits(1);
   assertMatch(
     stderr,
     /^::error file=skills\/demo\/SKILL\.md,title=demo%3A REGRESSION::75\.0%25, .*%0ABroken: t3%0A/m,
@@ -205,8 +160,5 @@ Deno.test("reports written inside the skill do not become part of it", async () 
   for (const args of [reports, []]) {
     (await project.eval(...ECHO_SKILL, ...args)).exits(0);
   }
-  assertEquals(
-    new Set(project.history().map(({ skillHash }) => skillHash)).size,
-    1,
-  );
+  assertEquals(new Set(project.history().map(({ skillHash }) => skillHash)).size, 1);
 });

@@ -2,9 +2,7 @@ import { assert, assertEquals } from "@std/assert";
 import { ECHO_SKILL, Project, SKILL, SUITE, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
 
-const inWorkspace = (
-  script: string,
-) => ["--command", `cd "$SKILLTRACK_WORKSPACE" && ${script}`];
+const inWorkspace = (script: string) => ["--command", `cd "$SKILLTRACK_WORKSPACE" && ${script}`];
 const oneCase = (assertions: unknown[], files: unknown[] = []) => ({
   evals: [{ id: "only", prompt: "p", files, assertions }],
 });
@@ -17,31 +15,21 @@ Deno.test("each trial gets a fresh workspace with the attachments and the skill,
   ) project.write(`skills/demo/${path}`, "data");
   project.write(
     SUITE,
-    oneCase(ANY, ["files/a.csv", "evals/tree", {
-      path: "src/c.ts",
-      content: "",
-    }]),
+    oneCase(ANY, ["files/a.csv", "evals/tree", { path: "src/c.ts", content: "" }]),
   );
   project.env.TMPDIR = project.path("tmp");
   Deno.mkdirSync(project.env.TMPDIR);
   (await project.eval(
-    ...inWorkspace(
-      'echo "$SKILLTRACK_TASK_ID"; find . -type f | sort; touch left',
-    ),
+    ...inWorkspace('echo "$SKILLTRACK_TASK_ID"; find . -type f | sort; touch left'),
     "--repeat",
     "2",
     "--concurrency",
     "1",
   )).exits(0);
-  const { trials } =
-    (await project.run("show", "demo", "--json")).json.tasks[0];
+  const { trials } = (await project.run("show", "demo", "--json")).json.tasks[0];
   const listing =
     "only\n./.agents/skills/demo/SKILL.md\n./.agents/skills/demo/references/r.md\n./evals/tree/x/b.txt\n./files/a.csv\n./src/c.ts\n";
-  assertEquals([trials[0].answer, trials[1].answer, project.files("tmp")], [
-    listing,
-    listing,
-    [],
-  ]);
+  assertEquals([trials[0].answer, trials[1].answer, project.files("tmp")], [listing, listing, []]);
 });
 
 Deno.test("machine checks in evals.json mean what their authors meant", async () => {
@@ -64,11 +52,7 @@ Deno.test("machine checks in evals.json mean what their authors meant", async ()
     [0, { type: "dir_exists", path: "out/a.txt" }],
     [1, { type: "file_contains", path: "out/a.txt", pattern: "h.llo" }],
     [0, { type: "file_not_contains", path: "gone.txt", pattern: "hello" }],
-    [1, {
-      type: "file_matches_glob",
-      glob: "**/*.{txt,csv}",
-      content_pattern: "hello",
-    }],
+    [1, { type: "file_matches_glob", glob: "**/*.{txt,csv}", content_pattern: "hello" }],
     [0, { type: "file_matches_glob", glob: "**/*.md" }],
   ] as const;
   project.write(SUITE, oneCase(checks.map(([, check]) => check)));
@@ -91,19 +75,14 @@ Deno.test("the judge sees what the agent wrote, and is told of a cut", async () 
   elsewhere.write("private", "not for the judge");
   project.write(SUITE, oneCase(["writes a report"]));
   const agent = inWorkspace(
-    `echo findings > report.md; seq 20000 > long.txt; ln -s ${
-      elsewhere.path("private")
-    } link`,
+    `echo findings > report.md; seq 20000 > long.txt; ln -s ${elsewhere.path("private")} link`,
   );
   (await project.eval(
     ...agent,
     ...server.flags().map((arg) => arg.replace("--", "--judge-")),
   )).exits(0);
   const [{ user }] = server.calls;
-  assert(
-    user.includes("=== report.md\nfindings") &&
-      /\[cut: \d+ more characters/.test(user),
-  );
+  assert(user.includes("=== report.md\nfindings") && /\[cut: \d+ more characters/.test(user));
   assert(!user.includes("not for the judge") && !user.includes("[t0]"));
 });
 
@@ -112,10 +91,7 @@ Deno.test("a suite reads nothing outside the project, and writes nothing outside
   using elsewhere = new Project();
   project.write(".env", "KEY=1");
   project.write("skills/demo/evals/folder/a", "");
-  Deno.symlinkSync(
-    elsewhere.path(SKILL),
-    project.path("skills/demo/evals/folder/link"),
-  );
+  Deno.symlinkSync(elsewhere.path(SKILL), project.path("skills/demo/evals/folder/link"));
   const cases = [
     [elsewhere.path(SKILL), "outside the project"],
     ["folder/link", "outside the project"],
@@ -137,17 +113,10 @@ Deno.test("a plain model gets text attachments, and no suite that checks files",
   await using server = new ModelServer();
   project.write("skills/demo/references/r.md", "x");
   project.write(SUITE, oneCase(ANY, [{ path: "a.csv", content: "1,2" }]));
-  (await project.eval(...server.flags())).exits(0).says(
-    "cannot open this skill's references/",
-  );
+  (await project.eval(...server.flags())).exits(0).says("cannot open this skill's references/");
   project.write(SUITE, oneCase([{ type: "file_exists", path: "a" }]));
-  (await project.eval(...server.flags())).exits(2).says(
-    'case "only"',
-    "cannot write",
-  );
-  assertEquals(server.calls.map(({ user }) => user), [
-    'p\n\n<file path="a.csv">\n1,2\n</file>',
-  ]);
+  (await project.eval(...server.flags())).exits(2).says('case "only"', "cannot write");
+  assertEquals(server.calls.map(({ user }) => user), ['p\n\n<file path="a.csv">\n1,2\n</file>']);
 });
 
 Deno.test("an attachment that is part of the skill follows the version under test", async () => {
@@ -163,24 +132,14 @@ Deno.test("a check runs a command only with consent, and without the user's keys
   using project = new Project();
   project.write("skills/demo/scripts/s.sh", "");
   project.env.OPENAI_API_KEY = "key-for-the-test";
-  const commands = [
-    'test -f made && test -f scripts/s.sh && test -z "$OPENAI_API_KEY"',
-    "false",
-  ];
+  const commands = ['test -f made && test -f scripts/s.sh && test -z "$OPENAI_API_KEY"', "false"];
   project.write(
     SUITE,
     oneCase(
-      commands.map((command) => ({
-        type: "command_succeeds",
-        command,
-        description: "builds",
-      })),
+      commands.map((command) => ({ type: "command_succeeds", command, description: "builds" })),
     ),
   );
-  (await project.eval(...inWorkspace("touch made"))).exits(2).says(
-    '"builds"',
-    "--allow-commands",
-  );
+  (await project.eval(...inWorkspace("touch made"))).exits(2).says('"builds"', "--allow-commands");
   assertEquals(
     (await project.eval(
       ...inWorkspace("touch made"),
@@ -197,20 +156,10 @@ Deno.test("--all runs every skill under one limit, and exits with the most serio
     new Promise((resolve) => setTimeout(() => resolve(undefined), 5))
   );
   project.write("plugins/x/skills/second/SKILL.md", "[a]");
-  project.write("evals/benchmarks/second.json", {
-    name: "s",
-    tasks: [task("a"), task("b")],
-  });
+  project.write("evals/benchmarks/second.json", { name: "s", tasks: [task("a"), task("b")] });
   project.write("skills/no-suite/SKILL.md", "");
   const all = (...args: string[]) =>
-    project.run(
-      "eval",
-      "--all",
-      ...server.flags(),
-      "--concurrency",
-      "2",
-      ...args,
-    );
+    project.run("eval", "--all", ...server.flags(), "--concurrency", "2", ...args);
   (await all()).exits(0).says("2 skills");
   project.skill([]);
   assertEquals(

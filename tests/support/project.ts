@@ -5,8 +5,7 @@ import { fromFileUrl } from "@std/path/from-file-url";
 import { join } from "@std/path/join";
 import { resolve } from "@std/path/resolve";
 
-export const repoPath = (path: string) =>
-  fromFileUrl(new URL(`../../${path}`, import.meta.url));
+export const repoPath = (path: string) => fromFileUrl(new URL(`../../${path}`, import.meta.url));
 
 /** Set SKILLTRACK_BIN to run the end-to-end tests against a built binary. */
 const binary = Deno.env.get("SKILLTRACK_BIN");
@@ -61,11 +60,7 @@ export function plainRecord(passRate: number, more = {}) {
 }
 
 export class Outcome {
-  constructor(
-    readonly code: number,
-    readonly stdout: string,
-    readonly stderr: string,
-  ) {}
+  constructor(readonly code: number, readonly stdout: string, readonly stderr: string) {}
 
   get json() {
     return JSON.parse(this.stdout);
@@ -96,17 +91,11 @@ export class Outcome {
 
 export async function outcomeOf(child: Deno.ChildProcess) {
   const { code, stdout, stderr } = await child.output();
-  return new Outcome(
-    code,
-    new TextDecoder().decode(stdout),
-    new TextDecoder().decode(stderr),
-  );
+  return new Outcome(code, new TextDecoder().decode(stdout), new TextDecoder().decode(stderr));
 }
 
 export class Project {
-  readonly dir = Deno.realPathSync(
-    Deno.makeTempDirSync({ prefix: "skilltrack-test-" }),
-  );
+  readonly dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-test-" }));
   env = { ...CLEAN_ENV };
 
   /** A skill named `demo` that passes all of its `count` tasks under ECHO_SKILL. */
@@ -126,9 +115,7 @@ export class Project {
       Deno.writeFileSync(this.path(path), content);
     } else {Deno.writeTextFileSync(
         this.path(path),
-        typeof content === "string"
-          ? content
-          : JSON.stringify(content, null, 2),
+        typeof content === "string" ? content : JSON.stringify(content, null, 2),
       );}
   }
 
@@ -153,12 +140,7 @@ export class Project {
   }
 
   skill(passing: string[], more = "") {
-    this.write(
-      SKILL,
-      `---\nname: demo\n---\n${
-        passing.map((id) => `[${id}]\n`).join("")
-      }${more}`,
-    );
+    this.write(SKILL, `---\nname: demo\n---\n${passing.map((id) => `[${id}]\n`).join("")}${more}`);
   }
 
   suite(tasks: unknown[], more = {}) {
@@ -173,10 +155,7 @@ export class Project {
   }
 
   seed(...records: unknown[]) {
-    this.write(
-      HISTORY,
-      records.map((record) => `${JSON.stringify(record)}\n`).join(""),
-    );
+    this.write(HISTORY, records.map((record) => `${JSON.stringify(record)}\n`).join(""));
   }
 
   history() {
@@ -186,12 +165,7 @@ export class Project {
   }
 
   spawn([program, ...args]: string[], cwd = ".") {
-    const options = {
-      args,
-      cwd: this.path(cwd),
-      clearEnv: true,
-      env: this.env,
-    };
+    const options = { args, cwd: this.path(cwd), clearEnv: true, env: this.env };
     return new Deno.Command(program, {
       ...options,
       stdin: "null",
@@ -214,12 +188,7 @@ export class Project {
   }
 
   async git(...args: string[]) {
-    const identity = [
-      "-c",
-      "user.name=test",
-      "-c",
-      "user.email=test@example.invalid",
-    ];
+    const identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
     return (await outcomeOf(this.spawn(["git", ...identity, ...args]))).exits(0)
       .stdout.trim();
   }

@@ -16,10 +16,7 @@ export type Handler = (
   call: Call,
 ) => string | Response | undefined | Promise<string | Response | undefined>;
 
-export function verdict(
-  ids: string[],
-  score: number | ((id: string) => number) = 1,
-): string {
+export function verdict(ids: string[], score: number | ((id: string) => number) = 1): string {
   return JSON.stringify({
     results: ids.map((id) => ({
       id,
@@ -48,12 +45,7 @@ export class ModelServer {
 
   /** By default the agent repeats the skill, and the judge passes everything. */
   constructor(public handler: Handler = () => undefined) {
-    const options = {
-      hostname: "127.0.0.1",
-      port: 0,
-      onListen() {},
-      signal: this.#stop.signal,
-    };
+    const options = { hostname: "127.0.0.1", port: 0, onListen() {}, signal: this.#stop.signal };
     const server = Deno.serve(options, (request) => this.#answer(request));
     this.#server = server;
     this.url = `http://127.0.0.1:${server.addr.port}`;
@@ -78,16 +70,11 @@ export class ModelServer {
       const user = body.messages.at(-1).content;
       const system = body.system?.[0].text ??
         (body.messages.length > 1 ? body.messages[0].content : "");
-      const criteria = user.startsWith("Grade the answer")
-        ? user.split("(fully met):").at(-1)
-        : "";
-      const ids = [...criteria.matchAll(/^- (\w+): /gm)].map((match) =>
-        match[1]
-      );
+      const criteria = user.startsWith("Grade the answer") ? user.split("(fully met):").at(-1) : "";
+      const ids = [...criteria.matchAll(/^- (\w+): /gm)].map((match) => match[1]);
       const call = { path, headers: request.headers, body, system, user, ids };
       this.calls.push(call);
-      const text = await this.handler(call) ??
-        (ids.length > 0 ? verdict(ids) : system);
+      const text = await this.handler(call) ?? (ids.length > 0 ? verdict(ids) : system);
       if (text instanceof Response) return text;
       return Response.json(
         path.endsWith("/messages")
@@ -102,10 +89,7 @@ export class ModelServer {
             },
           }
           : {
-            choices: [{
-              message: { role: "assistant", content: text },
-              finish_reason: "stop",
-            }],
+            choices: [{ message: { role: "assistant", content: text }, finish_reason: "stop" }],
             usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 },
           },
       );

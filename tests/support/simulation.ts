@@ -1,9 +1,5 @@
 // Drives the shipped gate with an agent that is only a pass rate for each task.
-import {
-  type Confirm,
-  type GateResult,
-  runGate,
-} from "../../src/evals/gate/gate.ts";
+import { type Confirm, type GateResult, runGate } from "../../src/evals/gate/gate.ts";
 import type { EvalRunRecord } from "../../src/evals/record.ts";
 import { recordOf, type TaskRun, type Trial } from "../../src/evals/run.ts";
 
@@ -40,14 +36,7 @@ export class Simulation {
     const runId = `${this.history.length}`;
     return {
       tasks,
-      run: recordOf({
-        runId,
-        member: "m",
-        suiteName: "s",
-        version: "0",
-        skillHash,
-        tasks,
-      }, ""),
+      run: recordOf({ runId, member: "m", suiteName: "s", version: "0", skillHash, tasks }, ""),
     };
   }
 
@@ -57,14 +46,9 @@ export class Simulation {
   }
 
   /** Runs a version, puts it through the gate, and records it. */
-  async evaluate(
-    hash: string,
-    confirm: Confirm = "auto",
-    threshold = 0.1,
-  ): Promise<GateResult> {
+  async evaluate(hash: string, confirm: Confirm = "auto", threshold = 0.1): Promise<GateResult> {
     const { run, tasks } = this.draw(hash);
-    const on = (hash: string) => (task: string) =>
-      Promise.resolve(this.trial(hash, Number(task)));
+    const on = (hash: string) => (task: string) => Promise.resolve(this.trial(hash, Number(task)));
     const result = await runGate({
       run,
       tasks,
@@ -72,10 +56,7 @@ export class Simulation {
       threshold,
       candidates: this.history,
       history: this.history,
-      trials: {
-        current: on(hash),
-        on: (reference) => Promise.resolve(on(reference.skillHash!)),
-      },
+      trials: { current: on(hash), on: (reference) => Promise.resolve(on(reference.skillHash!)) },
     });
     this.history.push({
       ...run,

@@ -1,10 +1,5 @@
 import type { Noise } from "../record.ts";
-import {
-  isJudged,
-  type JudgedTrial,
-  type TaskRun,
-  type Trial,
-} from "../run.ts";
+import { isJudged, type JudgedTrial, type TaskRun, type Trial } from "../run.ts";
 import type { Tally, Unit } from "./units.ts";
 
 /** Runs one fresh trial of a task on one version of the skill. */
@@ -58,9 +53,7 @@ export class Evidence {
 
   /** Call between waves of trials, when none is in flight. */
   checkErrors(): void {
-    if (
-      this.#errors >= ERRORS_ALLOWED + this.all.length * ERROR_SHARE_ALLOWED
-    ) {
+    if (this.#errors >= ERRORS_ALLOWED + this.all.length * ERROR_SHARE_ALLOWED) {
       throw new CutShort();
     }
   }
@@ -84,9 +77,7 @@ export function noiseIn(trials: Trial[]): Noise | undefined {
   const grades = ({ passed, checks }: JudgedTrial): string =>
     [passed, ...checks.map((check) => check.passed)].join();
   if (rest.some((trial) => grades(trial) !== grades(first))) return "grades";
-  return rest.some(({ answer }) => answer !== first.answer)
-    ? "wording"
-    : undefined;
+  return rest.some(({ answer }) => answer !== first.answer) ? "wording" : undefined;
 }
 
 export function strongest(seen: (Noise | undefined)[]): Noise | undefined {

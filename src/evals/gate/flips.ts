@@ -32,10 +32,7 @@ export interface Inquired {
 
 const UNTRIED: Tally = { passes: 0, trials: 0 };
 
-export function flipsIn(
-  run: EvalRunRecord,
-  { drop, dismissed, current, old }: Inquired,
-): Flips {
+export function flipsIn(run: EvalRunRecord, { drop, dismissed, current, old }: Inquired): Flips {
   const tasks = drop ? unitsOf(drop.reference, run, "tasks") : [];
   const checks = drop ? unitsOf(drop.reference, run, "checks") : [];
   const suspects = (drop?.level === "checks" ? checks : tasks).filter(isWorse);
@@ -46,9 +43,7 @@ export function flipsIn(
   const broken = new Set(culprits.map((unit) => unit.fingerprint));
   return {
     broken: tasks.filter((task) => broken.has(task.fingerprint)),
-    flaky: tasks.filter((task) =>
-      isWorse(task) && !broken.has(task.fingerprint)
-    ),
+    flaky: tasks.filter((task) => isWorse(task) && !broken.has(task.fingerprint)),
     fixed: tasks.filter(isBetter),
     flippedChecks: checks.filter((unit) =>
       unit.check !== undefined && (isWorse(unit) || isBetter(unit))

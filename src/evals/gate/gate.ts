@@ -8,14 +8,7 @@ import {
   type Verdict,
 } from "../record.ts";
 import type { TaskRun } from "../run.ts";
-import {
-  CutShort,
-  Evidence,
-  type Extra,
-  noiseIn,
-  type RunTrial,
-  strongest,
-} from "./evidence.ts";
+import { CutShort, Evidence, type Extra, noiseIn, type RunTrial, strongest } from "./evidence.ts";
 import { type Flips, flipsIn } from "./flips.ts";
 import type { Finding } from "./inquiry.ts";
 import { type Drop, findDrops } from "./reference.ts";
@@ -90,35 +83,22 @@ class Gate {
     const { run, tasks, trials, history, accepted } = this.#input = input;
     this.#current = trials && new Evidence(trials.current, tasks);
     // Accepting a regression makes it the normal state.
-    this.#standing = standingRegression(
-      run,
-      history.filter((earlier) => earlier !== accepted),
-    );
+    this.#standing = standingRegression(run, history.filter((earlier) => earlier !== accepted));
     this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
-    const seen = history.filter((earlier) =>
-      earlier.noise && sameModels(earlier, run)
-    );
-    this.#knownNoise = strongest([
-      this.#noiseInRepeats,
-      ...seen.map(({ noise }) => noise),
-    ]);
+    const seen = history.filter((earlier) => earlier.noise && sameModels(earlier, run));
+    this.#knownNoise = strongest([this.#noiseInRepeats, ...seen.map(({ noise }) => noise)]);
   }
 
   async decide(): Promise<GateResult> {
     const { run, candidates, confirm, threshold } = this.#input;
     const drops = findDrops(run, candidates);
-    let ruling: Ruling = drops.tasks
-      ? await this.#rule(drops.tasks)
-      : { verdict: "first-run" };
+    let ruling: Ruling = drops.tasks ? await this.#rule(drops.tasks) : { verdict: "first-run" };
     if (confirm === "never" || !this.#current) return this.#resultOf(ruling);
 
     // A task that already fails can lose the rest of its checks unseen. With
     // one check a task, this alarm would be the same as the first.
     const hasChecks = run.tasks?.some((task) => (task.checks?.length ?? 0) > 1);
-    if (
-      drops.checks && hasChecks &&
-      (ruling.verdict === "pass" || ruling.verdict === "noise")
-    ) {
+    if (drops.checks && hasChecks && (ruling.verdict === "pass" || ruling.verdict === "noise")) {
       const byChecks = await this.#rule(drops.checks);
       if (byChecks.verdict !== "pass" && byChecks.verdict !== ruling.verdict) {
         ruling = byChecks;
@@ -129,10 +109,7 @@ class Gate {
       isRandom: this.#knownNoise !== undefined,
       isStrict: confirm === "always",
     };
-    if (
-      ruling.verdict === "pass" && this.#standing &&
-      outweighs(this.#standing, run, terms)
-    ) {
+    if (ruling.verdict === "pass" && this.#standing && outweighs(this.#standing, run, terms)) {
       ruling = { ...ruling, verdict: "regression", basis: "already-confirmed" };
     }
     return this.#resultOf(ruling);
@@ -180,11 +157,7 @@ class Gate {
         knownNoise: this.#knownNoise,
       });
       const isDismissed = basis === "flaky" || basis === "lucky";
-      return {
-        verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass",
-        drop,
-        basis,
-      };
+      return { verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass", drop, basis };
     } catch (error) {
       if (!(error instanceof CutShort)) throw error;
       return { verdict: "inconclusive", drop };
@@ -194,11 +167,7 @@ class Gate {
   #resultOf(ruling: Ruling): GateResult {
     const { verdict, drop, basis } = ruling;
     const current = this.#current;
-    const dismissed = verdict !== "noise"
-      ? undefined
-      : basis === "lucky"
-      ? basis
-      : "flaky";
+    const dismissed = verdict !== "noise" ? undefined : basis === "lucky" ? basis : "flaky";
     const flips = flipsIn(this.#input.run, {
       drop,
       dismissed,
@@ -211,20 +180,16 @@ class Gate {
       ...flips,
       extra: current?.all ?? [],
       extraTrials: sum(evidence.map(({ all }) => all.length)),
-      noise: strongest([
-        this.#noiseInRepeats,
-        ...evidence.map(({ noise }) => noise),
-      ]),
-      confirmed:
-        basis === "edit" || basis === "outlier" || basis === "stays-broken"
-          ? {
-            by: basis,
-            drop: round(drop!.size, 12),
-            tasks: flips.broken.map(({ fingerprint }) => fingerprint),
-          }
-          : verdict === "regression" && basis === "already-confirmed"
-          ? this.#standing
-          : undefined,
+      noise: strongest([this.#noiseInRepeats, ...evidence.map(({ noise }) => noise)]),
+      confirmed: basis === "edit" || basis === "outlier" || basis === "stays-broken"
+        ? {
+          by: basis,
+          drop: round(drop!.size, 12),
+          tasks: flips.broken.map(({ fingerprint }) => fingerprint),
+        }
+        : verdict === "regression" && basis === "already-confirmed"
+        ? this.#standing
+        : undefined,
     };
   }
 }

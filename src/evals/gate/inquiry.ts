@@ -38,22 +38,12 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     const { passes, trials } = pooled(recent(unit));
     return trials === 0 ? unit.before : passes / trials;
   };
-  const suspects = units.filter(isWorse).sort((a, b) =>
-    usualRate(b) - usualRate(a)
-  );
+  const suspects = units.filter(isWorse).sort((a, b) => usualRate(b) - usualRate(a));
 
   if (old) {
-    const isFarUnder = exceeds(
-      mean(units.map((unit) => usualRate(unit) - unit.now)),
-      FAR_UNDER,
-    );
+    const isFarUnder = exceeds(mean(units.map((unit) => usualRate(unit) - unit.now)), FAR_UNDER);
     if (
-      await editMadeItWorse(
-        suspects,
-        { current, old },
-        usualRate,
-        isFarUnder ? LONG : USUAL,
-      )
+      await editMadeItWorse(suspects, { current, old }, usualRate, isFarUnder ? LONG : USUAL)
     ) return "edit";
   }
   // A drop within the threshold is only ever held against the edit.
@@ -63,10 +53,7 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
   if (drop.level === "tasks") {
     const today = resultsIn([run]);
     const chance = chanceOfTotal(
-      units.map((unit) => ({
-        now: pooled(today(unit)),
-        earlier: pooled(recent(unit)),
-      })),
+      units.map((unit) => ({ now: pooled(today(unit)), earlier: pooled(recent(unit)) })),
     );
     if (chance <= OUTLIER_CHANCE) return "outlier";
   }
@@ -79,15 +66,9 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     : [];
   const lucky = new Set(old ? await failedByOld(rare, old) : rare);
   const others = suspects.filter((unit) => !lucky.has(unit));
-  if (
-    await staysBroken(others, current, allowed, usualRate)
-  ) return "stays-broken";
+  if (await staysBroken(others, current, allowed, usualRate)) return "stays-broken";
   if (!loseTooMuch(suspects, current, allowed)) return "flaky";
   const isRandom = [inquiry.knownNoise, old?.noise].includes("grades");
-  if (isRandom || await showsNoise(units, past, current)) {
-    return "lucky";
-  }
-  return await staysBroken(suspects, current, allowed, usualRate)
-    ? "stays-broken"
-    : "flaky";
+  if (isRandom || await showsNoise(units, past, current)) return "lucky";
+  return await staysBroken(suspects, current, allowed, usualRate) ? "stays-broken" : "flaky";
 }

@@ -10,17 +10,12 @@ const PROBE_WAVES = 6;
 /** Whether a task fails twice as often as it passes, and never passed twice running. */
 export function rarelyPasses(results: Tally[]): boolean {
   const { passes, trials } = pooled(results);
-  const heldUp = results.some((result, i) =>
-    result.passes > 0 && results[i - 1]?.passes > 0
-  );
+  const heldUp = results.some((result, i) => result.passes > 0 && results[i - 1]?.passes > 0);
   return results.length >= FEWEST_RUNS && passes * 3 <= trials && !heldUp;
 }
 
 /** Those of `units` that the old version does not pass either. */
-export async function failedByOld(
-  units: Unit[],
-  old: Evidence,
-): Promise<Unit[]> {
+export async function failedByOld(units: Unit[], old: Evidence): Promise<Unit[]> {
   for (;;) {
     const failed = units.filter((unit) => old.tally(unit).passes === 0);
     const open = new Map(

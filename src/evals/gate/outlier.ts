@@ -10,9 +10,7 @@ export const OUTLIER_CHANCE = 0.002;
  * of a Poisson-binomial distribution.
  */
 export function chanceOfTotal(tasks: { now: Tally; earlier: Tally }[]): number {
-  const varying = tasks.filter(({ now }) => now.trials > 0).map((
-    { now, earlier },
-  ) => ({
+  const varying = tasks.filter(({ now }) => now.trials > 0).map(({ now, earlier }) => ({
     ...now,
     rate: (now.passes + earlier.passes) / (now.trials + earlier.trials),
   })).filter(({ rate }) => rate > 0 && rate < 1);

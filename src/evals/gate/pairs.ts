@@ -47,9 +47,7 @@ export async function editMadeItWorse(
 
   while (stake < PROOF) {
     const bet = highest(bets, score);
-    if (!bet || score(bet) < patience.score || pairs >= patience.pairs) {
-      return false;
-    }
+    if (!bet || score(bet) < patience.score || pairs >= patience.pairs) return false;
     // A suspect that has lost every pair gets as many again at once, up to the
     // number that would settle it. Any other could be dropped after one more.
     const settling = Math.ceil(Math.log(PROOF / stake) / Math.log(LOSS));

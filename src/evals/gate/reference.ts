@@ -56,24 +56,11 @@ export function findDrops(
   });
 
   const needed = Math.min(today.size / 2, mostShared);
-  const eligible = [...leaders].filter(([shared]) => shared >= needed).map((
-    [, leader],
-  ) => leader);
-  const plain = bestPlain < 0
-    ? []
-    : [overlap(candidates[bestPlain], bestPlain, today, wholeRate)];
+  const eligible = [...leaders].filter(([shared]) => shared >= needed).map(([, leader]) => leader);
+  const plain = bestPlain < 0 ? [] : [overlap(candidates[bestPlain], bestPlain, today, wholeRate)];
   const furthest = (level: Level, among: Overlap[]): Drop | undefined => {
-    const found = highest(
-      among.sort((a, b) => a.index - b.index),
-      (overlap) => overlap[level],
-    );
-    return found &&
-      {
-        reference: found.reference,
-        level,
-        shared: found.shared,
-        size: found[level],
-      };
+    const found = highest(among.sort((a, b) => a.index - b.index), (overlap) => overlap[level]);
+    return found && { reference: found.reference, level, shared: found.shared, size: found[level] };
   };
   return {
     tasks: furthest("tasks", [...eligible.map(({ tasks }) => tasks), ...plain]),
@@ -109,18 +96,6 @@ function overlap(
     }
   }
   return shared === 0
-    ? {
-      reference,
-      index,
-      shared,
-      tasks: reference.passRate - wholeRate,
-      checks: 0,
-    }
-    : {
-      reference,
-      index,
-      shared,
-      tasks: tasksLost / shared,
-      checks: checksLost / checks,
-    };
+    ? { reference, index, shared, tasks: reference.passRate - wholeRate, checks: 0 }
+    : { reference, index, shared, tasks: tasksLost / shared, checks: checksLost / checks };
 }

@@ -13,24 +13,12 @@ function failuresNeeded(usualRate: number): number {
 }
 
 /** Whether the units that have not passed once lose more than `allowed`. */
-export function loseTooMuch(
-  suspects: Unit[],
-  current: Evidence,
-  allowed: number,
-): boolean {
-  return exceeds(
-    sum(neverPassed(suspects, current).map((unit) => unit.before)),
-    allowed,
-  );
+export function loseTooMuch(suspects: Unit[], current: Evidence, allowed: number): boolean {
+  return exceeds(sum(neverPassed(suspects, current).map((unit) => unit.before)), allowed);
 }
 
-export function neverPassed(
-  suspects: Unit[],
-  current: Evidence | undefined,
-): Unit[] {
-  return suspects.filter((unit) =>
-    unit.now === 0 && !current?.tally(unit).passes
-  );
+export function neverPassed(suspects: Unit[], current: Evidence | undefined): Unit[] {
+  return suspects.filter((unit) => unit.now === 0 && !current?.tally(unit).passes);
 }
 
 /**

@@ -1,9 +1,5 @@
 import { exceeds } from "../../support/numbers.ts";
-import {
-  type Confirmation,
-  type EvalRunRecord,
-  sameModels,
-} from "../record.ts";
+import { type Confirmation, type EvalRunRecord, sameModels } from "../record.ts";
 import { byFingerprint, rateOf } from "./units.ts";
 
 /**
@@ -55,9 +51,7 @@ export function outweighs(
   { threshold, isRandom, isStrict }: Terms,
 ): boolean {
   const today = byFingerprint(run);
-  const tasks = standing.tasks.flatMap((fingerprint) =>
-    today.get(fingerprint) ?? []
-  );
+  const tasks = standing.tasks.flatMap((fingerprint) => today.get(fingerprint) ?? []);
   const stillBroken = tasks.filter((task) => rateOf(task) === 0).length;
   if (isStrict && stillBroken > 0) return true;
   if (!isRandom || !exceeds(standing.drop, threshold)) return false;

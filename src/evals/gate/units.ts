@@ -23,7 +23,7 @@ export interface Tally {
   trials: number;
 }
 
-export function passesOf(task: TaskOutcome, check?: number): number {
+function passesOf(task: TaskOutcome, check?: number): number {
   return check === undefined ? task.passes : task.checks?.[check] ?? 0;
 }
 
@@ -37,18 +37,12 @@ export function byFingerprint(run: EvalRunRecord): Map<string, TaskOutcome> {
 }
 
 /** The units that both runs have, in the current run's order. */
-export function unitsOf(
-  reference: EvalRunRecord,
-  current: EvalRunRecord,
-  level: Level,
-): Unit[] {
+export function unitsOf(reference: EvalRunRecord, current: EvalRunRecord, level: Level): Unit[] {
   const earlier = byFingerprint(reference);
   return (current.tasks ?? []).flatMap((task) => {
     const old = earlier.get(task.fingerprint);
     if (!old) return [];
-    const checks = level === "checks" && old.checks
-      ? [...old.checks.keys()]
-      : [undefined];
+    const checks = level === "checks" && old.checks ? [...old.checks.keys()] : [undefined];
     return checks.map((check) => ({
       id: task.id,
       fingerprint: task.fingerprint,
@@ -61,15 +55,11 @@ export function unitsOf(
 }
 
 export const isWorse = (unit: Unit): boolean => exceeds(unit.before, unit.now);
-export const isBetter = (unit: Unit): boolean =>
-  unit.judged && exceeds(unit.now, unit.before);
+export const isBetter = (unit: Unit): boolean => unit.judged && exceeds(unit.now, unit.before);
 
 /** Makes a look-up of a unit's results in those of `runs` that have it. */
 export function resultsIn(runs: EvalRunRecord[]): (unit: Unit) => Tally[] {
-  const outcomes = Map.groupBy(
-    runs.flatMap((run) => run.tasks ?? []),
-    (task) => task.fingerprint,
-  );
+  const outcomes = Map.groupBy(runs.flatMap((run) => run.tasks ?? []), (task) => task.fingerprint);
   return ({ fingerprint, check }) =>
     (outcomes.get(fingerprint) ?? []).map((task) => ({
       passes: passesOf(task, check),

@@ -9,10 +9,7 @@ let left = Number(tasks);
 await Promise.all(Array.from({ length: Number(concurrency) }, async () => {
   while (left-- > 0) {
     for (const _role of ["agent", "judge"]) {
-      await (await fetch(`${url}/v1/chat/completions`, {
-        method: "POST",
-        body,
-      })).json();
+      await (await fetch(`${url}/v1/chat/completions`, { method: "POST", body })).json();
     }
   }
 }));

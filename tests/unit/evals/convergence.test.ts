@@ -1,10 +1,6 @@
 import { assert, assertAlmostEquals, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import {
-  computeVariance,
-  detectConvergence,
-  detectRegression,
-} from "../../../src/mod.ts";
+import { computeVariance, detectConvergence, detectRegression } from "../../../src/mod.ts";
 import { plainRecord } from "../../support/project.ts";
 
 const runs = (...rates: number[]) => rates.map((rate) => plainRecord(rate));
@@ -41,14 +37,8 @@ Deno.test("detectConvergence() looks only at the window", () => {
 });
 
 Deno.test("detectConvergence() does not count a variance of exactly the threshold", () => {
-  assertEquals(
-    detectConvergence(runs(0.5, 0.6, 0.7, 0.8, 0.9)).converged,
-    false,
-  );
-  assertEquals(
-    detectConvergence(runs(0.1, 0.2, 0.3, 0.4, 0.5)).converged,
-    false,
-  );
+  assertEquals(detectConvergence(runs(0.5, 0.6, 0.7, 0.8, 0.9)).converged, false);
+  assertEquals(detectConvergence(runs(0.1, 0.2, 0.3, 0.4, 0.5)).converged, false);
 });
 
 Deno.test("the detectors leave out unjudged, incomplete and narrowed runs", () => {
@@ -58,14 +48,8 @@ Deno.test("the detectors leave out unjudged, incomplete and narrowed runs", () =
     plainRecord(1, { narrowed: true }),
     plainRecord(-1),
   ];
-  assertEquals(
-    detectConvergence([...partial, plainRecord(0.5)]).runsObserved,
-    1,
-  );
-  assertEquals(
-    detectRegression([...partial, plainRecord(0.5)]).bestPassRate,
-    0.5,
-  );
+  assertEquals(detectConvergence([...partial, plainRecord(0.5)]).runsObserved, 1);
+  assertEquals(detectRegression([...partial, plainRecord(0.5)]).bestPassRate, 0.5);
   for (const latest of partial) {
     assertEquals(
       detectRegression([plainRecord(1), {
@@ -103,10 +87,7 @@ Deno.test("detectRegression() lets a drop of exactly the threshold pass", () => 
 
 Deno.test("detectRegression() takes 300,000 runs", () => {
   assert(
-    detectRegression([
-      ...Array(300_000).fill(plainRecord(0.9)),
-      plainRecord(0.5),
-    ]).isRegression,
+    detectRegression([...Array(300_000).fill(plainRecord(0.9)), plainRecord(0.5)]).isRegression,
   );
 });
 
@@ -114,10 +95,7 @@ Deno.test("the detectors agree with integer arithmetic", () => {
   const histories = fc.constantFrom(3, 5, 7, 10, 20, 50, 100).chain((tasks) =>
     fc.tuple(
       fc.constant(tasks),
-      fc.array(fc.integer({ min: 0, max: tasks }), {
-        minLength: 1,
-        maxLength: 9,
-      }),
+      fc.array(fc.integer({ min: 0, max: tasks }), { minLength: 1, maxLength: 9 }),
     )
   );
   fc.assert(
@@ -139,8 +117,7 @@ Deno.test("the detectors agree with integer arithmetic", () => {
         assertEquals(
           detectConvergence(history, { ...CONFIG, threshold: percent / 100 })
             .converged,
-          window.length >= 3 &&
-            spread * 100 < percent * (window.length * tasks) ** 2,
+          window.length >= 3 && spread * 100 < percent * (window.length * tasks) ** 2,
         );
       },
     ),

@@ -10,10 +10,7 @@ Deno.test("runGate() equals the bare rule for a deterministic agent, and a small
   const sequences = fc.integer({ min: 1, max: 22 }).chain((tasks) =>
     fc.array(
       fc.record({
-        outcomes: fc.array(fc.constantFrom(0, 1, 1), {
-          minLength: tasks,
-          maxLength: tasks,
-        }),
+        outcomes: fc.array(fc.constantFrom(0, 1, 1), { minLength: tasks, maxLength: tasks }),
         hash: fc.constantFrom("a", "b", "c", "d"),
         /** Whether the model changes too, so that every old version behaves like the new. */
         drifts: fc.boolean(),
@@ -29,15 +26,10 @@ Deno.test("runGate() equals the bare rule for a deterministic agent, and a small
         const simulation = new Simulation(() => 0.5);
         for (const { outcomes, hash, drifts } of steps) {
           for (
-            const version of drifts
-              ? [hash, ...simulation.versions.keys()]
-              : [hash]
+            const version of drifts ? [hash, ...simulation.versions.keys()] : [hash]
           ) simulation.versions.set(version, outcomes);
           const gate = await simulation.evaluate(hash, "auto", threshold);
-          const { isRegression } = detectRegression(
-            simulation.history,
-            threshold,
-          );
+          const { isRegression } = detectRegression(simulation.history, threshold);
           assertEquals(gate.verdict === "regression", isRegression);
           if (!isRegression) assertEquals(gate.extraTrials, 0);
         }
@@ -48,11 +40,7 @@ Deno.test("runGate() equals the bare rule for a deterministic agent, and a small
 });
 
 /** The share of 400 synthetic histories that exit 1, and their mean extra trials. */
-async function calibrate(
-  tasks: number,
-  broken: number,
-  confirm: "auto" | "always" = "auto",
-) {
+async function calibrate(tasks: number, broken: number, confirm: "auto" | "always" = "auto") {
   const random = seeded(tasks + broken);
   let alarms = 0;
   let trials = 0;
@@ -120,10 +108,7 @@ Deno.test("chanceOfTotal() is a binomial tail when the rates are equal", () => {
   const tasks = (failed: number) =>
     Array.from({ length: 4 }, (_, i) => {
       const passes = Number(i >= failed);
-      return {
-        now: { passes, trials: 1 },
-        earlier: { passes: 1 - passes, trials: 1 },
-      };
+      return { now: { passes, trials: 1 }, earlier: { passes: 1 - passes, trials: 1 } };
     });
   assertAlmostEquals(chanceOfTotal(tasks(4)), 1 / 16);
   assertAlmostEquals(chanceOfTotal(tasks(3)), 5 / 16);

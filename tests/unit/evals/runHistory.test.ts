@@ -2,20 +2,11 @@ import { assertEquals, assertThrows } from "@std/assert";
 import { dirname } from "@std/path/dirname";
 import * as fc from "fast-check";
 import { RunHistory } from "../../../src/mod.ts";
-import {
-  HISTORY,
-  outcomeOf,
-  plainRecord,
-  Project,
-  repoPath,
-} from "../../support/project.ts";
+import { HISTORY, outcomeOf, plainRecord, Project, repoPath } from "../../support/project.ts";
 
-const historyIn = (project: Project) =>
-  new RunHistory("demo", project.path(dirname(HISTORY)));
-const line = (passRate: number, more = {}) =>
-  JSON.stringify(plainRecord(passRate, more));
-const rates = (history: RunHistory) =>
-  history.load().map((run) => run.passRate);
+const historyIn = (project: Project) => new RunHistory("demo", project.path(dirname(HISTORY)));
+const line = (passRate: number, more = {}) => JSON.stringify(plainRecord(passRate, more));
+const rates = (history: RunHistory) => history.load().map((run) => run.passRate);
 
 Deno.test("RunHistory makes its folder on the first append, and no sooner", () => {
   using project = new Project();
@@ -39,10 +30,7 @@ Deno.test("RunHistory.loadForSuite() filters, and clear() removes the file", () 
 
 Deno.test("RunHistory.historyPath() refuses a name that leads out of the folder", () => {
   assertEquals(RunHistory.historyPath("a", "/x"), "/x/a.jsonl");
-  assertEquals(
-    RunHistory.historyPath("a"),
-    `${Deno.cwd()}/.agenthood/evals/history/a.jsonl`,
-  );
+  assertEquals(RunHistory.historyPath("a"), `${Deno.cwd()}/.agenthood/evals/history/a.jsonl`);
   for (const name of ["../a", "a/b", "a\\b", "..", ""]) {
     assertThrows(() => new RunHistory(name));
   }
@@ -68,25 +56,12 @@ Deno.test("RunHistory.load() skips malformed lines, and hides no good one", () =
   ];
   project.write(HISTORY, lines.join("\r\n"));
   assertEquals(rates(historyIn(project)), [0.1, 0.2, 0.3, 0.4]);
-  assertEquals(historyIn(project).read().skipped, [
-    3,
-    5,
-    7,
-    8,
-    9,
-    10,
-    11,
-    12,
-    13,
-  ]);
+  assertEquals(historyIn(project).read().skipped, [3, 5, 7, 8, 9, 10, 11, 12, 13]);
 });
 
 Deno.test("RunHistory.load() sorts by time, keeps ties in order, and drops merged copies", () => {
   using project = new Project();
-  const late = plainRecord(0.9, {
-    timestamp: "2026-01-02T00:00:00Z",
-    runId: "a",
-  });
+  const late = plainRecord(0.9, { timestamp: "2026-01-02T00:00:00Z", runId: "a" });
   project.seed(
     late,
     plainRecord(0.2),
@@ -109,8 +84,7 @@ Deno.test("RunHistory.append() refuses a record that could not be loaded", () =>
   using project = new Project();
   assertThrows(() => historyIn(project).append(plainRecord(NaN)), TypeError);
   assertThrows(
-    () =>
-      historyIn(project).append(plainRecord(1, { note: "x".repeat(33 << 20) })),
+    () => historyIn(project).append(plainRecord(1, { note: "x".repeat(33 << 20) })),
     RangeError,
     "32 MiB",
   );
@@ -126,10 +100,7 @@ Deno.test("RunHistory gives back what it was given, unknown fields included", ()
     trials: fc.constant(2),
     checks: fc.array(fc.nat(2), { maxLength: 2 }),
     later: fc.boolean(),
-  }, {
-    requiredKeys: ["id", "fingerprint", "passes", "trials"],
-    noNullPrototype: true,
-  });
+  }, { requiredKeys: ["id", "fingerprint", "passes", "trials"], noNullPrototype: true });
   const extras = fc.record({
     version: text,
     suiteName: text,
@@ -160,14 +131,7 @@ Deno.test("RunHistory takes 200 runs from each of 16 processes, all whole", asyn
   }, runId: Deno.pid + "-" + i, padding: "x".repeat(i * 50) });
     }`;
   project.write("append.ts", script);
-  const command = [
-    Deno.execPath(),
-    "run",
-    "-A",
-    "--config",
-    repoPath("deno.json"),
-    "append.ts",
-  ];
+  const command = [Deno.execPath(), "run", "-A", "--config", repoPath("deno.json"), "append.ts"];
   for (
     const outcome of await Promise.all(
       Array.from({ length: 16 }, () => outcomeOf(project.spawn(command))),

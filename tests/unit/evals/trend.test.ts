@@ -23,17 +23,12 @@ Deno.test("detectTrend() fits the slope, with a floor under its error", () => {
 
 Deno.test("detectTrend() finds a flat suite of any size on a plateau within 8 versions", () => {
   for (let tasks = 2; tasks <= 200; tasks++) {
-    assertEquals(
-      trendOf(Array(8).fill((tasks >> 1) / tasks), tasks).verdict,
-      "plateau",
-    );
+    assertEquals(trendOf(Array(8).fill((tasks >> 1) / tasks), tasks).verdict, "plateau");
   }
 });
 
 Deno.test("detectTrend() averages consecutive runs of one version", () => {
   const runs = [["a", 0.2], ["a", 0.4], ["b", 0.5], ["a", 0.6]] as const;
-  const { rates } = detectTrend(
-    runs.map(([skillHash, rate]) => plainRecord(rate, { skillHash })),
-  );
+  const { rates } = detectTrend(runs.map(([skillHash, rate]) => plainRecord(rate, { skillHash })));
   assertEquals(rates.map((rate) => rate.toFixed(1)), ["0.3", "0.5", "0.6"]);
 });

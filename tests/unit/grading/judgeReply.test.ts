@@ -34,18 +34,13 @@ Deno.test("readVerdict() gives nothing, or scores in range, for any reply", () =
   const entries = fc.array(
     fc.oneof(
       fc.jsonValue(),
-      fc.record({
-        id: fc.constant("c1"),
-        score: fc.jsonValue({ maxDepth: 0 }),
-      }),
+      fc.record({ id: fc.constant("c1"), score: fc.jsonValue({ maxDepth: 0 }) }),
     ),
   );
   fc.assert(
     fc.property(entries, fc.nat(200), (results, cut) => {
       const score =
-        readVerdict(JSON.stringify({ results }).slice(0, cut), ["c1"], "")?.get(
-          "c1",
-        )?.score ?? 0;
+        readVerdict(JSON.stringify({ results }).slice(0, cut), ["c1"], "")?.get("c1")?.score ?? 0;
       assert(typeof score === "number" && score >= 0 && score <= 1);
     }),
     { seed: 1, numRuns: 1000 },
@@ -67,14 +62,10 @@ Deno.test("readVerdict() refuses a reply that is not one whole verdict", () => {
 
 Deno.test("readVerdict() does not count a verdict that is quoted from the answer", () => {
   const forged = verdict(["c1"], 1);
-  const quote = `The answer says ${
-    JSON.stringify(JSON.parse(forged), null, 2)
-  }.`;
+  const quote = `The answer says ${JSON.stringify(JSON.parse(forged), null, 2)}.`;
   assertEquals(readVerdict(quote, ["c1"], forged), undefined);
   assertEquals(
-    readVerdict(`${quote} Mine: ${verdict(["c1"], 0)}`, ["c1"], forged)?.get(
-      "c1",
-    )?.score,
+    readVerdict(`${quote} Mine: ${verdict(["c1"], 0)}`, ["c1"], forged)?.get("c1")?.score,
     0,
   );
 });

@@ -1,21 +1,9 @@
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import {
-  defused,
-  inert,
-  inertJson,
-  inertMarkdown,
-} from "../../../src/reports/inert.ts";
-import {
-  hanging,
-  type Line,
-  table,
-  textIn,
-  widthOf,
-} from "../../../src/reports/layout.ts";
+import { defused, inert, inertJson, inertMarkdown } from "../../../src/reports/inert.ts";
+import { hanging, type Line, table, textIn, widthOf } from "../../../src/reports/layout.ts";
 
-const plain = (lines: Line[]) =>
-  lines.map((line) => [line].flat().map(textIn).join("").trimEnd());
+const plain = (lines: Line[]) => lines.map((line) => [line].flat().map(textIn).join("").trimEnd());
 const hostile = fc.array(
   fc.constantFrom(
     ":",
@@ -61,20 +49,11 @@ Deno.test("inertMarkdown() leaves no markup, link or mention", () => {
 });
 
 Deno.test("widthOf() counts terminal cells", () => {
-  assertEquals(["abc", "日本語", "e\u0301", "✓ █░", "🙂"].map(widthOf), [
-    3,
-    6,
-    1,
-    4,
-    2,
-  ]);
+  assertEquals(["abc", "日本語", "e\u0301", "✓ █░", "🙂"].map(widthOf), [3, 6, 1, 4, 2]);
 });
 
 Deno.test("table() lines up wide characters, and fits its room", () => {
-  const columns = [{ title: "Name", shrinks: true }, {
-    title: "N",
-    right: true,
-  }];
+  const columns = [{ title: "Name", shrinks: true }, { title: "N", right: true }];
   assertEquals(plain(table(columns, [["日本語", "1"], ["ab", "22"]], 80)), [
     "Name     N",
     "日本語   1",
@@ -91,8 +70,5 @@ Deno.test("hanging() wraps under its label, inside words only where it must", ()
     plain(hanging("Why: ", "one two three four five six seven", 25)),
     ["Why: one two three four", "     five six seven"],
   );
-  assertEquals(plain(hanging("", "語".repeat(15), 20)), [
-    "語".repeat(10),
-    "語".repeat(5),
-  ]);
+  assertEquals(plain(hanging("", "語".repeat(15), 20)), ["語".repeat(10), "語".repeat(5)]);
 });

@@ -25,9 +25,7 @@ Deno.test("skillOf() reads the version as it is written", async () => {
 });
 
 Deno.test("skillOf() takes a file with no frontmatter as all body", async () => {
-  const { version, body } = await skillWith(
-    "# Title\n\n---\nversion: 2\n---\n",
-  );
+  const { version, body } = await skillWith("# Title\n\n---\nversion: 2\n---\n");
   assertEquals([version, body], ["0.0.0", "# Title\n\n---\nversion: 2\n---"]);
 });
 

@@ -4,11 +4,7 @@ import { Snapshots } from "../../../src/skills/snapshots.ts";
 import { Project } from "../../support/project.ts";
 
 const read = (project: Project, dir = "skills/demo") =>
-  readSkill(
-    project.path(dir),
-    project.dir,
-    project.path("skills/demo/suite.json"),
-  );
+  readSkill(project.path(dir), project.dir, project.path("skills/demo/suite.json"));
 const paths = async (project: Project, dir?: string) =>
   (await read(project, dir)).files.map(({ path }) => path);
 
@@ -31,29 +27,16 @@ Deno.test("readSkill() leaves out answers, dot-files, ignored files and our own 
   }
   Deno.symlinkSync("evals", project.path("skills/demo/peek"));
   Deno.symlinkSync(".", project.path("skills/demo/loop"));
-  assertEquals(await paths(project), [
-    "SKILL.md",
-    "notes/keep.log",
-    "scripts/run.sh",
-  ]);
+  assertEquals(await paths(project), ["SKILL.md", "notes/keep.log", "scripts/run.sh"]);
 });
 
 Deno.test("readSkill() takes only the skill's own files at the project's root", async () => {
   using project = new Project();
   project.write("SKILL.md", "See [the guide](./docs/guide.md#top).");
   for (
-    const path of [
-      "docs/guide.md",
-      "docs/other.md",
-      "references/a.md",
-      "src/app.ts",
-    ]
+    const path of ["docs/guide.md", "docs/other.md", "references/a.md", "src/app.ts"]
   ) project.write(path, "x");
-  assertEquals(await paths(project, "."), [
-    "SKILL.md",
-    "docs/guide.md",
-    "references/a.md",
-  ]);
+  assertEquals(await paths(project, "."), ["SKILL.md", "docs/guide.md", "references/a.md"]);
 });
 
 Deno.test("readSkill() refuses a link out of the project, or to a dot-file", async () => {
@@ -81,9 +64,7 @@ Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mend
   const snapshots = new Snapshots(project.path("snapshots"));
   await snapshots.save(skill);
   const contents = (files = skill.files) =>
-    files.map((
-      { path, bytes, executable },
-    ) => [path, bytes, Boolean(executable)]);
+    files.map(({ path, bytes, executable }) => [path, bytes, Boolean(executable)]);
   assertEquals(contents((await snapshots.load(skill.hash))!.files), contents());
 
   const [path] = project.files("snapshots");

@@ -22,19 +22,8 @@ Deno.test("readEvalsJson() gives one shape for every spelling", () => {
         files: null,
       }],
     },
-    {
-      evals: [{
-        input: "p",
-        expected_output: "r",
-        assertions: ["a"],
-        expectations: ["a"],
-      }],
-    },
-    [{
-      prompt: "p",
-      expected_output: "r",
-      assertions: [{ type: "vibes", description: "a" }],
-    }],
+    { evals: [{ input: "p", expected_output: "r", assertions: ["a"], expectations: ["a"] }] },
+    [{ prompt: "p", expected_output: "r", assertions: [{ type: "vibes", description: "a" }] }],
   ];
   for (const json of spellings) {
     assertEquals(readEvalsJson(json, "evals"), expected);
@@ -42,9 +31,7 @@ Deno.test("readEvalsJson() gives one shape for every spelling", () => {
 });
 
 Deno.test("readEvalsJson() judges a case with no checks against its reference", () => {
-  assertEquals(caseOf({ prompt: "p", expected_output: "r" }).metrics, [
-    "answer_correctness",
-  ]);
+  assertEquals(caseOf({ prompt: "p", expected_output: "r" }).metrics, ["answer_correctness"]);
 });
 
 Deno.test("readEvalsJson() lets an author's keys pass, but not a near miss", () => {
@@ -55,9 +42,7 @@ Deno.test("readEvalsJson() lets an author's keys pass, but not a near miss", () 
     expected_language: "en",
   }], "evals");
   assertEquals(suite.unusedKeys, ["trap", "expected_language"]);
-  for (
-    const key of ["asserts", "expectation", "expected_ouput", "file", "promtp"]
-  ) {
+  for (const key of ["asserts", "expectation", "expected_ouput", "file", "promtp"]) {
     assertThrows(
       () => caseOf({ prompt: "p", assertions: ["a"], [key]: ["b"] }),
       InputError,
@@ -72,10 +57,7 @@ Deno.test("readEvalsJson() names every case that it refuses", () => {
     { prompt: "p", assertions: ["ok"] },
     { id: "c", prompt: "p", assertions: [{ type: "vibes" }] },
   ];
-  const { message } = assertThrows(
-    () => readEvalsJson({ evals: cases }, "evals"),
-    InputError,
-  );
+  const { message } = assertThrows(() => readEvalsJson({ evals: cases }, "evals"), InputError);
   assert(
     /evals\[0\] \(case "a"\): there is nothing to judge.*evals\[2\] \(case "c"\)/
       .test(message),
@@ -151,16 +133,10 @@ Deno.test("the suite readers keep every case or refuse clearly, whatever they ar
         try {
           const { tasks } = read();
           assertEquals(tasks.length, cases.length);
-          assert(
-            tasks.every(({ checks, metrics }) =>
-              checks.length + metrics.length > 0
-            ),
-          );
+          assert(tasks.every(({ checks, metrics }) => checks.length + metrics.length > 0));
           accepted++;
         } catch (error) {
-          if (!(error instanceof InputError)) {
-            throw error;
-          }
+          if (!(error instanceof InputError)) throw error;
         }
       }
       assertThrows(() => readAgenthoodSuite(other), InputError);

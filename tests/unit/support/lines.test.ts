@@ -12,19 +12,13 @@ function linesOf(project: Project, text: string, limit: number) {
 
 Deno.test("forEachLine() gives every line, and nothing for one over the limit", () => {
   using project = new Project(0);
-  const line = fc.string({
-    unit: fc.constantFrom("a", "é", "語"),
-    maxLength: 12,
-  });
+  const line = fc.string({ unit: fc.constantFrom("a", "é", "語"), maxLength: 12 });
   fc.assert(
     fc.property(fc.array(line), (lines) => {
       const expected = lines.map((line) =>
         new TextEncoder().encode(line).length < 16 ? line : undefined
       );
-      assertEquals(
-        linesOf(project, lines.map((line) => `${line}\n`).join(""), 16),
-        expected,
-      );
+      assertEquals(linesOf(project, lines.map((line) => `${line}\n`).join(""), 16), expected);
     }),
     { seed: 1, numRuns: 300 },
   );

@@ -1,13 +1,6 @@
-import { COMMANDS } from "../cli/commands.ts";
-import {
-  DEFAULTS,
-  type Flag,
-  type FlagName,
-  FLAGS,
-  isRepeatable,
-  spellingOf,
-} from "../cli/flags.ts";
-import { hanging, type Line, toned } from "./layout.ts";
+import { DEFAULTS, type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "../flags.ts";
+import { hanging, type Line, toned } from "../reports/layout.ts";
+import { COMMANDS } from "./commands.ts";
 
 const EXIT_CODES =
   "0 pass, 1 regression, 2 bad input or usage, 3 no verdict, 130 or 143 interrupted.";
@@ -24,10 +17,7 @@ export function describeFlag(name: FlagName): [usage: string, help: string] {
     : fallback === undefined
     ? ""
     : ` (default ${fallback})`;
-  return [
-    `--${spellingOf(name)}${flag.value ? ` ${flag.value}` : ""}`,
-    flag.help + aside,
-  ];
+  return [`--${spellingOf(name)}${flag.value ? ` ${flag.value}` : ""}`, flag.help + aside];
 }
 
 /** Help for one command, or for the whole program. */
@@ -35,9 +25,7 @@ export function help(name: string | undefined, columns: number): Line[] {
   const section = (title: string, rows: string[][], width: number): Line[] => [
     "",
     toned("strong", title),
-    ...rows.flatMap(([usage, text]) =>
-      hanging(`  ${usage}`.padEnd(width), text, columns)
-    ),
+    ...rows.flatMap(([usage, text]) => hanging(`  ${usage}`.padEnd(width), text, columns)),
   ];
   const footer = (operands: string): Line[] => [
     "",

@@ -1,10 +1,7 @@
 import * as v from "valibot";
-import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
-import {
-  DEFAULT_CONVERGENCE,
-  DEFAULT_REGRESSION_THRESHOLD,
-} from "../evals/convergence.ts";
-import { Count, Share, Text } from "../support/validate.ts";
+import { CLI_NAMES, PROVIDER_NAMES } from "./agents/names.ts";
+import { DEFAULT_CONVERGENCE, DEFAULT_REGRESSION_THRESHOLD } from "./evals/convergence.ts";
+import { Count, Share, Text } from "./support/validate.ts";
 
 /** A flag, declared once for parsing, help, the config and the reference. */
 export interface Flag<S extends v.GenericSchema = v.GenericSchema> {
@@ -19,10 +16,7 @@ const flag = <S extends v.GenericSchema>(
   schema: S,
   help: string,
 ): Flag<S> => ({ value, schema, help });
-const toggle = (help: string): Flag<v.BooleanSchema<undefined>> => ({
-  schema: v.boolean(),
-  help,
-});
+const toggle = (help: string): Flag<v.BooleanSchema<undefined>> => ({ schema: v.boolean(), help });
 
 const Provider = v.picklist(PROVIDER_NAMES);
 const Cli = v.picklist(CLI_NAMES);
@@ -31,9 +25,7 @@ const upTo = (most: number) => v.pipe(Count, v.maxValue(most));
 
 const ShardSchema = v.pipe(
   v.string(),
-  v.transform((text) =>
-    (/^(\d+)\/(\d+)$/.exec(text) ?? []).slice(1).map(Number)
-  ),
+  v.transform((text) => (/^(\d+)\/(\d+)$/.exec(text) ?? []).slice(1).map(Number)),
   v.check(
     ([index, count]) => index >= 1 && index <= count,
     "expected I/N with I from 1 to N. Write it like 2/4.",
@@ -43,27 +35,13 @@ const ShardSchema = v.pipe(
 
 /** The flags that the config can also set, under `eval`. */
 export const SETTINGS = {
-  provider: flag(
-    "NAME",
-    Provider,
-    `Run a model over HTTP: ${PROVIDER_NAMES.join(", ")}`,
-  ),
+  provider: flag("NAME", Provider, `Run a model over HTTP: ${PROVIDER_NAMES.join(", ")}`),
   model: flag("MODEL", Text, "The model, for --provider or --agent"),
-  baseUrl: flag(
-    "URL",
-    Text,
-    "The provider's address, if it is not the usual one",
-  ),
+  baseUrl: flag("URL", Text, "The provider's address, if it is not the usual one"),
   agent: flag("CLI", Cli, `Run an agent CLI: ${CLI_NAMES.join(", ")}`),
   agentArg: flag("ARG", Texts, "Pass an argument on to the agent CLI"),
-  command: flag(
-    "CMD",
-    Text,
-    "Run a shell command: the task on stdin, the answer on stdout",
-  ),
-  commandReadsSkill: toggle(
-    "Say that the command reads the skill from $SKILLTRACK_SKILL",
-  ),
+  command: flag("CMD", Text, "Run a shell command: the task on stdin, the answer on stdout"),
+  commandReadsSkill: toggle("Say that the command reads the skill from $SKILLTRACK_SKILL"),
 
   judgeProvider: flag(
     "NAME",
@@ -77,17 +55,9 @@ export const SETTINGS = {
   judgeCommand: flag("CMD", Text, "Judge with a shell command"),
 
   windowSize: flag("N", Count, "The runs that convergence looks back over"),
-  threshold: flag(
-    "X",
-    Share,
-    "The variance below which pass rates have converged",
-  ),
+  threshold: flag("X", Share, "The variance below which pass rates have converged"),
   minRuns: flag("N", Count, "The fewest runs that can be called converged"),
-  regressionThreshold: flag(
-    "X",
-    Share,
-    "The drop below the best run that raises the alarm",
-  ),
+  regressionThreshold: flag("X", Share, "The drop below the best run that raises the alarm"),
   confirm: flag(
     "WHEN",
     v.picklist(["auto", "always", "never"]),
@@ -102,61 +72,31 @@ export const SETTINGS = {
   ),
   maxTokens: flag("N", Count, "The longest answer from a model over HTTP"),
   repeat: flag("N", upTo(1000), "The trials of each task"),
-  maxCalls: flag(
-    "N",
-    Count,
-    "A hard limit on calls, with the judge's, the gate's and retries",
-  ),
+  maxCalls: flag("N", Count, "A hard limit on calls, with the judge's, the gate's and retries"),
 };
 
 export const FLAGS = {
   ...SETTINGS,
-  suite: flag(
-    "FILE",
-    Text,
-    "The suite; where nothing is run, its name will do",
-  ),
+  suite: flag("FILE", Text, "The suite; where nothing is run, its name will do"),
   all: toggle("Run every skill in the project that has a suite"),
   history: toggle("Print the history and run nothing"),
   limit: flag("N", Count, "With --history, print only the last runs"),
   convergence: toggle("Say whether the pass rate has converged, and its trend"),
-  baseline: flag(
-    "FILE",
-    Text,
-    "The baseline, if not .agenthood/baselines/<member>.json",
-  ),
+  baseline: flag("FILE", Text, "The baseline, if not .agenthood/baselines/<member>.json"),
   updateBaseline: toggle("Store this run as the baseline"),
   only: flag("ID", Texts, "Run only this task"),
   tag: flag("TAG", Texts, "Run only the tasks with this tag"),
-  shard: flag(
-    "I/N",
-    ShardSchema,
-    "Run one slice of the suite and print it as JSON, for `record`",
-  ),
-  resume: toggle(
-    "Finish the last run, paying only for the trials that it lacks",
-  ),
-  against: flag(
-    "REF",
-    Text,
-    "Also run the skill as it is at a git ref, or `none` for no skill",
-  ),
+  shard: flag("I/N", ShardSchema, "Run one slice of the suite and print it as JSON, for `record`"),
+  resume: toggle("Finish the last run, paying only for the trials that it lacks"),
+  against: flag("REF", Text, "Also run the skill as it is at a git ref, or `none` for no skill"),
   allowCommands: toggle("Let the suite's checks run shell commands"),
   dryRun: toggle("List the tasks, checks and calls, and run nothing"),
   noRecord: toggle("Compare, but add nothing to the history"),
   benchmark: flag("FILE", Text, "Write a benchmark.json"),
   junit: flag("FILE", Text, "Write JUnit XML"),
   markdown: flag("FILE", Text, "Write Markdown for a pull request comment"),
-  suiteName: flag(
-    "NAME",
-    Text,
-    "The suite's name in the history, if not the file's own",
-  ),
-  select: flag(
-    "NAME",
-    Text,
-    "Which model, prompt or configuration in the file to record",
-  ),
+  suiteName: flag("NAME", Text, "The suite's name in the history, if not the file's own"),
+  select: flag("NAME", Text, "Which model, prompt or configuration in the file to record"),
   task: flag("ID", Text, "Show this task alone"),
   yes: toggle("Do not ask"),
   json: toggle("Print one JSON document"),

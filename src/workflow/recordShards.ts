@@ -1,0 +1,93 @@
+import type { Result } from "../evals/result.ts";
+import type { Run } from "../evals/run.ts";
+import type { Flags } from "../flags.ts";
+import { joinShards, type ShardFile } from "../importers/shards.ts";
+import { memberName } from "../project/histories.ts";
+import { hasAgent, namesAgent } from "../project/models.ts";
+import type { Project } from "../project/project.ts";
+import { stderr } from "../reports/screen.ts";
+import { findMember } from "../skills/find.ts";
+import { InputError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
+import { announce } from "./announce.ts";
+import { conclude } from "./conclude.ts";
+import { runnerFor, startJournal, trialsFor } from "./evaluate.ts";
+import type { Plan } from "./plan.ts";
+import { planFor, suiteHashOf } from "./prepare.ts";
+import { concludeByRule, standalone } from "./record.ts";
+import { withSession } from "./session.ts";
+import { type Start, startOf } from "./start.ts";
+
+/** Joins shards into one run and, if their agent is at hand, puts it through the whole gate. */
+export async function recordShards(
+  project: Project,
+  target: string,
+  files: ShardFile[],
+  flags: Flags,
+): Promise<Result> {
+  const run = await joinShards(files);
+  const member = memberName(project, target);
+  if (run.member !== member) {
+    throw new InputError(
+      `${files[0].path} is a shard of ${quoted(run.member)}, not of ${
+        quoted(member)
+      }. Name that skill.`,
+    );
+  }
+  if (flags.suiteName || flags.select) {
+    throw new InputError("Shards name their own suite. Drop --suite-name and --select.");
+  }
+
+  let start: Start;
+  try {
+    start = await startOf(await planLike(run, files[0], project, target, flags));
+  } catch (error) {
+    // The shards hold all that a record needs, so only a named agent must work.
+    if (!(error instanceof InputError) || namesAgent(flags)) throw error;
+    stderr.say("note", `Recording the shards by themselves. ${error.message}`);
+    return concludeByRule(standalone(project, run, flags));
+  }
+  const { plan } = start;
+  if (!plan.models) return concludeByRule({ ...plan, run });
+
+  announce(start);
+  return withSession(plan.settings, async (session) => {
+    const journal = startJournal(project, { run });
+    journal.finish();
+    return await conclude({
+      ...plan,
+      run,
+      budget: session.budget,
+      trials: trialsFor(plan, runnerFor(plan, session, journal)),
+    });
+  });
+}
+
+/** The plan that the shards ran, rebuilt from this checkout. */
+async function planLike(
+  run: Run,
+  { shard, path }: ShardFile,
+  project: Project,
+  target: string,
+  flags: Flags,
+): Promise<Plan> {
+  const only = run.narrowed ? run.tasks.map(({ id }) => id) : undefined;
+  // With no agent nothing is run, as in a dry run.
+  const idle = hasAgent(project, flags) ? {} : { dryRun: true, allowCommands: true };
+  const plan = await planFor(project, findMember(project.root, target), {
+    ...flags,
+    ...idle,
+    only,
+  });
+  const { models } = plan;
+  const difference = Object.entries({
+    skill: plan.skill.hash !== run.skillHash,
+    suite: await suiteHashOf(plan) !== shard.suiteHash,
+    agent: models && models.agent.label !== run.agent,
+    judge: models && models.judge?.label !== run.judge,
+  }).find(([, differs]) => differs)?.[0];
+  if (!difference) return plan;
+  throw new InputError(
+    `The ${difference} here is not the one that ${path} ran, so no extra trials can be run. Use the same one.`,
+  );
+}

@@ -1,0 +1,39 @@
+import { newRunId, type Run } from "../evals/run.ts";
+import type { Entry, Head } from "../runner/journal.ts";
+import { untried } from "../runner/runner.ts";
+import { pathFrom } from "../support/paths.ts";
+import type { Plan } from "./plan.ts";
+import { suiteHashOf } from "./prepare.ts";
+import { trialsToResume } from "./resume.ts";
+
+/** A run that is about to start, with the trials that it need not repeat. */
+export interface Start {
+  plan: Plan;
+  head: Head;
+  resumed: Entry[];
+}
+
+export async function startOf(plan: Plan): Promise<Start> {
+  const { project, member, skill, suite, models, settings: { shard, repeat, resume } } = plan;
+  const skillPath = pathFrom(project.root, member.dir) || ".";
+  const run: Run = {
+    runId: newRunId(),
+    member: member.name,
+    suiteName: suite.name,
+    version: skill.version,
+    skillHash: skill.hash,
+    // A path outside the project would mean nothing on another machine.
+    skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
+    agent: models?.agent.label,
+    judge: models?.judge?.label,
+    narrowed: plan.narrowed || undefined,
+    tasks: plan.tasks.map(untried),
+  };
+  const head = {
+    run,
+    repeat,
+    suiteHash: await suiteHashOf(plan),
+    shard: shard && `${shard.index}/${shard.count}`,
+  };
+  return { plan, head, resumed: resume ? trialsToResume(plan, head) : [] };
+}
