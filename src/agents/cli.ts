@@ -24,9 +24,8 @@ export async function cliAgent(
   const isSet = (flag: string): boolean => extraArgs.some((arg) => arg.split("=")[0] === flag);
   const setsPermissions = cli.permissionFlags.some(isSet);
   const withModel = model ? `${name}/${model}` : name;
-  const label = `cli:${withModel}${
-    extraArgs.length > 0 ? `:${(await hashOf(extraArgs)).slice(0, 8)}` : ""
-  }`;
+  const withArgs = extraArgs.length > 0 ? `:${(await hashOf(extraArgs)).slice(0, 8)}` : "";
+  const label = `cli:${withModel}${withArgs}`;
 
   return {
     label,
@@ -59,9 +58,8 @@ export async function cliAgent(
       const message = output?.error !== undefined
         ? `${name}: ${excerpt(output.error, 300)}`
         : exited.code === 0
-        ? `${name} printed no result that could be read: ${
-          excerpt(exited.stdout, 200) || "nothing"
-        }`
+        ? `${name} printed no result that could be read: ` +
+          `${excerpt(exited.stdout, 200) || "nothing"}`
         : exitError(name, exited).message;
       throw (output?.error !== undefined || exited.code !== 0) &&
           LASTING.test(message)

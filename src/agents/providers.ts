@@ -83,8 +83,7 @@ function parseUrl(text: string, provider: ProviderName): URL {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
   // Not quoted, since it may hold a key.
   throw new InputError(
-    `The base URL for ${provider} is not an http or https URL. Write it like ${
-      BASE_URLS[provider]
-    }.`,
+    `The base URL for ${provider} is not an http or https URL. ` +
+      `Write it like ${BASE_URLS[provider]}.`,
   );
 }

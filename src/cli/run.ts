@@ -33,9 +33,8 @@ async function dispatch(args: Args): Promise<number> {
   const [name, ...operands] = words[0] === "help" ? words.slice(1) : words;
   if (name !== undefined && !Object.hasOwn(COMMANDS, name)) {
     throw new InputError(
-      `Unknown command ${quoted(name)}. ${
-        suggestion(name, Object.keys(COMMANDS), "See skilltrack --help.")
-      }`,
+      `Unknown command ${quoted(name)}. ` +
+        `${suggestion(name, Object.keys(COMMANDS), "See skilltrack --help.")}`,
     );
   }
   if (wantsHelp || name === undefined) {

@@ -29,9 +29,8 @@ export default async function accept({ project, operands, flags }: Invocation): 
   if (flags.json) {
     printJson({ member, suiteName: run.suiteName, iteration, accepted: run });
   } else {stdout.print([
-      `Accepted iteration ${iteration} of ${member} on ${run.suiteName}. The bar is now ${
-        percent(run.passRate)
-      }.`,
+      `Accepted iteration ${iteration} of ${member} on ${run.suiteName}. ` +
+      `The bar is now ${percent(run.passRate)}.`,
     ]);}
   return EXIT.pass;
 }

@@ -22,9 +22,8 @@ export default async function show(
   if (flags.task !== undefined && !record.tasks?.some(isWanted)) {
     const ids = listed(record.tasks?.map(({ id }) => id) ?? []);
     throw new InputError(
-      `Iteration ${iteration} has no task ${quoted(flags.task)}. ${
-        ids ? `Use one of: ${ids}.` : "Drop --task."
-      }`,
+      `Iteration ${iteration} has no task ${quoted(flags.task)}. ` +
+        `${ids ? `Use one of: ${ids}.` : "Drop --task."}`,
     );
   }
   const journal = record.runId === undefined

@@ -16,9 +16,8 @@ export async function judge(
   const prompt = judgePrompt(work, criteria);
   const ids = criteria.map(({ id }) => id);
   const graded = redact([work.answer, ...work.written.map(({ text }) => text)].join("\n"));
-  const reminder = `\n\nYour last reply could not be read. Give only that JSON, with these ids: ${
-    ids.join(", ")
-  }.`;
+  const reminder = "\n\nYour last reply could not be read. Give only that JSON, with these ids: " +
+    `${ids.join(", ")}.`;
 
   let reply = "";
   for (const text of [prompt, prompt + reminder]) {

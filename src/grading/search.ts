@@ -30,9 +30,8 @@ async function matches({ literal, regex }: Pattern, text: string): Promise<boole
     return script.runInContext(context, { timeout: LIMITS.patternMs });
   } catch {
     throw new CallError(
-      `the pattern /${
-        excerpt(regex.source, 80)
-      }/ ran over the limit of ${LIMITS.patternMs} ms on this answer. Simplify it.`,
+      `the pattern /${excerpt(regex.source, 80)}/ ran over the limit of ${LIMITS.patternMs} ` +
+        "ms on this answer. Simplify it.",
     );
   }
 }

@@ -49,9 +49,8 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
   ) => !byIndex.has(index));
   if (missing.length > 0) {
     throw new InputError(
-      `${missing.length > 1 ? "Shards" : "Shard"} ${listed(missing)} of ${count} ${
-        missing.length > 1 ? "are" : "is"
-      } missing. Give all ${count} files.`,
+      `${missing.length > 1 ? "Shards" : "Shard"} ${listed(missing)} of ${count} ` +
+        `${missing.length > 1 ? "are" : "is"} missing. Give all ${count} files.`,
     );
   }
 

@@ -31,9 +31,8 @@ export function readHistory(project: Project, member: string): HistoryContents {
   if (skipped.length > 0) {
     stderr.say(
       "warning",
-      `${shown(history.path)}: skipped ${counted(skipped.length, "malformed line")}: ${
-        listed(skipped)
-      }. ` +
+      `${shown(history.path)}: skipped ${counted(skipped.length, "malformed line")}: ` +
+        `${listed(skipped)}. ` +
         "A run is one line of UTF-8 JSON; mend or delete these.",
     );
   }
@@ -41,9 +40,8 @@ export function readHistory(project: Project, member: string): HistoryContents {
   if (last && Date.parse(last) > Date.now() + CLOCK_SLACK_MS) {
     stderr.say(
       "warning",
-      `${
-        shown(history.path)
-      } has a run dated ${last}. Until then, new runs get that date too, to stay in order.`,
+      `${shown(history.path)} has a run dated ${last}. ` +
+        "Until then, new runs get that date too, to stay in order.",
     );
   }
   return contents;
@@ -62,9 +60,8 @@ export async function readTimelines(
   if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) return chosen;
   const names = listed(timelines.map(({ suiteName }) => suiteName));
   throw new InputError(
-    `--suite ${
-      quoted(suite)
-    } is neither a file nor a suite that ${member} has run. Use one of: ${names}.`,
+    `--suite ${quoted(suite)} is neither a file nor a suite that ${member} has run. ` +
+      `Use one of: ${names}.`,
   );
 }
 
@@ -77,9 +74,8 @@ export async function requireTimeline(
   const timeline = (await readTimelines(project, member, suite)).at(-1);
   if (timeline) return timeline;
   throw new InputError(
-    `${member} has no recorded run${
-      suite ? " of that suite" : ""
-    }. Start with: skilltrack eval ${member}`,
+    `${member} has no recorded run${suite ? " of that suite" : ""}. Start with: ` +
+      `skilltrack eval ${member}`,
   );
 }
 
@@ -95,8 +91,7 @@ export function findRun(timeline: Timeline, name: string): EvalRunRecord {
   if (found) return found;
   const best = runs.some(isComplete) ? '"best", ' : "";
   throw new InputError(
-    `Cannot find the run ${
-      quoted(name)
-    }. Give ${best}"latest", a run's id, or an iteration from 1 to ${runs.length}.`,
+    `Cannot find the run ${quoted(name)}. ` +
+      `Give ${best}"latest", a run's id, or an iteration from 1 to ${runs.length}.`,
   );
 }

@@ -7,9 +7,8 @@ import { hanging, type Line } from "./layout.ts";
 export function convergenceLine(
   { converged, runsObserved, variance, meanPassRate }: ConvergenceResult,
 ): string {
-  return `Converged: ${converged ? "yes" : "no"} | runs: ${runsObserved} | variance: ${
-    variance.toFixed(2)
-  } | ` +
+  return `Converged: ${converged ? "yes" : "no"} | runs: ${runsObserved} | variance: ` +
+    `${variance.toFixed(2)} | ` +
     `mean pass rate: ${percent(meanPassRate)}`;
 }
 
@@ -33,9 +32,8 @@ export function trendAdvice({ verdict, rates, slope }: Trend): string {
       const way = first === last
         ? `level at ${last}`
         : `${rates.at(-1)! > rates[0] ? "up" : "down"} from ${first} to ${last}`;
-      return `too-few. ${versions} so far${
-        rates.length > 1 ? `, ${way}` : ""
-      }; a trend needs ${FEWEST_VERSIONS}.`;
+      return `too-few. ${versions} so far${rates.length > 1 ? `, ${way}` : ""}; a trend needs ` +
+        `${FEWEST_VERSIONS}.`;
     }
     case "improving": {
       const level = rates.length - 1 -

@@ -41,18 +41,17 @@ function linesOf(outline: Outline, columns: number): Line[] {
     ["Skill", `${outline.member} ${outline.version}`],
     [
       "Suite",
-      `${outline.suitePath}: ${counted(outline.taskCount, "task")}, ${
-        counted(outline.checkCount, "check")
-      }`,
+      `${outline.suitePath}: ${counted(outline.taskCount, "task")}, ` +
+      `${counted(outline.checkCount, "check")}`,
     ],
     ["Agent", outline.agent ?? "none chosen yet"],
     ["Judge", outline.judge ?? (calls.judge > 0 ? "none chosen yet" : "none needed")],
     ...outline.notes.map((note): [string, string] => ["Note", note]),
     [
       "Calls",
-      `${
-        counted(calls.total, "model call")
-      }: ${calls.agent} to the agent and ${calls.judge} to the judge. Checking a drop takes more.`,
+      `${counted(calls.total, "model call")}: ` +
+      `${calls.agent} to the agent and ${calls.judge} to the judge. ` +
+      "Checking a drop takes more.",
     ],
   ];
   return paragraphs([tasks, labelled(rows, columns)]);

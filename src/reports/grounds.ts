@@ -10,12 +10,12 @@ const MOST_EVIDENCE = 4;
 /** What the extra trials showed, or why there were none. */
 export function evidenceOf({ gate }: Result): string | undefined {
   const score = ({ passes, trials }: Tally): string => `${passes} of ${trials}`;
-  const one = ({ id, old, current }: Tested): string =>
-    `${/^\d+$/.test(id) ? "task " : ""}${id}: ${
-      old.trials > 0
-        ? `old version ${score(old)}, this one ${score(current)}`
-        : `passed ${score(current)} re-runs`
-    }`;
+  const one = ({ id, old, current }: Tested): string => {
+    const name = /^\d+$/.test(id) ? `task ${id}` : id;
+    return old.trials > 0
+      ? `${name}: old version ${score(old)}, this one ${score(current)}`
+      : `${name}: passed ${score(current)} re-runs`;
+  };
   // The checks of one task share their trials; the widest gap speaks for them.
   const tested = [...Map.groupBy(gate.tested, ({ id }) => id).values()]
     .map((units) => highest(units, ({ old, current }) => old.passes - current.passes)!)
@@ -44,9 +44,8 @@ function basisOf({ basis, verdict }: GateResult): string | undefined {
     case "old-version-missing":
       return alone("Neither a snapshot nor the recorded commit holds the old version intact");
     case "command-ignores-skill":
-      return `${
-        alone("The old version cannot be run with this command")
-      } ${HOW_TO_RUN_OLD_VERSIONS}`;
+      return `${alone("The old version cannot be run with this command")} ` +
+        `${HOW_TO_RUN_OLD_VERSIONS}`;
     case "already-confirmed":
       return "This same skill, agent and judge were already confirmed as a regression, which a retry does not undo.";
   }

@@ -60,9 +60,8 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
         localTime(record.timestamp),
         versionOf(record),
         record.suiteName,
-        `${percent(record.passRate).padStart(6)} ${
-          isComplete(record) ? bar(record.passRate, cells) : ""
-        }`,
+        `${percent(record.passRate).padStart(6)} ` +
+        `${isComplete(record) ? bar(record.passRate, cells) : ""}`,
         change === null ? "" : signed(change),
         noteOn(row),
       ];

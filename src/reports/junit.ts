@@ -41,9 +41,8 @@ export function junitOf(results: Result[], refusals: Refusal[]): string {
     ...refused.map(({ member, tasks }) => suite(member, member, tasks, "NOT RUN")),
   ];
   const all = [...results.map(({ run }) => run), ...refused].flatMap(({ tasks }) => tasks);
-  return `<?xml version="1.0" encoding="UTF-8"?>\n${
-    element("testsuites", { name: "skilltrack", ...totals(all) }, nested(suites))
-  }\n`;
+  const root = element("testsuites", { name: "skilltrack", ...totals(all) }, nested(suites));
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${root}\n`;
 }
 
 function suite(name: string, classname: string, tasks: TaskRun[], verdict: string): string {

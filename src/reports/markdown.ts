@@ -32,10 +32,9 @@ export function markdownOf(
     ].join("\n\n");
   const full = report(false);
   if (full.length <= MOST_CHARS) return `${full}\n`;
-  const brief = report(true);
-  return `${
-    brief.slice(0, brief.length > MOST_CHARS ? brief.lastIndexOf("\n", MOST_CHARS) : undefined)
-  }\n\nCut to fit; the log has the rest.\n`;
+  const brief = `${report(true)}\n`;
+  const kept = brief.slice(0, brief.lastIndexOf("\n", MOST_CHARS));
+  return `${kept}\n\nCut to fit; the log has the rest.\n`;
 }
 
 function section(result: Result, withConvergence: boolean, brief: boolean): string {
@@ -51,9 +50,8 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
   if (brief) return verdict.filter(Boolean).join("\n\n");
 
   const failures = failuresIn(run.tasks).map(({ title, isError, reasons }) =>
-    `**${text(excerpt(title, 100))}**${isError ? " (not judged)" : ""}: ${
-      text(excerpt(reasons.join("; "), 400))
-    }`
+    `**${text(excerpt(title, 100))}**${isError ? " (not judged)" : ""}: ` +
+    `${text(excerpt(reasons.join("; "), 400))}`
   );
   const sides = against ? sideBySide(run.tasks, against) : [];
   return [

@@ -27,9 +27,8 @@ export async function readSkillAt(
   const top = topLevel && Deno.realPathSync(topLevel);
   if (!top || !isInside(top, dir)) {
     throw new InputError(
-      `${
-        shown(dir)
-      } is not in this project's git repository. Commit it, and check that git is installed.`,
+      `${shown(dir)} is not in this project's git repository. ` +
+        "Commit it, and check that git is installed.",
     );
   }
   const tree = await git(top, [
@@ -72,9 +71,8 @@ export async function readSkillAt(
     }
     if (!isFile(join(copy(dir), SKILL_FILE))) {
       throw new NotInRef(
-        `${shown(join(dir, SKILL_FILE))} is not in ${
-          quoted(ref)
-        }. Choose a ref that has it, or --against none.`,
+        `${shown(join(dir, SKILL_FILE))} is not in ${quoted(ref)}. ` +
+          "Choose a ref that has it, or --against none.",
       );
     }
     return readSkill(copy(dir), copy(root), suitePath && copy(suitePath));

@@ -32,9 +32,8 @@ export async function readSkill(dir: string, root: string, suitePath?: string): 
     const home = [dir, root].find((home) => isInside(home, real));
     if (home === undefined || isPrivate(pathFrom(home, real))) {
       throw new InputError(
-        `${shown(join(dir, path))} links to ${
-          home ? "a dot-file" : "a place outside the project"
-        }. ` +
+        `${shown(join(dir, path))} links to ` +
+          `${home ? "a dot-file" : "a place outside the project"}. ` +
           "Copy what it points at into the skill, or remove the link.",
       );
     }

@@ -58,10 +58,11 @@ function describe(test: Test, negated: boolean): string {
       return "is valid JSON";
     case "answer":
       return describeSearch(test.search, negated);
-    case "file":
-      return `${test.paths.join(" or ")} ${
-        test.search ? describeSearch(test.search, negated) : negated ? "does not exist" : "exists"
-      }`;
+    case "file": {
+      const exists = negated ? "does not exist" : "exists";
+      const claim = test.search ? describeSearch(test.search, negated) : exists;
+      return `${test.paths.join(" or ")} ${claim}`;
+    }
     case "command":
       return `${quoted(test.command)} succeeds`;
   }

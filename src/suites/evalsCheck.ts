@@ -77,12 +77,10 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
   if (type === undefined) throw new InputError(`the check has no text. Add ${addProse}`);
   throw new InputError(
     meaning
-      ? `the ${
-        quoted(type)
-      } check lacks what it looks for, or has a setting that no machine check has. Mend it, or add ${addProse}`
-      : `unknown check type ${quoted(type)}. ${
-        suggestion(type, [...CHECK_TYPES.keys()], `Add ${addProse}`)
-      }`,
+      ? `the ${quoted(type)} check lacks what it looks for, or has a setting that no machine ` +
+        `check has. Mend it, or add ${addProse}`
+      : `unknown check type ${quoted(type)}. ` +
+        `${suggestion(type, [...CHECK_TYPES.keys()], `Add ${addProse}`)}`,
   );
 }
 

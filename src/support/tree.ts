@@ -42,9 +42,8 @@ export async function readTree(
     bytes += info.isFile ? info.size : 0;
     if (++entries > LIMITS.skillFiles || bytes > LIMITS.skillBytes) {
       throw new InputError(
-        `${shown(start)} is over the limit of ${LIMITS.skillFiles} files or ${
-          inMib(LIMITS.skillBytes)
-        }, ` +
+        `${shown(start)} is over the limit of ${LIMITS.skillFiles} files or ` +
+          `${inMib(LIMITS.skillBytes)}, ` +
           `reached at ${path}. Move large files out, or list a skill's in a .gitignore inside it.`,
       );
     }

@@ -28,9 +28,8 @@ export function exactObject<E extends v.ObjectEntries>(
   return v.strictObject(entries, (issue) => {
     if (issue.expected !== "never") return describe(issue);
     const key = String(issue.input);
-    return `unknown key ${quoted(key)}. ${
-      suggestion(key, known, `Use one of: ${known.join(", ")}.`)
-    }`;
+    return `unknown key ${quoted(key)}. ` +
+      `${suggestion(key, known, `Use one of: ${known.join(", ")}.`)}`;
   });
 }
 

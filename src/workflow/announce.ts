@@ -10,9 +10,8 @@ export function announce({ plan, head: { run }, resumed }: Start): void {
   const { agent, judge } = plan.models!;
   const kept = resumed.length > 0 ? `, resuming with ${counted(resumed.length, "trial")} kept` : "";
   stderr.print([
-    `${run.member} ${versionOf(run)}: ${
-      counted(run.tasks.length, "task")
-    } from the suite ${run.suiteName}${kept}`,
+    `${run.member} ${versionOf(run)}: ` +
+    `${counted(run.tasks.length, "task")} from the suite ${run.suiteName}${kept}`,
     `Agent: ${agent.description}`,
     ...judge ? [`Judge: ${judge.description}`] : [],
   ]);
@@ -27,9 +26,8 @@ export function cautionsFor({ skill, suite, models, against, settings }: Plan): 
   );
   return [
     agent && !agent.skillHome && unseen.length > 0 &&
-    `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ${
-      unseen.join(" or ")
-    }. --agent can.`,
+    `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
+      `${unseen.join(" or ")}. --agent can.`,
     suite.unusedKeys.length > 0 &&
     `Nothing is judged by these keys in the suite: ${listed(suite.unusedKeys)}.`,
     settings.against !== undefined && !against &&

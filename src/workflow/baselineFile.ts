@@ -56,9 +56,8 @@ function pathInSuite({ root, configPath }: Project, text: string, flags: Flags):
     path === configPath
   ) {
     throw new InputError(
-      `The suite's baseline ${
-        quoted(text)
-      } must be a .json file in the project. Change it, or give --baseline.`,
+      `The suite's baseline ${quoted(text)} must be a .json file in the project. ` +
+        "Change it, or give --baseline.",
     );
   }
   if (flags.updateBaseline && existing === path) {

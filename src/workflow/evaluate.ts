@@ -22,9 +22,8 @@ export function startJournal(project: Project, head: Head, entries: Entry[] = []
     (error) =>
       stderr.say(
         "warning",
-        `Cannot keep answers in ${shown(project.runsDir)}: ${
-          reasonOf(error)
-        }. "show" and --resume will not have this run.`,
+        `Cannot keep answers in ${shown(project.runsDir)}: ${reasonOf(error)}. ` +
+          `"show" and --resume will not have this run.`,
       ),
   );
 }

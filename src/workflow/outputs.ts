@@ -33,9 +33,8 @@ export function checkOutputs(
     );
     if (taken.includes(place) || isRecord || basename(place) === SKILL_FILE) {
       throw new InputError(
-        `Writing ${
-          shown(place)
-        } would overwrite a file that skilltrack reads or writes. Choose another path.`,
+        `Writing ${shown(place)} would overwrite a file that skilltrack reads or writes. ` +
+          "Choose another path.",
       );
     }
     checkWritable(path);

@@ -23,12 +23,10 @@ export async function checkName(
   for (const dir of new Set(others)) {
     if (dir === member.dir || (await readSkill(dir, root, suitePath)).hash === skill.hash) continue;
     throw new InputError(
-      `${shown(join(member.dir, SKILL_FILE))} and ${
-        shown(join(dir, SKILL_FILE))
-      } are different skills named ` +
-        `${
-          quoted(member.name)
-        }, and would share one history. Rename one, or make one a link to the other.`,
+      `${shown(join(member.dir, SKILL_FILE))} and ${shown(join(dir, SKILL_FILE))} are ` +
+        "different skills named " +
+        `${quoted(member.name)}, and would share one history. ` +
+        "Rename one, or make one a link to the other.",
     );
   }
 }
@@ -58,25 +56,22 @@ function checkTask(task: Task, { skill, settings, models }: Plan): void {
     }
     if (test.kind === "file" && isPlainModel) {
       refuse(
-        `the check ${
-          quoted(label)
-        } looks at files, which a model over HTTP cannot write. ${useCli}`,
+        `the check ${quoted(label)} looks at files, which a model over HTTP cannot write. ` +
+          `${useCli}`,
       );
     }
   }
   for (const file of attachments) {
     if (isPlainModel && textOf(file.bytes) === undefined) {
       refuse(
-        `the attachment ${
-          quoted(file.path)
-        } is not UTF-8 text, so a model over HTTP cannot be sent it. ${useCli}`,
+        `the attachment ${quoted(file.path)} is not UTF-8 text, so a model over HTTP cannot ` +
+          `be sent it. ${useCli}`,
       );
     }
     if (!isPlainModel && !settings.allowCommands && configuresAgent(file)) {
       refuse(
-        `the attachment ${
-          quoted(file.path)
-        } sets up an agent CLI, and so can run commands. ${consent}`,
+        `the attachment ${quoted(file.path)} sets up an agent CLI, and so can run commands. ` +
+          `${consent}`,
       );
     }
   }

@@ -29,9 +29,8 @@ export async function recordShards(
   const member = memberName(project, target);
   if (run.member !== member) {
     throw new InputError(
-      `${files[0].path} is a shard of ${quoted(run.member)}, not of ${
-        quoted(member)
-      }. Name that skill.`,
+      `${files[0].path} is a shard of ${quoted(run.member)}, not of ${quoted(member)}. ` +
+        "Name that skill.",
     );
   }
   if (flags.suiteName || flags.select) {

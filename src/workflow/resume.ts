@@ -24,9 +24,8 @@ export function trialsToResume({ project, history }: Plan, head: Head): Entry[] 
     }).filter(([, differs]) => differs).map(([what]) => what);
     if (changed.length === 0) return last.entries.filter(({ trial }) => isJudged(trial));
     throw new InputError(
-      `Cannot resume ${run.member}: ${
-        changed.join(" and ")
-      } changed since that run began. Undo that, or run without --resume.`,
+      `Cannot resume ${run.member}: ${changed.join(" and ")} changed since that run began. ` +
+        "Undo that, or run without --resume.",
     );
   }
   throw new NothingToResume(

@@ -6,6 +6,7 @@ import {
   CLI,
   HISTORY,
   ids,
+  outcomeOf,
   plainRecord,
   Project,
   repoPath,
@@ -99,7 +100,21 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
     const peer = findPeer();
     const peerArgs =
       `skills --base-url ${server.url}/v1 --target m --judge m --concurrency 4 --workspace out --no-report --log-format silent`;
-    const contenders = [evalWith("`skilltrack eval`"), callsFloor(20, 4)];
+    const deno = (...args: string[]) => [Deno.execPath(), ...args];
+    const bundle = deno(
+      "bundle",
+      "--config",
+      repoPath("deno.json"),
+      "-o",
+      "app.js",
+      repoPath("main.ts"),
+    );
+    (await outcomeOf(project.spawn(bundle))).exits(0);
+    const bundled = {
+      name: "the same, after `deno bundle`",
+      command: deno("run", "-A", "app.js", "eval", "demo", ...server.flags()),
+    };
+    const contenders = [evalWith("`skilltrack eval`"), bundled, callsFloor(20, 4)];
     if (peer) {
       contenders.push({ name: "agent-skills-eval", command: [peer, ...peerArgs.split(" ")] });
     }
