@@ -235,7 +235,7 @@ Deno.test("eval refuses bad usage before any call, and records nothing", async (
     [["--suite"], "needs a value"],
     [["--suite", "gone.json"], "gone.json"],
     [["--only", "t9"], "matches no task"],
-    [["--junit", `${SKILL}/x.xml`], "Cannot write"],
+    [["--junit", "skills"], "Cannot write"],
     [["--benchmark", SUITE], "would overwrite"],
     [["--markdown", SKILL], "would overwrite"],
     [["--junit", HISTORY], "would overwrite"],
