@@ -21,7 +21,7 @@ const toggle = (help: string): Flag<v.BooleanSchema<undefined>> => ({ schema: v.
 const Provider = v.picklist(PROVIDER_NAMES);
 const Cli = v.picklist(CLI_NAMES);
 const Texts = v.array(Text);
-const upTo = (most: number) => v.pipe(Count, v.maxValue(most));
+const upTo = (most: number): v.GenericSchema<number> => v.pipe(Count, v.maxValue(most));
 
 const ShardSchema = v.pipe(
   v.string(),

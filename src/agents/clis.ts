@@ -141,7 +141,8 @@ function readOpencode({ stdout }: Exited): Output | undefined {
   const events = valuesIn(stdout);
   const [failure] = matching(OpencodeError, events);
   if (failure) return failed(JSON.stringify(failure.error ?? "an error"));
-  const stepsIn = (events: unknown[]) => matching(OpencodeStep, events).map(({ part }) => part);
+  const stepsIn = (events: unknown[]): v.InferOutput<typeof OpencodeStep>["part"][] =>
+    matching(OpencodeStep, events).map(({ part }) => part);
   const steps = stepsIn(events);
   // What it says before a tool call is narration, not the answer.
   const ending = events.slice(

@@ -2,7 +2,7 @@ import type { Refusal, Result } from "../evals/result.ts";
 import type { Flags } from "../flags.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
 import { inertJson } from "./inert.ts";
-import { paragraphs, toned } from "./layout.ts";
+import { type Line, paragraphs, toned } from "./layout.ts";
 import { printJson, stderr, stdout } from "./screen.ts";
 import { resultLines, summaryLines } from "./terminal.ts";
 
@@ -65,7 +65,7 @@ export async function publish(
       );
     }
     const { columns } = stdout;
-    const heading = ({ record }: Result) =>
+    const heading = ({ record }: Result): Line[] =>
       flags.all ? [toned("strong", `== ${record.member}`)] : [];
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
