@@ -28,6 +28,7 @@ export function starterSuite(member: string): string {
         type: "output_contains",
         value: member,
         case_sensitive: false,
+        description: "Names the skill",
       }],
     }],
   };

@@ -30,7 +30,7 @@ export function trendAdvice({ verdict, rates, slope }: Trend): string {
       return "ceiling. The last 3 runs passed everything; add harder tasks to learn more.";
     case "too-few": {
       const way = first === last
-        ? `level at ${last}`
+        ? `${new Set(rates).size > 1 ? "back" : "level"} at ${last}`
         : `${rates.at(-1)! > rates[0] ? "up" : "down"} from ${first} to ${last}`;
       return `too-few. ${versions} so far${rates.length > 1 ? `, ${way}` : ""}; a trend needs ` +
         `${FEWEST_VERSIONS}.`;

@@ -21,7 +21,7 @@ export function explain(result: Result): Explanation {
   const { gate, exitCode } = result;
   const details: [string, string | false | undefined][] = [
     [gate.verdict === "regression" ? "Broken" : "Worse", named(result, gate.broken, isWorse)],
-    [gate.basis === "lucky" ? "Rarely pass" : "Flaky", listed(gate.flaky.map(({ id }) => id))],
+    ["Flaky", listed(gate.flaky.map(({ id }) => id))],
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
@@ -124,7 +124,7 @@ function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => b
 
 function nextStep(result: Result): string | undefined {
   const { gate, record, exitCode, recording, baseline } = result;
-  const member = /^[\w.-]+$/.test(record.member) ? record.member : "<member>";
+  const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
   const isRecorded = recording === "recorded" || recording === "already-recorded";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {

@@ -4,6 +4,7 @@ import type { GateResult } from "../evals/gate/gate.ts";
 import type { Tally } from "../evals/gate/units.ts";
 import type { Result } from "../evals/result.ts";
 import { highest } from "../support/numbers.ts";
+import { listed } from "../support/text.ts";
 
 const MOST_EVIDENCE = 4;
 
@@ -26,15 +27,15 @@ export function evidenceOf({ gate }: Result): string | undefined {
     .filter(Boolean).join(" ");
 }
 
-function basisOf({ basis, verdict }: GateResult): string | undefined {
+function basisOf({ basis, excused = [] }: GateResult): string | undefined {
   const alone = (why: string): string => `${why}, so the threshold rule decided alone.`;
   switch (basis) {
     case "outlier":
       return "A total this low has a chance of at most 1 in 500, going by the last runs.";
     case "lucky":
-      return verdict === "noise"
-        ? "The best run was lucky: it passed tasks that rarely pass."
-        : undefined;
+      return `The best run was lucky to pass what rarely passes: ${
+        listed([...new Set(excused.map(({ id }) => id))])
+      }.`;
     case "confirm-never":
       return alone("With --confirm never or --update-baseline there are no extra trials");
     case "no-agent":
@@ -67,7 +68,7 @@ export function causeOf({ gate: { basis, drop }, record }: Result): string | und
         : "the skill was edited",
     );
   }
-  if (changes.length > 0) return `Since that run, ${changes.join(", and ")}.`;
+  if (changes.length > 0) return `Since the better run, ${changes.join(", and ")}.`;
   if (isKnown && drop!.shared === 0) {
     return "The skill is unchanged, but every task in the suite is new.";
   }

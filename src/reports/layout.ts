@@ -45,7 +45,7 @@ export function clipped(span: Span, width: number): Span {
 }
 
 /** A label, and beside it text that wraps under itself. */
-export function hanging(label: Span, body: Span, columns: number): Line[] {
+export function hanging(label: Span, body: Span, columns: number, margin?: Span): Line[] {
   const indent = widthOf(textIn(label));
   const width = Math.max(20, columns - indent);
   const lines: string[] = [];
@@ -61,7 +61,7 @@ export function hanging(label: Span, body: Span, columns: number): Line[] {
   return [...lines, rest].map((
     line,
     i,
-  ) => [i === 0 ? label : " ".repeat(indent), withText(body, line)]);
+  ) => [i === 0 ? label : margin ?? " ".repeat(indent), withText(body, line)]);
 }
 
 /** Joins blocks of lines, with a blank line between those that are not empty. */

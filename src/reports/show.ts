@@ -3,6 +3,8 @@ import type { TaskRun, Trial } from "../evals/run.ts";
 import { duration, localTime, percent, versionOf } from "./format.ts";
 import { hanging, labelled, type Line, paragraphs, type Span, toned } from "./layout.ts";
 
+const GUTTER = toned("faint", "  │ ");
+
 const mark = (passed: boolean, indent = ""): Span =>
   passed ? toned("good", `${indent}✓ `) : toned("bad", `${indent}✗ `);
 
@@ -50,9 +52,7 @@ function trialLines(task: TaskRun, trial: Trial, number: string, columns: number
   const quote = (title: string, text?: string): Line[] =>
     !text ? [] : [
       toned("faint", `  ${title}`),
-      ...text.trimEnd().split(/\r?\n/).flatMap((line) =>
-        hanging(toned("faint", "  │ "), line, columns)
-      ),
+      ...text.trimEnd().split(/\r?\n/).flatMap((line) => hanging(GUTTER, line, columns, GUTTER)),
     ];
   const because = (reason?: string): Line[] =>
     reason ? hanging("    ", toned("faint", reason), columns) : [];

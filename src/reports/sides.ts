@@ -21,7 +21,7 @@ export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
   return [
     ...tasks.map((task, i) => [task.id, cell(task), cell(against.tasks[i])]),
     total("Pass rate", (tasks) => percent(passRateOf(tasks.map(outcomeOf)))),
-    total("Tokens", (tasks) => `${spentOn(tasks, "tokens")}`),
+    total("Tokens", (tasks) => `${spentOn(tasks, "tokens") || "n/a"}`),
     total("Time", (tasks) => duration(spentOn(tasks, "durationMs"))),
   ];
 }

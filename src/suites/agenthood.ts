@@ -118,6 +118,11 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
   if (flags && !type.endsWith("regex")) {
     throw new InputError(`"flags" has no effect on "${type}". Drop it, or use the type "regex".`);
   }
+  if (assertion.path && !type.startsWith("file_")) {
+    throw new InputError(
+      `"path" has no effect on "${type}". Drop it, or use the type "file_contains".`,
+    );
+  }
   const literal = (): Search => ({ patterns: [{ literal: field("target") }] });
 
   const test = (): Test => {

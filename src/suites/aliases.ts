@@ -67,12 +67,15 @@ export function spelt(
 }
 
 /** Keys that only describe something, so that nobody expects them to be judged. */
-const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes"];
+const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes", "score"];
+
+export function unknownKeys(object: object, known: readonly string[]): string[] {
+  return Object.keys(object).filter((key) => !known.includes(key) && !LABEL_KEYS.includes(key));
+}
 
 /** Authors add keys of their own, which pass. A likely slip of the pen does not. */
 export function noteOwnKeys(object: object, known: readonly string[], own: Set<string>): void {
-  for (const key of Object.keys(object)) {
-    if (known.includes(key) || LABEL_KEYS.includes(key) || own.has(key)) continue;
+  for (const key of unknownKeys(object, known)) {
     const meant = known.find((name) => isNearMiss(key, name));
     if (meant) throw new InputError(`unknown key ${quoted(key)}. Did you mean "${meant}"?`);
     own.add(key);

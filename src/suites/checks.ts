@@ -53,9 +53,9 @@ function describe(test: Test, negated: boolean): string {
     case "prose":
       return test.text;
     case "exact":
-      return `is exactly ${quoted(test.text)}`;
+      return `is ${negated ? "not " : ""}exactly ${quoted(test.text)}`;
     case "json":
-      return "is valid JSON";
+      return `is ${negated ? "not " : ""}valid JSON`;
     case "answer":
       return describeSearch(test.search, negated);
     case "file": {
@@ -64,7 +64,7 @@ function describe(test: Test, negated: boolean): string {
       return `${test.paths.join(" or ")} ${claim}`;
     }
     case "command":
-      return `${quoted(test.command)} succeeds`;
+      return `${quoted(test.command)} ${negated ? "fails" : "succeeds"}`;
   }
 }
 

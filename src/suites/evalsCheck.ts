@@ -3,7 +3,7 @@ import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { Count, Text, validate } from "../support/validate.ts";
-import { ALIASES, CHECK_TYPES, type Meaning, noteOwnKeys, spelt } from "./aliases.ts";
+import { ALIASES, CHECK_TYPES, type Meaning, noteOwnKeys, spelt, unknownKeys } from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
 import type { Check, Search, Test } from "./suite.ts";
@@ -35,7 +35,9 @@ const has = (fields: Fields, ...parts: Part[]): boolean =>
 
 function textsOf(fields: Fields, part: Part): string[] {
   return spelt(fields, part).flatMap(([key, value]) => at(key, () => validate(Texts, value)))
-    .map(String).filter((text) => text.trim() !== "");
+    .map((text) => part === "type" || part === "prose" ? String(text).trim() : String(text)).filter(
+      Boolean,
+    );
 }
 
 /** Reads one entry of an evals.json case's list of checks. */
@@ -50,10 +52,15 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
   const [label] = textsOf(fields, "prose");
   const { weight } = fields;
 
+  const isFlipped = spelt(fields, "negated").some(([key, value]) =>
+    at(key, () => validate(v.boolean(), value))
+  );
+  // Beside prose, authors write keys of all kinds, so only a machine check's can be slips.
+  if (meaning) noteOwnKeys(fields, CHECK_KEYS, ownKeys);
+  else for (const key of unknownKeys(fields, CHECK_KEYS)) ownKeys.add(key);
+
   const test = meaning && testOf(meaning, fields);
   if (test) {
-    noteOwnKeys(fields, CHECK_KEYS, ownKeys);
-    const isFlipped = spelt(fields, "negated").some(([, value]) => value === true);
     return checkOf(test, { weight, label, negated: (meaning.negated ?? false) !== isFlipped });
   }
 
@@ -66,8 +73,8 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
       : undefined);
   if (text !== undefined) {
     // What was meant for a machine still tells the judge what to look for.
-    const hasDetail = meaning ||
-      (label !== undefined && has(fields, "regex", "literal", "path", "negated"));
+    const hasDetail = meaning || isFlipped ||
+      (label !== undefined && has(fields, "regex", "literal", "path"));
     return checkOf(
       prose(hasDetail ? `${text}\nAs its author wrote it: ${JSON.stringify(entry)}` : text),
       { weight, label: text },

@@ -3,7 +3,7 @@ import { at, InputError } from "../support/errors.ts";
 import { listed, quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
-import { ALIASES, noteOwnKeys, spelt } from "./aliases.ts";
+import { ALIASES, noteOwnKeys, spelt, unknownKeys } from "./aliases.ts";
 import { ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
 import { readCheck } from "./evalsCheck.ts";
 import type { Check, Suite, TaskSpec } from "./suite.ts";
@@ -64,7 +64,12 @@ function readCase(entry: unknown, position: string, unusedKeys: Set<string>): Ta
   const reference = joined(spelt(fields, "reference"));
   const checks = readChecks(fields, unusedKeys);
   if (checks.length === 0 && reference === undefined) {
-    throw new InputError('there is nothing to judge. Add "expected_output" or "assertions".');
+    const own = listed(unknownKeys(fields, CASE_KEYS));
+    throw new InputError(
+      `there is nothing to judge${
+        own && ` (no meaning is known for ${own})`
+      }. Add "expected_output" or "assertions".`,
+    );
   }
   return {
     id: fields.id || (typeof fields.name === "string" && fields.name) || position,

@@ -29,9 +29,9 @@ export function literalPattern(text: string, flags: string): Pattern {
 
 /** Under "contains", a `pattern` may be `a|b` or `run(x)`. Either reading may match. */
 export function eitherPattern(text: string, flags: string): Pattern {
-  // As a regex, `[TODO]`, `...` or `| Name |` would match almost anything.
+  // As a regex, `[user-story]`, `...` or `| Name |` would match almost anything.
   const isPlain = text.search(SPECIAL) < 0 ||
-    /^(\[[^\]\\-]*\]|\.+)$|^\||[^\\]\|$|\|\|/.test(text);
+    /^(\[(?=.*[A-Za-z]{3})[\w -]*\]|\.+)$|^\||[^\\]\|$|\|\|/.test(text);
   try {
     return isPlain ? literalPattern(text, flags) : { literal: text, ...regexPattern(text, flags) };
   } catch (error) {

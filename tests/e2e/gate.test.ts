@@ -173,6 +173,15 @@ Deno.test("accept lowers the bar, and rewrites no line", async () => {
   (await project.eval(...ECHO_SKILL)).exits(1).says("below iteration 3");
 });
 
+Deno.test("a regression in a narrowed run is not held against the whole suite", async () => {
+  const agent = ["--command", 'cat "$SKILLTRACK_SKILL"; echo $$'];
+  using project = await afterGoodRun(20, agent);
+  await project.commit();
+  project.skill(ids(19));
+  (await project.eval(...agent, "--only", "t19", "--against", "main")).exits(1);
+  (await project.eval(...agent)).exits(0);
+});
+
 Deno.test("--against none shows what the skill adds, and records only the skill's run", async () => {
   using project = new Project(2);
   await using server = new ModelServer(({ system }) => `${system} [t1]`);

@@ -41,6 +41,8 @@ Deno.test("machine checks in evals.json mean what their authors meant", async ()
     [0, { type: "output_contains", pattern: "| Name |" }],
     [1, { type: "output_not_contains", pattern: "[Todo See]" }],
     [0, { type: "contains", value: "run", negate: true }],
+    [0, { type: " contains", pattern: "[user-story]" }],
+    [0, { type: "not_contains", values: ["\n", "TODO"] }],
     [1, { type: "contains", text: "RUN", case_sensitive: false }],
     [1, { type: "regex", pattern: "\\Afeat.*1\\Z", flags: "s" }],
     [1, { type: "contains_pattern", pattern: "(?i)^FEAT" }],

@@ -24,22 +24,29 @@ export interface Flips {
 
 export interface Inquired {
   drop?: Drop;
-  /** Whether the drop was dismissed, and if so for which reason. */
-  dismissed?: "flaky" | "lucky";
+  isNoise: boolean;
+  /** Units that passed in the reference only by luck. */
+  excused?: Unit[];
   current?: Evidence;
   old?: Evidence;
 }
 
 const UNTRIED: Tally = { passes: 0, trials: 0 };
 
-export function flipsIn(run: EvalRunRecord, { drop, dismissed, current, old }: Inquired): Flips {
+export function flipsIn(
+  run: EvalRunRecord,
+  { drop, isNoise, excused = [], current, old }: Inquired,
+): Flips {
   const tasks = drop ? unitsOf(drop.reference, run, "tasks") : [];
   const checks = drop ? unitsOf(drop.reference, run, "checks") : [];
   const suspects = (drop?.level === "checks" ? checks : tasks).filter(isWorse);
 
-  const lasting = dismissed === "lucky" ? [] : neverPassed(suspects, current);
+  const lucky = new Set(excused.map(({ fingerprint, check }) => `${fingerprint} ${check}`));
+  const lasting = neverPassed(suspects, current).filter(({ fingerprint, check }) =>
+    !lucky.has(`${fingerprint} ${check}`)
+  );
   // In a broad, shallow regression every suspect still passes now and then.
-  const culprits = dismissed || lasting.length > 0 ? lasting : suspects;
+  const culprits = isNoise || lasting.length > 0 ? lasting : suspects;
   const broken = new Set(culprits.map((unit) => unit.fingerprint));
   return {
     broken: tasks.filter((task) => broken.has(task.fingerprint)),

@@ -13,7 +13,7 @@ import { type Flips, flipsIn } from "./flips.ts";
 import type { Finding } from "./inquiry.ts";
 import { type Drop, findDrops } from "./reference.ts";
 import { outweighs, standingRegression } from "./standing.ts";
-import { isWorse, unitsOf } from "./units.ts";
+import { isWorse, type Unit, unitsOf } from "./units.ts";
 
 export type Confirm = "auto" | "always" | "never";
 
@@ -50,6 +50,7 @@ interface Ruling {
   verdict: Verdict;
   drop?: Drop;
   basis?: Finding | NoEvidence;
+  excused?: Unit[];
 }
 
 export interface GateResult extends Ruling, Flips {
@@ -82,8 +83,9 @@ class Gate {
   constructor(input: GateInput) {
     const { run, tasks, trials, history, accepted } = this.#input = input;
     this.#current = trials && new Evidence(trials.current, tasks);
-    // Accepting a regression makes it the normal state.
-    this.#standing = standingRegression(run, history.filter((earlier) => earlier !== accepted));
+    // Accepting a regression makes it the normal state, and a narrowed run's is not the suite's.
+    const telling = history.filter((earlier) => earlier !== accepted && !earlier.narrowed);
+    this.#standing = standingRegression(run, telling);
     this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
     const seen = history.filter((earlier) => earlier.noise && sameModels(earlier, run));
     this.#knownNoise = strongest([this.#noiseInRepeats, ...seen.map(({ noise }) => noise)]);
@@ -147,7 +149,7 @@ class Gate {
     // Most runs raise no alarm, and need not load the statistics.
     const { inquire } = await import("./inquiry.ts");
     try {
-      const basis = await inquire({
+      const { basis, excused } = await inquire({
         run,
         drop,
         threshold,
@@ -157,7 +159,12 @@ class Gate {
         knownNoise: this.#knownNoise,
       });
       const isDismissed = basis === "flaky" || basis === "lucky";
-      return { verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass", drop, basis };
+      return {
+        verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass",
+        drop,
+        basis,
+        excused,
+      };
     } catch (error) {
       if (!(error instanceof CutShort)) throw error;
       return { verdict: "inconclusive", drop };
@@ -165,14 +172,15 @@ class Gate {
   }
 
   #resultOf(ruling: Ruling): GateResult {
-    const { verdict, drop, basis } = ruling;
+    const { verdict, drop, basis, excused } = ruling;
     const current = this.#current;
-    const dismissed = verdict !== "noise" ? undefined : basis === "lucky" ? basis : "flaky";
+    const old = this.#older.get(drop?.reference.skillHash);
     const flips = flipsIn(this.#input.run, {
       drop,
-      dismissed,
+      isNoise: verdict === "noise",
+      excused,
       current,
-      old: this.#older.get(drop?.reference.skillHash),
+      old,
     });
     const evidence = [...this.#older.values(), ...current ? [current] : []];
     return {

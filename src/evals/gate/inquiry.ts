@@ -11,6 +11,12 @@ import { isWorse, pooled, resultsIn, type Unit, unitsOf } from "./units.ts";
 /** What an inquiry can find. The last two dismiss the drop. */
 export type Finding = "edit" | "outlier" | "stays-broken" | "lucky" | "flaky";
 
+export interface Findings {
+  basis: Finding;
+  /** With `lucky`, the units whose pass in the reference was luck. */
+  excused?: Unit[];
+}
+
 export interface Inquiry {
   run: EvalRunRecord;
   drop: Drop;
@@ -30,7 +36,7 @@ const LUCK_RUNS = 100;
 const FAR_UNDER = 0.1;
 
 /** Steps 2 to 5: gathers evidence on a drop. Throws `CutShort` if it cannot. */
-export async function inquire(inquiry: Inquiry): Promise<Finding> {
+export async function inquire(inquiry: Inquiry): Promise<Findings> {
   const { run, drop, threshold, sound, current, old } = inquiry;
   const units = unitsOf(drop.reference, run, drop.level);
   const recent = resultsIn(sound.slice(-RECENT_RUNS));
@@ -44,10 +50,10 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     const isFarUnder = exceeds(mean(units.map((unit) => usualRate(unit) - unit.now)), FAR_UNDER);
     if (
       await editMadeItWorse(suspects, { current, old }, usualRate, isFarUnder ? LONG : USUAL)
-    ) return "edit";
+    ) return { basis: "edit" };
   }
   // A drop within the threshold is only ever held against the edit.
-  if (!exceeds(drop.size, threshold)) return "flaky";
+  if (!exceeds(drop.size, threshold)) return { basis: "flaky" };
 
   // One task's checks are not independent, so their total has no known spread.
   if (drop.level === "tasks") {
@@ -55,20 +61,23 @@ export async function inquire(inquiry: Inquiry): Promise<Finding> {
     const chance = chanceOfTotal(
       units.map((unit) => ({ now: pooled(today(unit)), earlier: pooled(recent(unit)) })),
     );
-    if (chance <= OUTLIER_CHANCE) return "outlier";
+    if (chance <= OUTLIER_CHANCE) return { basis: "outlier" };
   }
 
   const allowed = threshold * units.length;
-  if (!loseTooMuch(suspects, current, allowed)) return "flaky";
+  if (!loseTooMuch(suspects, current, allowed)) return { basis: "flaky" };
   const past = resultsIn(sound.slice(-LUCK_RUNS));
   const rare = sameModels(run, drop.reference)
     ? suspects.filter((unit) => rarelyPasses(past(unit)))
     : [];
   const lucky = new Set(old ? await failedByOld(rare, old) : rare);
   const others = suspects.filter((unit) => !lucky.has(unit));
-  if (await staysBroken(others, current, allowed, usualRate)) return "stays-broken";
-  if (!loseTooMuch(suspects, current, allowed)) return "flaky";
+  if (await staysBroken(others, current, allowed, usualRate)) return { basis: "stays-broken" };
+  if (!loseTooMuch(suspects, current, allowed)) return { basis: "flaky" };
   const isRandom = [inquiry.knownNoise, old?.noise].includes("grades");
-  if (isRandom || await showsNoise(units, past, current)) return "lucky";
-  return await staysBroken(suspects, current, allowed, usualRate) ? "stays-broken" : "flaky";
+  if (isRandom || await showsNoise(units, past, current)) {
+    return { basis: "lucky", excused: [...lucky] };
+  }
+  const isLasting = await staysBroken(suspects, current, allowed, usualRate);
+  return { basis: isLasting ? "stays-broken" : "flaky" };
 }

@@ -104,6 +104,20 @@ Deno.test("runGate() calls a rare pass luck only if the agent is random", async 
   }
 });
 
+Deno.test("runGate() excuses only the task that rarely passes, and still names the other", async () => {
+  const simulation = new Simulation(() => 0.5);
+  for (const first of [0, 0, 0, 1]) {
+    simulation.versions.set("v", [first, ...Array(9).fill(1)]);
+    simulation.remember("v");
+  }
+  simulation.history[0].noise = "grades";
+  simulation.versions.set("v", [0, 0, ...Array(8).fill(1)]);
+  const { basis, flaky, broken } = await simulation.evaluate("v");
+  assertEquals([basis, flaky.map(({ id }) => id), broken.map(({ id }) => id)], ["lucky", ["t0"], [
+    "t1",
+  ]]);
+});
+
 Deno.test("chanceOfTotal() is a binomial tail when the rates are equal", () => {
   const tasks = (failed: number) =>
     Array.from({ length: 4 }, (_, i) => {

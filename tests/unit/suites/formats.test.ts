@@ -51,6 +51,22 @@ Deno.test("readEvalsJson() lets an author's keys pass, but not a near miss", () 
   }
 });
 
+Deno.test("readEvalsJson() never drops a key that changes a check's meaning", () => {
+  const read = (check: unknown) => caseOf({ prompt: "p", assertions: [check] }).checks[0];
+  assertThrows(
+    () => read({ type: "contains", value: "x", negate: "true" }),
+    InputError,
+    "true or false",
+  );
+  assertThrows(
+    () => read({ type: "contains", valeu: "x", description: "d" }),
+    InputError,
+    '"value"',
+  );
+  assertThrows(() => read({ type: "contains", value: "x", min_count: 3 }), InputError, "setting");
+  assert(JSON.stringify(read({ check: "Names the price", negate: true }).test).includes("negate"));
+});
+
 Deno.test("readEvalsJson() names every case that it refuses", () => {
   const cases = [
     { id: "a", prompt: "p" },
