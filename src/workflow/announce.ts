@@ -1,3 +1,4 @@
+import type { EvalRunRecord } from "../evals/record.ts";
 import { versionOf } from "../reports/format.ts";
 import { stderr } from "../reports/screen.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
@@ -19,12 +20,17 @@ export function announce({ plan, head: { run }, resumed }: Start): void {
 }
 
 /** What the user should know before the first call, though it stops nothing. */
-export function cautionsFor({ skill, suite, models, against, settings }: Plan): string[] {
+export function cautionsFor({ skill, suite, models, against, settings, history }: Plan): string[] {
   const agent = models?.agent;
   const unseen = ["references/", "scripts/"].filter((folder) =>
     skill.files.some(({ path }) => path.startsWith(folder))
   );
+  const twin = lookalikeOf(suite.name, history.runs);
   return [
+    twin !== undefined &&
+    `Runs of the suite ${JSON.stringify(twin)} are not compared: this one is ${
+      JSON.stringify(suite.name)
+    }.`,
     agent && !agent.skillHome && unseen.length > 0 &&
     `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
       `${unseen.join(" or ")}. --agent can.`,
@@ -35,4 +41,14 @@ export function cautionsFor({ skill, suite, models, against, settings }: Plan): 
     against && !against.skill && agent?.label.startsWith("cli:") &&
     "An agent CLI also loads your personal skills. If this one is among them, the comparison is spoilt.",
   ].filter((caution) => typeof caution === "string");
+}
+
+/** A suite in the history whose name differs only in case, width or punctuation. */
+function lookalikeOf(name: string, runs: EvalRunRecord[]): string | undefined {
+  const fold = (text: string): string =>
+    text.normalize("NFKC").toLowerCase().replace(/[\s._-]/g, "");
+  const others = new Set(
+    runs.filter(({ suiteName }) => suiteName !== name).map(({ suiteName }) => suiteName),
+  );
+  return [...others].find((other) => fold(other) === fold(name));
 }

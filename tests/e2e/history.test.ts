@@ -44,6 +44,12 @@ Deno.test("--history prints a table that fits, and warns once of bad lines", asy
   assertEquals([runs.length, runs[0].iteration, runs[0].change.toFixed(1)], [1, 3, "-0.2"]);
 });
 
+Deno.test("eval says when the history has its suite under a slightly different name", async () => {
+  using project = new Project();
+  project.seed(plainRecord(1, { suiteName: "Main " }));
+  (await project.eval(...ECHO_SKILL)).exits(0).says('Runs of the suite "Main " are not compared');
+});
+
 Deno.test("status, show and diff tell what happened", async () => {
   using project = await afterRegression();
   assertMatch(
