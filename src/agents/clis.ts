@@ -164,7 +164,7 @@ export const CLIS: Record<CliName, Cli> = {
     writeArgs: ["--permission-mode", "acceptEdits"],
     permissionFlags: ["--permission-mode", "--dangerously-skip-permissions"],
     skillHome: ".claude/skills",
-    // With this set, it takes itself for a nested session and refuses to start.
+    // With this set, it takes itself for a nested run and refuses to start.
     env: { CLAUDECODE: undefined },
     read: readClaude,
   },

@@ -11,7 +11,7 @@ import { announce } from "../workflow/announce.ts";
 import { evaluate, runShard } from "../workflow/evaluate.ts";
 import { checkOutputs } from "../workflow/outputs.ts";
 import { planFor } from "../workflow/prepare.ts";
-import { withSession } from "../workflow/session.ts";
+import { withResources } from "../workflow/resources.ts";
 import { type Start, startOf } from "../workflow/start.ts";
 import type { Invocation } from "./invocation.ts";
 
@@ -36,18 +36,18 @@ export default async function run({ project, operands, flags }: Invocation): Pro
   );
   starts.forEach(announce);
   if (flags.shard) return printShard(starts[0]);
-  const results = starts.length === 0 ? [] : await withSession(
+  const results = starts.length === 0 ? [] : await withResources(
     starts[0].plan.settings,
-    (session) => Promise.all(starts.map((start) => evaluate(start, session))),
+    (resources) => Promise.all(starts.map((start) => evaluate(start, resources))),
   );
   return publish(results, refusals, flags);
 }
 
 async function printShard(start: Start): Promise<number> {
   const { suite, settings } = start.plan;
-  const { run, stopped } = await withSession(settings, async (session) => ({
-    run: await runShard(start, session),
-    stopped: session.budget.stopped,
+  const { run, stopped } = await withResources(settings, async (resources) => ({
+    run: await runShard(start, resources),
+    stopped: resources.budget.stopped,
   }));
   const order = narrow(suite.tasks, settings.only, settings.tag).map((
     { fingerprint },

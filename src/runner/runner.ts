@@ -20,7 +20,7 @@ export interface Watcher {
 }
 
 /** What all the runs of one command share. */
-export interface Session {
+export interface Resources {
   pool: Pool;
   budget: Budget;
   watcher: Watcher;
@@ -31,15 +31,15 @@ const keyOf = ({ skill, task, number }: Omit<Entry, "trial">): string =>
 
 /** Runs the trials of one run, and journals each as it ends. */
 export class Runner {
-  readonly #session: Session;
+  readonly #resources: Resources;
   readonly #cast: Cast;
   readonly #journal: Journal;
   readonly #resumed: Map<string, Trial>;
   readonly #started = new Map<string, number>();
 
   /** `resumed` holds the trials of an unfinished run, which are not paid for again. */
-  constructor(session: Session, cast: Cast, journal: Journal, resumed: Entry[] = []) {
-    this.#session = session;
+  constructor(resources: Resources, cast: Cast, journal: Journal, resumed: Entry[] = []) {
+    this.#resources = resources;
     this.#cast = cast;
     this.#journal = journal;
     this.#resumed = new Map(
@@ -49,7 +49,7 @@ export class Runner {
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
   async trial(task: Task, skill: Skill | undefined, purpose?: string): Promise<Trial> {
-    const { pool, budget, watcher } = this.#session;
+    const { pool, budget, watcher } = this.#resources;
     const version = skill?.hash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
     this.#started.set(version + task.fingerprint, number + 1);

@@ -5,7 +5,7 @@ import { errorOf, type Run } from "../evals/run.ts";
 import type { Project } from "../project/project.ts";
 import { stderr } from "../reports/screen.ts";
 import { type Entry, type Head, type Journal, Journals } from "../runner/journal.ts";
-import { Runner, type Session } from "../runner/runner.ts";
+import { type Resources, Runner } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { reasonOf } from "../support/errors.ts";
 import { git } from "../support/git.ts";
@@ -30,11 +30,11 @@ export function startJournal(project: Project, head: Head, entries: Entry[] = []
 
 export function runnerFor(
   plan: Plan,
-  session: Session,
+  resources: Resources,
   journal: Journal,
   resumed?: Entry[],
 ): Runner {
-  return new Runner(session, { member: plan.member.name, ...plan.models! }, journal, resumed);
+  return new Runner(resources, { member: plan.member.name, ...plan.models! }, journal, resumed);
 }
 
 async function runTasks({ plan, head }: Start, runner: Runner): Promise<Run> {
@@ -47,19 +47,19 @@ async function runTasks({ plan, head }: Start, runner: Runner): Promise<Run> {
 }
 
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
-export async function runShard(start: Start, session: Session): Promise<Run> {
+export async function runShard(start: Start, resources: Resources): Promise<Run> {
   const journal = startJournal(start.plan.project, start.head, start.resumed);
-  const run = await runTasks(start, runnerFor(start.plan, session, journal, start.resumed));
+  const run = await runTasks(start, runnerFor(start.plan, resources, journal, start.resumed));
   if (!run.tasks.some(errorOf)) journal.finish();
   return run;
 }
 
 /** Runs the suite, reaches a verdict and records the run. */
-export async function evaluate(start: Start, session: Session): Promise<Result> {
+export async function evaluate(start: Start, resources: Resources): Promise<Result> {
   const { plan, head, resumed } = start;
   const { against, skill, settings } = plan;
   const journal = startJournal(plan.project, head, resumed);
-  const runner = runnerFor(plan, session, journal, resumed);
+  const runner = runnerFor(plan, resources, journal, resumed);
 
   // To run one version twice would cost calls and show only noise.
   const isOther = against && against.skill?.hash !== skill.hash;
@@ -70,7 +70,7 @@ export async function evaluate(start: Start, session: Session): Promise<Result> 
   const result = await conclude({
     ...plan,
     run,
-    budget: session.budget,
+    budget: resources.budget,
     trials: trialsFor(plan, runner),
     isResumable: true,
     other: against && {

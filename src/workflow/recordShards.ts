@@ -15,7 +15,7 @@ import { runnerFor, startJournal, trialsFor } from "./evaluate.ts";
 import type { Plan } from "./plan.ts";
 import { planFor, suiteHashOf } from "./prepare.ts";
 import { concludeByRule, standalone } from "./record.ts";
-import { withSession } from "./session.ts";
+import { withResources } from "./resources.ts";
 import { type Start, startOf } from "./start.ts";
 
 /** Joins shards into one run and, if their agent is at hand, puts it through the whole gate. */
@@ -50,14 +50,14 @@ export async function recordShards(
   if (!plan.models) return concludeByRule({ ...plan, run });
 
   announce(start);
-  return withSession(plan.settings, async (session) => {
+  return withResources(plan.settings, async (resources) => {
     const journal = startJournal(project, { run });
     journal.finish();
     return await conclude({
       ...plan,
       run,
-      budget: session.budget,
-      trials: trialsFor(plan, runnerFor(plan, session, journal)),
+      budget: resources.budget,
+      trials: trialsFor(plan, runnerFor(plan, resources, journal)),
     });
   });
 }

@@ -2,7 +2,7 @@ import type { Settings } from "../project/settings.ts";
 import { Progress } from "../reports/progress.ts";
 import { Budget } from "../runner/budget.ts";
 import { Pool } from "../runner/pool.ts";
-import type { Session } from "../runner/runner.ts";
+import type { Resources } from "../runner/runner.ts";
 import { Interrupted } from "../support/errors.ts";
 import { IS_WINDOWS } from "../support/paths.ts";
 
@@ -14,9 +14,9 @@ const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
  * Lends `use` one pool and one budget for all its trials. Children run in
  * process groups of their own, so a signal is caught here and passed on.
  */
-export async function withSession<T>(
+export async function withResources<T>(
   settings: Settings,
-  use: (session: Session) => Promise<T>,
+  use: (resources: Resources) => Promise<T>,
 ): Promise<T> {
   const interrupt = new AbortController();
   const listeners = SIGNALS.map(([signal, code]) =>
