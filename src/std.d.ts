@@ -4,6 +4,9 @@
 declare module "@std/async/delay" {
   export function delay(ms: number, options?: { signal?: AbortSignal }): Promise<void>;
 }
+declare module "@std/bytes/equals" {
+  export function equals(a: Uint8Array, b: Uint8Array): boolean;
+}
 declare module "@std/cli/parse-args" {
   export interface ParseOptions {
     alias?: Record<string, string>;

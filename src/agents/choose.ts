@@ -43,7 +43,7 @@ export function overlay(below: Choice, above: Choice): Choice {
   return replaces ? given : { ...below, ...given };
 }
 
-/** Builds the agent for a choice.  */
+/** Builds the agent for a choice. */
 export async function agentFor(choice: Choice, options: AgentOptions): Promise<Agent> {
   const { prefix } = options;
   const kinds =

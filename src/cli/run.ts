@@ -34,7 +34,7 @@ async function dispatch(args: Args): Promise<number> {
   if (name !== undefined && !Object.hasOwn(COMMANDS, name)) {
     throw new InputError(
       `Unknown command ${quoted(name)}. ` +
-        `${suggestion(name, Object.keys(COMMANDS), "See skilltrack --help.")}`,
+        suggestion(name, Object.keys(COMMANDS), "See skilltrack --help."),
     );
   }
   if (wantsHelp || name === undefined) {

@@ -28,9 +28,11 @@ export default async function accept({ project, operands, flags }: Invocation): 
   const iteration = iterationOf(timeline, run);
   if (flags.json) {
     printJson({ member, suiteName: run.suiteName, iteration, accepted: run });
-  } else {stdout.print([
+  } else {
+    stdout.print([
       `Accepted iteration ${iteration} of ${member} on ${run.suiteName}. ` +
       `The bar is now ${percent(run.passRate)}.`,
-    ]);}
+    ]);
+  }
   return EXIT.pass;
 }

@@ -25,8 +25,10 @@ export default function clear({ project, operands, flags }: Invocation): number 
     new Journals(project.runsDir, member).remove();
   }
   if (flags.json) printJson({ member, cleared, runs });
-  else {stdout.print([
+  else {
+    stdout.print([
       cleared ? `Deleted ${what}.` : exists ? "Nothing was deleted." : `${member} has no history.`,
-    ]);}
+    ]);
+  }
   return EXIT.pass;
 }

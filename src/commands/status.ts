@@ -27,8 +27,10 @@ export default async function status(
   if (flags.json) printJson({ statuses });
   else if (statuses.length > 0) {
     stdout.print(statusLines(statuses, stdout.columns));
-  } else {stdout.print([
+  } else {
+    stdout.print([
       `No runs are recorded${target ? ` for ${target}` : ""}. Start with: skilltrack eval <member>`,
-    ]);}
+    ]);
+  }
   return EXIT.pass;
 }

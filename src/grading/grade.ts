@@ -58,7 +58,8 @@ export async function grade(
     ...task.metrics.map((id) => ({ id, text: METRICS[id] })),
     ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
   ];
-  const attachments = request.attachments.map(({ path, bytes }) => exhibitOf(path, bytes));
+  const given = criteria.length > 0 ? request.attachments : [];
+  const attachments = given.map(({ path, bytes }) => exhibitOf(path, bytes));
   const marks = criteria.length > 0
     ? await judge({ task, answer, attachments, written }, criteria, graders.askJudge)
     : new Map<string, Mark>();

@@ -1,3 +1,4 @@
+import { equals } from "@std/bytes/equals";
 import type { Workspace } from "../agents/workspace.ts";
 import { entriesOf, readBytes, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
@@ -59,7 +60,7 @@ export function writtenIn(workspace: Workspace): Exhibit[] {
         return [{ path, note: `too large to show, ${size} bytes` }];
       }
       const bytes = readBytes(real, LIMITS.skillBytes);
-      if (old?.length === size && old.every((byte, i) => byte === bytes[i])) return [];
+      if (old && equals(old, bytes)) return [];
       return [exhibitOf(path, bytes)];
     });
   const deleted = [...before.keys()].filter((path) => !entryAt(workspace, path));

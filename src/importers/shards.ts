@@ -25,8 +25,8 @@ export type ShardFile = ShardDocument & { path: string };
 export async function joinShards(files: ShardFile[]): Promise<Run> {
   const [first] = files;
   const byIndex = new Map<number, ShardFile>();
+  const other = traitsOf(first);
   for (const file of files) {
-    const other = traitsOf(first);
     const difference = Object.entries(traitsOf(file)).find(([trait, value]) =>
       other[trait] !== value
     )?.[0];

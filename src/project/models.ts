@@ -92,7 +92,7 @@ export async function modelsFor(
 
   // The agent's own arguments may grant permissions that a judge has no use for.
   const itself = choice.command === undefined ? { ...choice, cliArgs: undefined } : {};
-  const chosen = overlay(overlay({}, judgeIn(config.eval)), judgeIn(flags));
+  const chosen = overlay(judgeIn(config.eval), judgeIn(flags));
   return {
     agent,
     judge: await agentFor(overlay(itself, chosen), { ...common, prefix: "--judge-" }),

@@ -17,11 +17,13 @@ export function printDryRun(outlines: Outline[], refusals: Refusal[], flags: Fla
     ]);
     stdout.print(paragraphs([...sections, flags.all ? [total] : []]));
   } else if (!flags.all) printJson(outlines[0]);
-  else {printJson({
+  else {
+    printJson({
       taskCount: outlines.flatMap(({ tasks }) => tasks).length,
       results: outlines,
       refused: refusals,
-    });}
+    });
+  }
   return refusals.length > 0 ? EXIT.badInput : EXIT.pass;
 }
 
@@ -42,7 +44,7 @@ function linesOf(outline: Outline, columns: number): Line[] {
     [
       "Suite",
       `${outline.suitePath}: ${counted(outline.taskCount, "task")}, ` +
-      `${counted(outline.checkCount, "check")}`,
+      counted(outline.checkCount, "check"),
     ],
     ["Agent", outline.agent ?? "none chosen yet"],
     ["Judge", outline.judge ?? (calls.judge > 0 ? "none chosen yet" : "none needed")],

@@ -13,13 +13,13 @@ const RECORDING: Record<Result["recording"], string> = {
   "failed": "could not be recorded",
 };
 
-/** The figures of a run, each with its label. The first is its pass rate. */
+/** The figures of a run, each with its label. */
 export function factsOf(result: Result): [label: string, text: string][] {
   const { run, record, best, timeline, gate, recording, against } = result;
   const judged = record.tasks!.filter(({ trials }) => trials > 0);
   const trials = sum(judged.map((task) => task.trials));
   const passed = `${sum(judged.map((task) => task.passes))} of ` +
-    `${counted(trials, trials > judged.length ? "trial" : "task")}`;
+    counted(trials, trials > judged.length ? "trial" : "task");
   const tokens = spentOn(run.tasks, "tokens");
   const scores = Object.entries(record.aggregate).map(([name, score]) =>
     `${name} ${score.toFixed(2)}`

@@ -18,7 +18,7 @@ export function signed(change: number): string {
 
 export function movement({ metric, baseline, current, delta }: MetricChange): string {
   return `${metric} ${delta < 0 ? "fell" : "rose"} from ${baseline.toFixed(2)} to ` +
-    `${current.toFixed(2)}`;
+    current.toFixed(2);
 }
 
 export function bar(share: number, cells = 10): string {

@@ -32,10 +32,10 @@ function basisOf({ basis, excused = [] }: GateResult): string | undefined {
   switch (basis) {
     case "outlier":
       return "A total this low has a chance of at most 1 in 500, going by the last runs.";
-    case "lucky":
-      return `The best run was lucky to pass what rarely passes: ${
-        listed([...new Set(excused.map(({ id }) => id))])
-      }.`;
+    case "lucky": {
+      const ids = listed([...new Set(excused.map(({ id }) => id))]);
+      return `The best run was lucky to pass what rarely passes: ${ids}.`;
+    }
     case "confirm-never":
       return alone("With --confirm never or --update-baseline there are no extra trials");
     case "no-agent":
@@ -46,7 +46,7 @@ function basisOf({ basis, excused = [] }: GateResult): string | undefined {
       return alone("Neither a snapshot nor the recorded commit holds the old version intact");
     case "command-ignores-skill":
       return `${alone("The old version cannot be run with this command")} ` +
-        `${HOW_TO_RUN_OLD_VERSIONS}`;
+        HOW_TO_RUN_OLD_VERSIONS;
     case "already-confirmed":
       return "This same skill, agent and judge were already confirmed as a regression, which a retry does not undo.";
   }

@@ -51,7 +51,7 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
 
   const failures = failuresIn(run.tasks).map(({ title, isError, reasons }) =>
     `**${text(excerpt(title, 100))}**${isError ? " (not judged)" : ""}: ` +
-    `${text(excerpt(reasons.join("; "), 400))}`
+    text(excerpt(reasons.join("; "), 400))
   );
   const sides = against ? sideBySide(run.tasks, against) : [];
   return [

@@ -13,7 +13,7 @@ export class Budget implements Meter {
   readonly signal: AbortSignal;
   readonly #stop = new AbortController();
   readonly #options: BudgetOptions;
-  calls = 0;
+  #calls = 0;
   /** Why no more calls are made, once that is so. */
   stopped?: string;
 
@@ -30,12 +30,12 @@ export class Budget implements Meter {
   /** Makes one call. Retries count too, so the limit is a hard one. */
   call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { maxCalls = Infinity } = this.#options;
-    if (this.calls >= maxCalls) {
+    if (this.#calls >= maxCalls) {
       // Calls in flight are paid for, so they are left to finish.
       this.stopped ??= `the limit of ${counted(maxCalls, "call")} was reached. Raise --max-calls.`;
       return Promise.reject(new CallError("not run: --max-calls was reached"));
     }
-    if (!this.signal.aborted) this.calls++;
+    if (!this.signal.aborted) this.#calls++;
     return this.#timed(make);
   }
 

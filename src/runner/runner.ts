@@ -1,4 +1,4 @@
-import { isJudged, type TaskRun, type Trial } from "../evals/run.ts";
+import type { TaskRun, Trial } from "../evals/run.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Task } from "../suites/suite.ts";
 import type { Budget } from "./budget.ts";
@@ -37,14 +37,12 @@ export class Runner {
   readonly #resumed: Map<string, Trial>;
   readonly #started = new Map<string, number>();
 
-  /** `resumed` holds the trials of an unfinished run, which are not paid for again. */
+  /** `resumed` holds the judged trials of an unfinished run, which are not paid for again. */
   constructor(resources: Resources, cast: Cast, journal: Journal, resumed: Entry[] = []) {
     this.#resources = resources;
     this.#cast = cast;
     this.#journal = journal;
-    this.#resumed = new Map(
-      resumed.filter(({ trial }) => isJudged(trial)).map((entry) => [keyOf(entry), entry.trial]),
-    );
+    this.#resumed = new Map(resumed.map((entry) => [keyOf(entry), entry.trial]));
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */

@@ -1,11 +1,10 @@
 import { InputError } from "../support/errors.ts";
-import { entriesOf, isFile, readText, statOf } from "../support/files.ts";
-import { LIMITS } from "../support/limits.ts";
+import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { basename, dirname, join, resolve } from "../support/paths.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { nameIn } from "./frontmatter.ts";
-import { SKILL_FILE } from "./skill.ts";
+import { readSkillText, SKILL_FILE } from "./skill.ts";
 
 /** A skill's place on disk, and the name that its history is kept under. */
 export interface Member {
@@ -24,7 +23,7 @@ function memberAt(root: string, path: string): Member {
   const dir = Deno.realPathSync(path);
   if (dir !== root) return { name: basename(dir), dir };
   // A clone can be put in a folder of any name.
-  const name = nameIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes));
+  const name = nameIn(readSkillText(dir));
   return { name: name ?? basename(dir), dir };
 }
 

@@ -1,3 +1,4 @@
+import { equals } from "@std/bytes/equals";
 import { structuredPatch } from "diff";
 import { textOf } from "../support/files.ts";
 import type { Skill } from "./skill.ts";
@@ -15,9 +16,7 @@ export function patchBetween(from: Skill, to: Skill): string[] {
       const [a, b] = [before, after].map((files) => files.get(path) ?? new Uint8Array());
       const [old, text] = [textOf(a), textOf(b)];
       if (old === undefined || text === undefined) {
-        return a.length === b.length && a.every((byte, i) => byte === b[i])
-          ? []
-          : [`Binary file ${path} differs`];
+        return equals(a, b) ? [] : [`Binary file ${path} differs`];
       }
       if (old === text && before.has(path) === after.has(path)) return [];
       const patch = structuredPatch(path, path, old, text, "", "", {

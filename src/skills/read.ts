@@ -4,7 +4,7 @@ import { LIMITS } from "../support/limits.ts";
 import { isHidden, isInside, join, pathFrom, shown } from "../support/paths.ts";
 import { type Found, readTree, type TreeFile } from "../support/tree.ts";
 import { versionIn } from "./frontmatter.ts";
-import { NO_VERSION, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
+import { NO_VERSION, readSkillText, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
 
 const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
 
@@ -17,7 +17,7 @@ const OWN_OUTPUT =
  * (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
  */
 export async function readSkill(dir: string, root: string, suitePath?: string): Promise<Skill> {
-  const text = readText(join(dir, SKILL_FILE), LIMITS.skillBytes);
+  const text = readSkillText(dir);
   const belongs = dir === root ? partOfRootSkill(text) : () => true;
   const isIgnored = ignoreRules(dir);
 
@@ -92,5 +92,5 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
 
 /** The version in a skill's frontmatter, without reading the rest of it. */
 export async function readVersion(dir: string): Promise<string> {
-  return await versionIn(readText(join(dir, SKILL_FILE), LIMITS.skillBytes)) ?? NO_VERSION;
+  return await versionIn(readSkillText(dir)) ?? NO_VERSION;
 }

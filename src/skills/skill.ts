@@ -1,5 +1,7 @@
-import { requireText } from "../support/files.ts";
+import { readText, requireText } from "../support/files.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
+import { LIMITS } from "../support/limits.ts";
+import { join } from "../support/paths.ts";
 import type { TreeFile } from "../support/tree.ts";
 import { bodyIn, versionIn } from "./frontmatter.ts";
 
@@ -13,6 +15,10 @@ export interface Skill {
   body: string;
   files: TreeFile[];
   hash: string;
+}
+
+export function readSkillText(dir: string): string {
+  return readText(join(dir, SKILL_FILE), LIMITS.skillBytes);
 }
 
 /** `files` must hold a SKILL.md. */

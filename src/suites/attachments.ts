@@ -1,3 +1,4 @@
+import { equals } from "@std/bytes/equals";
 import { isPrivate } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
@@ -129,7 +130,7 @@ function checkDistinct(files: TreeFile[]): void {
   const seen = new Map<string, TreeFile>();
   for (const file of files) {
     const other = seen.get(file.path);
-    if (file.path === "" || (other && other.bytes.join() !== file.bytes.join())) {
+    if (file.path === "" || (other && !equals(other.bytes, file.bytes))) {
       throw new InputError(
         `two attachments, or the workspace itself, are at ${quoted(file.path)}. Rename one.`,
       );

@@ -66,9 +66,8 @@ function readCase(entry: unknown, position: string, unusedKeys: Set<string>): Ta
   if (checks.length === 0 && reference === undefined) {
     const own = listed(unknownKeys(fields, CASE_KEYS));
     throw new InputError(
-      `there is nothing to judge${
-        own && ` (no meaning is known for ${own})`
-      }. Add "expected_output" or "assertions".`,
+      `there is nothing to judge${own && ` (no meaning is known for ${own})`}. ` +
+        'Add "expected_output" or "assertions".',
     );
   }
   return {

@@ -6,8 +6,8 @@ import { shown } from "./paths.ts";
 import { excerpt } from "./text.ts";
 
 /** Reads a user's file of JSON with comments. */
-export function readJson(path: string, limit: number = LIMITS.suiteBytes): unknown {
-  return parseJson(path, readText(path, limit));
+export function readJson(path: string): unknown {
+  return parseJson(path, readText(path, LIMITS.suiteBytes));
 }
 
 /** Parses JSON with comments; a mistake is reported with its line and column. */

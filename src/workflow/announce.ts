@@ -28,9 +28,8 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
   const twin = lookalikeOf(suite.name, history.runs);
   return [
     twin !== undefined &&
-    `Runs of the suite ${JSON.stringify(twin)} are not compared: this one is ${
-      JSON.stringify(suite.name)
-    }.`,
+    `Runs of the suite ${JSON.stringify(twin)} are not compared: ` +
+      `this one is ${JSON.stringify(suite.name)}.`,
     agent && !agent.skillHome && unseen.length > 0 &&
     `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
       `${unseen.join(" or ")}. --agent can.`,

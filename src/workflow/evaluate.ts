@@ -11,7 +11,7 @@ import { reasonOf } from "../support/errors.ts";
 import { git } from "../support/git.ts";
 import { shown } from "../support/paths.ts";
 import { conclude } from "./conclude.ts";
-import type { Plan } from "./plan.ts";
+import { type Plan, runsOtherSide } from "./plan.ts";
 import type { Start } from "./start.ts";
 import { skillOfRun } from "./versions.ts";
 
@@ -57,15 +57,15 @@ export async function runShard(start: Start, resources: Resources): Promise<Run>
 /** Runs the suite, reaches a verdict and records the run. */
 export async function evaluate(start: Start, resources: Resources): Promise<Result> {
   const { plan, head, resumed } = start;
-  const { against, skill, settings } = plan;
+  const { against, settings } = plan;
   const journal = startJournal(plan.project, head, resumed);
   const runner = runnerFor(plan, resources, journal, resumed);
 
-  // To run one version twice would cost calls and show only noise.
-  const isOther = against && against.skill?.hash !== skill.hash;
   const [run, others] = await Promise.all([
     runTasks(start, runner),
-    isOther ? runner.tasks(plan.tasks, against.skill, settings.repeat, against.name) : undefined,
+    against && runsOtherSide(plan)
+      ? runner.tasks(plan.tasks, against.skill, settings.repeat, against.name)
+      : undefined,
   ]);
   const result = await conclude({
     ...plan,

@@ -2,6 +2,7 @@ import { attachedTo } from "../suites/attachments.ts";
 import { needsJudge } from "../suites/suite.ts";
 import { shown } from "../support/paths.ts";
 import { cautionsFor } from "./announce.ts";
+import { runsOtherSide } from "./plan.ts";
 import type { Start } from "./start.ts";
 
 /** What a run would do, and the calls that it would take. */
@@ -28,9 +29,9 @@ export interface Outline {
 }
 
 export function outlineOf({ plan, resumed }: Start): Outline {
-  const { tasks, skill, against, settings, models } = plan;
+  const { tasks, skill, settings, models } = plan;
   const trials = settings.repeat *
-    (against && against.skill?.hash !== skill.hash ? 2 : 1);
+    (runsOtherSide(plan) ? 2 : 1);
   const kept = Map.groupBy(
     resumed.filter(({ number }) => number < settings.repeat),
     ({ task }) => task,

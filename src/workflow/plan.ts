@@ -25,3 +25,8 @@ export interface Plan {
   /** What else runs the same tasks: the skill at a git ref, or no skill. */
   against?: { name: string; skill?: Skill };
 }
+
+/** Whether `--against` is another version. To run one twice would cost calls and show only noise. */
+export function runsOtherSide({ against, skill }: Plan): boolean {
+  return against !== undefined && against.skill?.hash !== skill.hash;
+}

@@ -57,7 +57,7 @@ function checkTask(task: Task, { skill, settings, models }: Plan): void {
     if (test.kind === "file" && isPlainModel) {
       refuse(
         `the check ${quoted(label)} looks at files, which a model over HTTP cannot write. ` +
-          `${useCli}`,
+          useCli,
       );
     }
   }
@@ -71,7 +71,7 @@ function checkTask(task: Task, { skill, settings, models }: Plan): void {
     if (!isPlainModel && !settings.allowCommands && configuresAgent(file)) {
       refuse(
         `the attachment ${quoted(file.path)} sets up an agent CLI, and so can run commands. ` +
-          `${consent}`,
+          consent,
       );
     }
   }
