@@ -65,9 +65,7 @@ export function reportFailure(error: unknown, json = false): number {
     : error instanceof InputError
     ? EXIT.badInput
     : EXIT.noVerdict;
-  const message = isInterrupted
-    ? "Interrupted. Finished trials are kept: run the same command with --resume."
-    : reasonOf(error);
+  const message = reasonOf(error);
   try {
     stderr.say(isInterrupted ? "note" : "error", message);
     if (json) printJson({ error: message, exitCode });

@@ -3,7 +3,7 @@ import type { ShardFile } from "../importers/shards.ts";
 import { memberName } from "../project/histories.ts";
 import { publish } from "../reports/publish.ts";
 import { InputError } from "../support/errors.ts";
-import { readBaseline } from "../workflow/baselineFile.ts";
+import { baselinePath } from "../workflow/baselineFile.ts";
 import { checkOutputs } from "../workflow/outputs.ts";
 import { recordImported } from "../workflow/record.ts";
 import { recordShards } from "../workflow/recordShards.ts";
@@ -21,9 +21,7 @@ export default async function record(
       `${shards[0].path} is a shard and ${imported[0].path} is not. Record them one at a time.`,
     );
   }
-  checkOutputs(project, flags, paths, [
-    readBaseline(project, memberName(project, target), flags).path,
-  ]);
+  checkOutputs(project, flags, paths, [baselinePath(project, memberName(project, target), flags)]);
   const result = shards.length > 0
     ? await recordShards(project, target, shards, flags)
     : await recordImported(project, target, imported, flags);

@@ -15,6 +15,8 @@ import { withResources } from "../workflow/resources.ts";
 import { type Start, startOf } from "../workflow/start.ts";
 import type { Invocation } from "./invocation.ts";
 
+const RESUME = "Finished trials are kept: run the same command with --resume.";
+
 /** `skilltrack eval`, when it runs a suite. */
 export default async function run({ project, operands, flags }: Invocation): Promise<number> {
   const { starts, refusals } = flags.all ? await startAll(project, flags) : {
@@ -38,6 +40,7 @@ export default async function run({ project, operands, flags }: Invocation): Pro
   if (flags.shard) return printShard(starts[0]);
   const results = starts.length === 0 ? [] : await withResources(
     starts[0].plan.settings,
+    RESUME,
     (resources) => Promise.all(starts.map((start) => evaluate(start, resources))),
   );
   return publish(results, refusals, flags);
@@ -45,7 +48,7 @@ export default async function run({ project, operands, flags }: Invocation): Pro
 
 async function printShard(start: Start): Promise<number> {
   const { suite, settings } = start.plan;
-  const { run, stopped } = await withResources(settings, async (resources) => ({
+  const { run, stopped } = await withResources(settings, RESUME, async (resources) => ({
     run: await runShard(start, resources),
     stopped: resources.budget.stopped,
   }));

@@ -16,8 +16,8 @@ export class InputError extends Error {
 export class Interrupted extends Error {
   override name = "Interrupted";
 
-  constructor(readonly exitCode: number) {
-    super("Interrupted");
+  constructor(readonly exitCode: number, next: string) {
+    super(`Interrupted. ${next}`);
   }
 }
 

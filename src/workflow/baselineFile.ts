@@ -13,19 +13,20 @@ export interface BaselineFile {
   stored?: Baseline;
 }
 
-/** Reads the baseline. One that is corrupt is refused, never taken for absent. */
-export function readBaseline(
+/** The flag's baseline, else the one that the suite names, else the member's. */
+export function baselinePath(
   project: Project,
   member: string,
   flags: Flags,
   inSuite?: string,
-): BaselineFile {
-  const path = flags.baseline !== undefined
-    ? resolve(flags.baseline)
-    : inSuite !== undefined
-    ? pathInSuite(project, inSuite, flags)
-    : join(project.baselinesDir, `${member}.json`);
+): string {
+  if (flags.baseline !== undefined) return resolve(flags.baseline);
+  if (inSuite !== undefined) return pathInSuite(project, inSuite, flags);
+  return join(project.baselinesDir, `${member}.json`);
+}
 
+/** Reads the baseline. One that is corrupt is refused, never taken for absent. */
+export function readBaseline(path: string, flags: Flags): BaselineFile {
   if (flags.updateBaseline) return { path };
   if (!statOf(path)) {
     if (flags.baseline === undefined) return { path };

@@ -10,7 +10,7 @@ import { findSuite, loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
 import { needsJudge } from "../suites/suite.ts";
 import { hashOf } from "../support/hash.ts";
-import { readBaseline } from "./baselineFile.ts";
+import { baselinePath, readBaseline } from "./baselineFile.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
 
@@ -34,7 +34,7 @@ export async function planFor(project: Project, member: Member, flags: Flags): P
     narrowed: chosen.length < suite.tasks.length,
     models: isDryAlone ? undefined : await modelsFor(project, flags, chosen.some(needsJudge)),
     history: readHistory(project, member.name),
-    baseline: readBaseline(project, member.name, flags, suite.baseline),
+    baseline: readBaseline(baselinePath(project, member.name, flags, suite.baseline), flags),
     against: await againstFor(flags, member, root, suitePath),
   };
   await checkName(plan);

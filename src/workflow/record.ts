@@ -16,7 +16,7 @@ import { InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { sum } from "../support/numbers.ts";
 import { counted } from "../support/text.ts";
-import { readBaseline } from "./baselineFile.ts";
+import { baselinePath, readBaseline } from "./baselineFile.ts";
 import { conclude, type Finished } from "./conclude.ts";
 import { startJournal } from "./evaluate.ts";
 
@@ -70,7 +70,7 @@ export function standalone(project: Project, run: Run, flags: Flags): Finished {
     run,
     settings,
     history: readHistory(project, run.member),
-    baseline: readBaseline(project, run.member, flags),
+    baseline: readBaseline(baselinePath(project, run.member, flags), flags),
   };
 }
 

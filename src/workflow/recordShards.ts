@@ -12,6 +12,7 @@ import { quoted } from "../support/text.ts";
 import { announce } from "./announce.ts";
 import { conclude } from "./conclude.ts";
 import { runnerFor, startJournal, trialsFor } from "./evaluate.ts";
+import { checkOutputs } from "./outputs.ts";
 import type { Plan } from "./plan.ts";
 import { planFor, suiteHashOf } from "./prepare.ts";
 import { concludeByRule, standalone } from "./record.ts";
@@ -47,10 +48,12 @@ export async function recordShards(
     return concludeByRule(standalone(project, run, flags));
   }
   const { plan } = start;
+  checkOutputs(project, flags, [plan.suitePath], [plan.baseline.path]);
   if (!plan.models) return concludeByRule({ ...plan, run });
 
   announce(start);
-  return withResources(plan.settings, async (resources) => {
+  const again = "Nothing was recorded: run the same command again.";
+  return withResources(plan.settings, again, async (resources) => {
     const journal = startJournal(project, { run });
     journal.finish();
     return await conclude({

@@ -13,14 +13,16 @@ const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
 /**
  * Lends `use` one pool and one budget for all its trials. Children run in
  * process groups of their own, so a signal is caught here and passed on.
+ * `ifInterrupted` tells the user what to do after one.
  */
 export async function withResources<T>(
   settings: Settings,
+  ifInterrupted: string,
   use: (resources: Resources) => Promise<T>,
 ): Promise<T> {
   const interrupt = new AbortController();
   const listeners = SIGNALS.map(([signal, code]) =>
-    [signal, () => interrupt.abort(new Interrupted(code))] as const
+    [signal, () => interrupt.abort(new Interrupted(code, ifInterrupted))] as const
   );
   for (const [signal, listener] of listeners) {
     Deno.addSignalListener(signal, listener);

@@ -135,3 +135,26 @@ Deno.test("100 kills at random moments lose no run that was reported as recorded
   assert(reported.every((id) => stored.includes(id)));
   assert(reported.length < 101);
 });
+
+Deno.test("an interrupted record of shards records nothing, and gives advice that works", async () => {
+  using project = new Project();
+  const agent = [
+    "--command",
+    `if test -f hang; then ${LINGERS}; wait; fi; cat "$SKILLTRACK_SKILL"`,
+  ];
+  (await project.eval(...agent)).exits(0);
+  project.skill(ids(3));
+  project.write("shard.json", (await project.eval(...agent, "--shard", "1/1")).exits(0).stdout);
+
+  project.write("hang", "");
+  const command = ["record", "demo", "shard.json", ...agent, "--concurrency", "1"];
+  const child = project.spawn([...CLI, ...command]);
+  await until(() => project.files().includes("pids") && project.read("pids") !== "");
+  child.kill("SIGINT");
+  (await outcomeOf(child)).exits(130).says("run the same command again");
+  await allEnded(project);
+  assertEquals(project.history().length, 1);
+
+  project.remove("hang");
+  (await project.run(...command)).exits(1).says("old version 9 of 9");
+});

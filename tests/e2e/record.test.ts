@@ -1,5 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { ECHO_SKILL, HISTORY, ids, Project } from "../support/project.ts";
+import { ECHO_SKILL, HISTORY, ids, Project, SUITE, task } from "../support/project.ts";
 
 const expectations = (...passes: boolean[]) =>
   passes.map((passed, i) => ({ text: `e${i}`, passed, evidence: "seen" }));
@@ -180,4 +180,16 @@ Deno.test("record refuses a missing, repeated or mismatched shard, and given an 
   (await join(...shards, "--no-record")).exits(1).says("rule decided alone");
   (await join(...shards, ...ECHO_SKILL, "--max-calls", "1")).exits(3);
   (await join(...shards, ...ECHO_SKILL)).exits(1).says("old version 9 of 9");
+});
+
+Deno.test("record writes no report over the shards' suite or its baseline", async () => {
+  using project = new Project();
+  project.suite([task("t0")], { baseline: "bar.json" });
+  (await project.eval(...ECHO_SKILL, "--update-baseline")).exits(0);
+  const shards = await shardsOf(project, 1);
+  for (const path of [SUITE, "bar.json"]) {
+    const before = project.read(path);
+    (await project.run("record", "demo", ...shards, "--junit", path)).exits(2).says("overwrite");
+    assertEquals(project.read(path), before);
+  }
 });
