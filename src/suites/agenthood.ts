@@ -71,7 +71,7 @@ export function readAgenthoodSuite(json: unknown): Suite<TaskSpec> {
     name,
     baseline,
     convergence,
-    unusedKeys: [],
+
     tasks: tasks.map((task, i) => taskOf(task, i, metrics)),
   };
 }

@@ -76,10 +76,15 @@ export function unknownKeys(object: object, known: readonly string[]): string[] 
 /** Authors add keys of their own, which pass. A likely slip of the pen does not. */
 export function noteOwnKeys(object: object, known: readonly string[], own: Set<string>): void {
   for (const key of unknownKeys(object, known)) {
-    const meant = known.find((name) => isNearMiss(key, name));
+    const meant = meantBy(key, known);
     if (meant) throw new InputError(`unknown key ${quoted(key)}. Did you mean "${meant}"?`);
     own.add(key);
   }
+}
+
+/** The known name of which `word` is a likely slip. */
+export function meantBy(word: string, known: readonly string[]): string | undefined {
+  return known.find((name) => isNearMiss(word, name));
 }
 
 function isNearMiss(key: string, known: string): boolean {

@@ -3,10 +3,18 @@ import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { Count, Text, validate } from "../support/validate.ts";
-import { ALIASES, CHECK_TYPES, type Meaning, noteOwnKeys, spelt, unknownKeys } from "./aliases.ts";
+import {
+  ALIASES,
+  CHECK_TYPES,
+  type Meaning,
+  meantBy,
+  noteOwnKeys,
+  spelt,
+  unknownKeys,
+} from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
-import type { Check, Search, Test } from "./suite.ts";
+import type { Check, Oddities, Search, Test } from "./suite.ts";
 
 const PROSE_THRESHOLD = 0.5;
 
@@ -28,6 +36,8 @@ const CHECK_KEYS = [
   ...CHECK_PARTS.flatMap((part) => ALIASES[part]),
 ];
 
+const TYPE_NAMES = [...CHECK_TYPES.keys()];
+
 const Texts = v.union([v.string(), v.number(), v.array(v.union([v.string(), v.number()]))]);
 
 const has = (fields: Fields, ...parts: Part[]): boolean =>
@@ -41,7 +51,7 @@ function textsOf(fields: Fields, part: Part): string[] {
 }
 
 /** Reads one entry of an evals.json case's list of checks. */
-export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
+export function readCheck(entry: unknown, oddities: Oddities): Check {
   if (typeof entry === "string" && entry.trim() !== "") return checkOf(prose(entry));
   const given = validate(CheckSchema, typeof entry === "string" ? {} : entry);
   const [type] = textsOf(given, "type");
@@ -56,8 +66,8 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
     at(key, () => validate(v.boolean(), value))
   );
   // Beside prose, authors write keys of all kinds, so only a machine check's can be slips.
-  if (meaning) noteOwnKeys(fields, CHECK_KEYS, ownKeys);
-  else for (const key of unknownKeys(fields, CHECK_KEYS)) ownKeys.add(key);
+  if (meaning) noteOwnKeys(fields, CHECK_KEYS, oddities.keys);
+  else for (const key of unknownKeys(fields, CHECK_KEYS)) oddities.keys.add(key);
 
   const test = meaning && testOf(meaning, fields);
   if (test) {
@@ -72,6 +82,8 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
       ? type
       : undefined);
   if (text !== undefined) {
+    const meant = type && !meaning && meantBy(type, TYPE_NAMES);
+    if (meant) oddities.types.set(type, meant);
     // What was meant for a machine still tells the judge what to look for.
     const hasDetail = meaning || isFlipped ||
       (label !== undefined && has(fields, "regex", "literal", "path"));
@@ -87,7 +99,7 @@ export function readCheck(entry: unknown, ownKeys: Set<string>): Check {
       ? `the ${quoted(type)} check lacks what it looks for, or has a setting that no machine ` +
         `check has. Mend it, or add ${addProse}`
       : `unknown check type ${quoted(type)}. ` +
-        `${suggestion(type, [...CHECK_TYPES.keys()], `Add ${addProse}`)}`,
+        `${suggestion(type, TYPE_NAMES, `Add ${addProse}`)}`,
   );
 }
 

@@ -76,8 +76,15 @@ export interface Suite<T = Task> {
   tasks: T[];
   baseline?: string;
   convergence?: Partial<ConvergenceConfig>;
-  /** Keys of the author's own in cases, which nothing is judged by. */
-  unusedKeys: string[];
+  oddities?: Oddities;
+}
+
+/** What a suite may hold, though its author may not have meant it. */
+export interface Oddities {
+  /** Keys of the author's own, which nothing is judged by. */
+  keys: Set<string>;
+  /** Check types that go to the judge, each with the machine check that it resembles. */
+  types: Map<string, string>;
 }
 
 export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {

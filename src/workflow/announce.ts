@@ -2,7 +2,7 @@ import type { EvalRunRecord } from "../evals/record.ts";
 import { versionOf } from "../reports/format.ts";
 import { stderr } from "../reports/screen.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
-import { counted, listed } from "../support/text.ts";
+import { counted, listed, quoted } from "../support/text.ts";
 import type { Plan } from "./plan.ts";
 import type { Start } from "./start.ts";
 
@@ -25,6 +25,7 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
   const unseen = ["references/", "scripts/"].filter((folder) =>
     skill.files.some(({ path }) => path.startsWith(folder))
   );
+  const keys = [...suite.oddities?.keys ?? []];
   const twin = lookalikeOf(suite.name, history.runs);
   return [
     twin !== undefined &&
@@ -33,8 +34,11 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
     agent && !agent.skillHome && unseen.length > 0 &&
     `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
       `${unseen.join(" or ")}. --agent can.`,
-    suite.unusedKeys.length > 0 &&
-    `Nothing is judged by these keys in the suite: ${listed(suite.unusedKeys)}.`,
+    keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
+    ...[...suite.oddities?.types ?? []].map(([type, meant]) =>
+      `The check type ${quoted(type)} is unknown, so the judge goes by its prose. ` +
+      `Did you mean "${meant}"?`
+    ),
     settings.against !== undefined && !against &&
     `The skill is not in ${settings.against}, so it is compared with its history alone.`,
     against && !against.skill && agent?.label.startsWith("cli:") &&

@@ -324,3 +324,13 @@ Deno.test("every command has help, and the program a version", async () => {
     assert(stdout.split("\n").every((line) => line.length <= 80));
   }
 });
+
+Deno.test("a check type that looks mistyped gets a note, and an author's own does not", async () => {
+  using project = new Project();
+  const assertions = ["output_contians", "tone"].map((type) => ({ type, description: type }));
+  project.write(SUITE, [{ prompt: "p", assertions }]);
+  const { notes } = (await project.eval("--dry-run", "--json")).exits(0).json;
+  assertEquals(notes, [
+    'The check type "output_contians" is unknown, so the judge goes by its prose. Did you mean "output_contains"?',
+  ]);
+});
