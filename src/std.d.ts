@@ -21,10 +21,6 @@ declare module "@std/cli/parse-args" {
   }
   export function parseArgs(args: string[], options?: ParseOptions): Args;
 }
-declare module "@std/encoding/base64" {
-  export function encodeBase64(data: Uint8Array | string): string;
-  export function decodeBase64(text: string): Uint8Array<ArrayBuffer>;
-}
 declare module "@std/fmt/colors" {
   export function bold(text: string): string;
   export function dim(text: string): string;

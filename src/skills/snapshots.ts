@@ -1,4 +1,3 @@
-import { decodeBase64, encodeBase64 } from "@std/encoding/base64";
 import * as v from "valibot";
 import { InputError } from "../support/errors.ts";
 import { encode, readText, replaceFile, textOf } from "../support/files.ts";
@@ -41,7 +40,7 @@ export class Snapshots {
     const files = skill.files.map(({ path, bytes, executable }) => ({
       path,
       ...(executable && { executable }),
-      ...(textOf(bytes) === undefined ? { base64: encodeBase64(bytes) } : {
+      ...(textOf(bytes) === undefined ? { base64: bytes.toBase64() } : {
         text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes),
       }),
     }));
@@ -60,7 +59,7 @@ export class Snapshots {
       const skill = await skillOf(parsed.output.files.map((file) => ({
         path: file.path,
         executable: file.executable,
-        bytes: "text" in file ? encode(file.text) : decodeBase64(file.base64),
+        bytes: "text" in file ? encode(file.text) : Uint8Array.fromBase64(file.base64),
       })));
       return skill.hash === hash ? skill : undefined;
     } catch (error) {

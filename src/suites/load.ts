@@ -63,9 +63,10 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
     }),
   );
 
+  const file = shown(home.path);
   const uniqueFingerprint = uniqueNames();
   const tasks = results.map((result, i) =>
-    at(`${shown(home.path)}: case ${quoted(suite.tasks[i].id)}`, () => {
+    at(`${file}: case ${quoted(suite.tasks[i].id)}`, () => {
       if (result.status === "rejected") throw result.reason;
       return { ...result.value, fingerprint: uniqueFingerprint(result.value.fingerprint) };
     })

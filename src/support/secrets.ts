@@ -36,9 +36,8 @@ export function keepSecret(value: string | undefined): void {
 export function keepUrlSecrets(text: string | undefined): void {
   if (text === undefined || !URL.canParse(text)) return;
   const url = new URL(text);
-
   const tokens = url.pathname.split("/").filter((part) => TOKEN_IN_PATH.test(part));
-  for (const part of [url.username, url.password, ...tokens]) {
+  for (const part of [url.username, url.password, ...tokens].filter(Boolean)) {
     keepSecret(part);
     keepSecret(new URLSearchParams(`decoded=${part}`).get("decoded")!);
   }

@@ -36,9 +36,9 @@ export function checkRunnable(plan: Plan): void {
   if (plan.against && plan.models?.agent.honoursSkill === false) {
     throw new InputError(`--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
-  for (const task of plan.tasks) {
-    at(`${shown(plan.suitePath)}: case ${quoted(task.id)}`, () => checkTask(task, plan));
-  }
+  at(shown(plan.suitePath), () => {
+    for (const task of plan.tasks) at(`case ${quoted(task.id)}`, () => checkTask(task, plan));
+  });
 }
 
 function checkTask(task: Task, { skill, settings, models }: Plan): void {
