@@ -83,11 +83,12 @@ class Gate {
   constructor(input: GateInput) {
     const { run, tasks, trials, history, accepted } = this.#input = input;
     this.#current = trials && new Evidence(trials.current, tasks);
+    const alike = history.filter((earlier) => sameModels(earlier, run));
     // Accepting a regression makes it the normal state, and a narrowed run's is not the suite's.
-    const telling = history.filter((earlier) => earlier !== accepted && !earlier.narrowed);
+    const telling = alike.filter((earlier) => earlier !== accepted && !earlier.narrowed);
     this.#standing = standingRegression(run, telling);
     this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
-    const seen = history.filter((earlier) => earlier.noise && sameModels(earlier, run));
+    const seen = alike.filter(({ noise }) => noise);
     this.#knownNoise = strongest([this.#noiseInRepeats, ...seen.map(({ noise }) => noise)]);
   }
 

@@ -1,11 +1,12 @@
 import { exceeds } from "../../support/numbers.ts";
-import { type Confirmation, type EvalRunRecord, sameModels } from "../record.ts";
+import type { Confirmation, EvalRunRecord } from "../record.ts";
 import { byFingerprint, rateOf } from "./units.ts";
 
 /**
- * The regression that this same skill, agent and judge were confirmed to be. One
- * that was the edit's fault stands for good. Any other stands until each of its
- * tasks has passed again and a whole run has too, as when a model recovers.
+ * The regression that this same skill was confirmed to be, in a `history` of
+ * runs with the same agent and judge. One that was the edit's fault stands for
+ * good. Any other stands until each of its tasks has passed again and a whole
+ * run has too, as when a model recovers.
  */
 export function standingRegression(
   run: EvalRunRecord,
@@ -15,10 +16,7 @@ export function standingRegression(
   let broken = new Set<string>();
   let recovered = false;
   for (const earlier of history) {
-    if (
-      !run.skillHash || earlier.skillHash !== run.skillHash ||
-      !sameModels(earlier, run)
-    ) continue;
+    if (!run.skillHash || earlier.skillHash !== run.skillHash) continue;
     if (!standing) {
       standing = earlier.confirmed;
       broken = new Set(standing?.tasks);
