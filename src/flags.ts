@@ -23,7 +23,7 @@ const Cli = v.picklist(CLI_NAMES);
 const Texts = v.array(Text);
 const upTo = (most: number): v.GenericSchema<number> => v.pipe(Count, v.maxValue(most));
 
-const ShardSchema = v.pipe(
+const Slice = v.pipe(
   v.string(),
   v.transform((text) => (/^(\d+)\/(\d+)$/.exec(text) ?? []).slice(1).map(Number)),
   v.check(
@@ -86,7 +86,7 @@ export const FLAGS = {
   updateBaseline: toggle("Store this run as the baseline"),
   only: flag("ID", Texts, "Run only this task"),
   tag: flag("TAG", Texts, "Run only the tasks with this tag"),
-  shard: flag("I/N", ShardSchema, "Run one slice of the suite and print it as JSON, for `record`"),
+  shard: flag("I/N", Slice, "Run one slice of the suite and print it as JSON, for `record`"),
   resume: toggle("Finish the last run, paying only for the trials that it lacks"),
   against: flag("REF", Text, "Also run the skill as it is at a git ref, or `none` for no skill"),
   allowCommands: toggle("Let the suite's checks run shell commands"),

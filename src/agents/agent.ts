@@ -52,7 +52,8 @@ export class FatalCallError extends CallError {
 
 export function cutOff(): CallError {
   return new CallError(
-    "the reply was cut off at the token limit. Raise --max-tokens, or shorten the task.",
+    "the reply was cut off at the token limit. Shorten the task, or if it was the agent's " +
+      "reply over HTTP, raise --max-tokens.",
   );
 }
 

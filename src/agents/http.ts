@@ -74,7 +74,7 @@ async function send(
     const headers = { "content-type": "application/json", ...protocol.headers(key) };
     response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
     server.hasAnswered = true;
-    text = await textOf(response);
+    text = await bodyOf(response);
   } catch (error) {
     if (error instanceof TooLong) throw new CallError(error.message);
     // Deno's message holds the whole URL, which may hold a key.
@@ -99,7 +99,7 @@ async function send(
   return reply;
 }
 
-function textOf(response: Response): Promise<string> {
+function bodyOf(response: Response): Promise<string> {
   // Reading in one piece is faster, and safe where the length is known.
   const length = Number(response.headers.get("content-length") ?? Infinity);
   const isBounded = length <= LIMITS.replyBytes && !response.headers.has("content-encoding");

@@ -12,12 +12,11 @@ const VERSION = "0.1.0";
 
 /** Runs the command line and gives its exit code. */
 export async function run(parse: () => Args): Promise<number> {
-  let json = false;
+  // Known before parsing, since that can fail too.
+  const json = Deno.args.includes("--json");
   try {
     keepEnvironmentSecrets();
-    const args = parse();
-    json = args.json === true;
-    return await dispatch(args);
+    return await dispatch(parse());
   } catch (error) {
     return reportFailure(error, json);
   }

@@ -1,7 +1,7 @@
 import { isComplete } from "../evals/record.ts";
 import { RunHistory } from "../evals/runHistory.ts";
 import { acceptanceOf, iterationOf, nextTimestamp } from "../evals/timeline.ts";
-import { memberName, requireTimeline } from "../project/histories.ts";
+import { checkOwner, memberName, requireTimeline } from "../project/histories.ts";
 import { percent } from "../reports/format.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { EXIT, InputError } from "../support/errors.ts";
@@ -12,6 +12,7 @@ import type { Invocation } from "./invocation.ts";
 export default async function accept({ project, operands, flags }: Invocation): Promise<number> {
   const member = memberName(project, operands[0]);
   const timeline = await requireTimeline(project, member, flags.suite);
+  checkOwner(project, operands[0], timeline.runs);
   const run = timeline.runs.findLast(isComplete);
   if (!run) {
     throw new InputError(

@@ -1,5 +1,5 @@
 import { RunHistory } from "../evals/runHistory.ts";
-import { memberName } from "../project/histories.ts";
+import { checkOwner, memberName } from "../project/histories.ts";
 import { inert } from "../reports/inert.ts";
 import { printJson, stdout } from "../reports/screen.ts";
 import { Journals } from "../runner/journal.ts";
@@ -13,7 +13,9 @@ export default function clear({ project, operands, flags }: Invocation): number 
   const member = memberName(project, operands[0]);
   const history = new RunHistory(member, project.historyDir);
   const exists = isFile(history.path);
-  const runs = history.load().length;
+  const recorded = history.load();
+  checkOwner(project, operands[0], recorded);
+  const runs = recorded.length;
   const what = `the history of ${member} (${counted(runs, "run")})`;
 
   if (exists && !flags.yes && (flags.json || !Deno.stdin.isTerminal())) {

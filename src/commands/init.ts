@@ -17,9 +17,8 @@ export default function init({ project, operands, flags }: Invocation): number {
     [suite, starterSuite(member.name)],
     [project.configPath, STARTER_CONFIG],
     [join(project.home, ".gitattributes"), STARTER_ATTRIBUTES],
-    ...Object.entries(jsonSchemas()).map((
-      [name, text],
-    ) => [join(project.home, "schemas", name), text]),
+    ...Object.entries(jsonSchemas())
+      .map(([name, text]) => [join(project.home, "schemas", name), text]),
   ];
 
   const files = { written: [] as string[], kept: [] as string[] };

@@ -21,7 +21,9 @@ export default async function record(
       `${shards[0].path} is a shard and ${imported[0].path} is not. Record them one at a time.`,
     );
   }
-  checkOutputs(project, flags, paths, [baselinePath(project, memberName(project, target), flags)]);
+  const member = memberName(project, target);
+  const baseline = baselinePath(project, member, flags, shards[0]?.shard.baseline);
+  checkOutputs(project, flags, paths, [baseline]);
   const result = shards.length > 0
     ? await recordShards(project, target, shards, flags)
     : await recordImported(project, target, imported, flags);

@@ -9,7 +9,7 @@ import { counted } from "../support/text.ts";
 import { startAll } from "../workflow/all.ts";
 import { announce } from "../workflow/announce.ts";
 import { evaluate, runShard } from "../workflow/evaluate.ts";
-import { checkOutputs } from "../workflow/outputs.ts";
+import { checkOutputs, inputsOf } from "../workflow/outputs.ts";
 import { planFor } from "../workflow/prepare.ts";
 import { withResources } from "../workflow/resources.ts";
 import { type Start, startOf } from "../workflow/start.ts";
@@ -33,7 +33,7 @@ export default async function run({ project, operands, flags }: Invocation): Pro
   checkOutputs(
     project,
     flags,
-    plans.map(({ suitePath }) => suitePath),
+    plans.flatMap(inputsOf),
     plans.map(({ baseline }) => baseline.path),
   );
   starts.forEach(announce);
@@ -52,14 +52,13 @@ async function printShard(start: Start): Promise<number> {
     run: await runShard(start, resources),
     stopped: resources.budget.stopped,
   }));
-  const order = narrow(suite.tasks, settings.only, settings.tag).map((
-    { fingerprint },
-  ) => fingerprint);
+  const whole = narrow(suite.tasks, settings.only, settings.tag);
   const shard = {
     ...settings.shard!,
     repeat: settings.repeat,
     suiteHash: start.head.suiteHash!,
-    order,
+    order: whole.map((task) => task.fingerprint),
+    baseline: suite.baseline,
   };
   printJson({ shard, run } satisfies ShardDocument);
 

@@ -4,11 +4,12 @@ import {
   type Comparison,
   whyIncomparable,
 } from "./baseline.ts";
-import { strongest } from "./gate/evidence.ts";
+import { Evidence, strongest } from "./gate/evidence.ts";
 import { type GateInput, type GateResult, runGate, type Trials } from "./gate/gate.ts";
+import type { Unit } from "./gate/units.ts";
 import type { EvalRunRecord } from "./record.ts";
 import type { Against, BaselineResult } from "./result.ts";
-import { aggregateOf, errorOf, isJudged, recordOf, type Run } from "./run.ts";
+import { aggregateOf, errorOf, recordOf, type Run } from "./run.ts";
 import { candidatesOf, type Timeline } from "./timeline.ts";
 
 export type VerdictInput =
@@ -57,14 +58,29 @@ export async function verdictOn(
   };
 }
 
+/** The verdict on results that are in the history already. Their extra trials are not run again. */
+export function asRecorded(gate: GateResult, { verdict, confirmed }: EvalRunRecord): GateResult {
+  if (verdict === "noise" && gate.verdict === "regression") {
+    return { ...gate, verdict, basis: "flaky" };
+  }
+  // With no drop, there is no earlier run left to be below: this one was accepted.
+  return confirmed && gate.drop
+    ? { ...gate, verdict: "regression", basis: "already-confirmed", confirmed }
+    : gate;
+}
+
 export interface BaselineInput {
   stored?: Baseline;
   run: Run;
   record: EvalRunRecord;
-  /** Any trials that are run here are added to its own. */
   gate: GateResult;
   trials?: Trials;
   acceptedAt?: string;
+}
+
+export interface BaselineVerdict extends Pick<BaselineResult, "comparison" | "note"> {
+  /** The gate's result, with any trials that were run for the baseline. */
+  gate: GateResult;
 }
 
 const FLAKY_TRIALS = 6;
@@ -72,32 +88,40 @@ const FLAKY_TRIALS = 6;
 /** Compares a run with its baseline. A task that was run again counts at its mean. */
 export async function verdictByBaseline(
   { stored, run, record, gate, trials, acceptedAt }: BaselineInput,
-): Promise<Pick<BaselineResult, "comparison" | "note">> {
-  if (!stored) return {};
+): Promise<BaselineVerdict> {
+  if (!stored) return { gate };
+  const unsettled = "not compared: the check of a drop was cut short";
+  if (gate.verdict === "inconclusive") return { gate, note: unsettled };
   const why = whyIncomparable(stored, record, acceptedAt);
-  if (why) return { note: `not compared: ${why}` };
+  if (why) return { gate, note: `not compared: ${why}` };
 
-  const compare = (): Comparison => {
-    const extra = Map.groupBy(gate.extra, ({ fingerprint }) => fingerprint);
+  const compare = ({ extra }: GateResult): Comparison => {
+    const byTask = Map.groupBy(extra, ({ fingerprint }) => fingerprint);
     const tasks = run.tasks.map((task) => ({
       ...task,
-      trials: [...task.trials, ...extra.get(task.fingerprint)?.map(({ trial }) => trial) ?? []],
+      trials: [...task.trials, ...byTask.get(task.fingerprint)?.map(({ trial }) => trial) ?? []],
     }));
     return compareWithBaseline(stored, aggregateOf(tasks));
   };
+  const first = compare(gate);
+  if (!trials || gate.verdict !== "noise" || first.overall === "pass") {
+    return { gate, comparison: first };
+  }
+
   // The gate stops at a task's first pass, which leaves its mean at a half or
   // less. In a small suite that alone would fail the baseline.
-  if (trials && gate.verdict === "noise" && compare().overall === "flag") {
-    await Promise.all(
-      gate.flaky.flatMap(({ fingerprint }) =>
-        Array.from({ length: FLAKY_TRIALS }, async () => {
-          const trial = await trials.current(fingerprint);
-          if (!isJudged(trial)) return;
-          gate.extra.push({ fingerprint, trial });
-          gate.extraTrials++;
-        })
-      ),
-    );
+  const more = new Evidence(trials.current);
+  const reruns = gate.flaky.flatMap((unit) => Array<Unit>(FLAKY_TRIALS).fill(unit));
+  await Promise.all(reruns.map((unit) => more.gather(unit)));
+  const longer = {
+    ...gate,
+    extra: [...gate.extra, ...more.all],
+    extraTrials: gate.extraTrials + more.all.length,
+  };
+  const comparison = compare(longer);
+  if (comparison.overall === "pass" || more.lastError === undefined) {
+    return { gate: longer, comparison };
   }
-  return { comparison: compare() };
+  const errors = { current: more.lastError };
+  return { gate: { ...longer, verdict: "inconclusive", errors }, note: unsettled };
 }

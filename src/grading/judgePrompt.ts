@@ -1,11 +1,18 @@
 import type { Task } from "../suites/suite.ts";
+import { type Bytes, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { redact } from "../support/secrets.ts";
-import type { Exhibit } from "./written.ts";
 
 export interface Criterion {
   id: string;
   text: string;
+}
+
+/** A file as the judge sees it. With no text, `note` says why. */
+export interface Exhibit {
+  path: string;
+  text?: string;
+  note?: string;
 }
 
 /** What the judge is to grade. */
@@ -17,6 +24,11 @@ export interface Work {
 }
 
 const MOST_FILES = 200;
+
+export function exhibitOf(path: string, bytes: Bytes): Exhibit {
+  const text = textOf(bytes);
+  return text === undefined ? { path, note: `not text, ${bytes.length} bytes` } : { path, text };
+}
 
 /** One prompt for all of a trial's metrics and prose checks. */
 export function judgePrompt(

@@ -4,13 +4,16 @@ import { callProgram, exitError } from "../agents/command.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Test } from "../suites/suite.ts";
-import { readBytes, textOf } from "../support/files.ts";
+import { readBytes } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { inShell } from "../support/process.ts";
+import { isInside, resolve } from "../support/paths.ts";
+import { type Exited, inShell } from "../support/process.ts";
 import { secretVariables } from "../support/secrets.ts";
 import { writeTree } from "../support/tree.ts";
 import { isFound } from "./search.ts";
 import { entriesIn, type Entry, entryAt } from "./written.ts";
+
+const STDERR_READ = 1000;
 
 /** Whether a test holds, and if not, why. */
 export interface Held {
@@ -24,8 +27,11 @@ export async function testFile(
   workspace: Workspace,
 ): Promise<Held> {
   const { search, count = 1 } = test;
+  const wantsFiles = search !== undefined || test.count !== undefined;
   const entries = test.paths.flatMap((path) => entriesMatching(path, workspace))
-    .filter(({ isDirectory }) => test.entry === "folder" ? isDirectory : !(search && isDirectory));
+    .filter(({ isDirectory }) =>
+      test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory)
+    );
   if (entries.length === 0) {
     return {
       holds: search ? undefined : false,
@@ -34,9 +40,14 @@ export async function testFile(
   }
   let found = 0;
   for (const { real } of entries) {
-    if (!search || await isFound(search, textOf(readBytes(real, LIMITS.skillBytes)) ?? "")) found++;
+    if (!search || await isFound(search, searchableText(real))) found++;
   }
   return { holds: found >= count };
+}
+
+/** A stray byte must not hide the rest of a file from "does not contain". */
+function searchableText(path: string): string {
+  return new TextDecoder().decode(readBytes(path, LIMITS.skillBytes)).replace(/\r\n?/g, "\n");
 }
 
 function entriesMatching(path: string, workspace: Workspace): Entry[] {
@@ -44,7 +55,10 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   const exact = entryAt(workspace, path);
   if (exact || !/[*?[{]/.test(path)) return exact ? [exact] : [];
   const glob = globToRegExp(path);
-  const isInstalled = (entry: Entry): boolean => entry.path.startsWith(`${workspace.skillFolder}/`);
+  // The skill, and the folders that lead to it, are not the agent's work.
+  const home = `${workspace.skillFolder}/`;
+  const isInstalled = ({ path }: Entry): boolean =>
+    path.startsWith(home) || home.startsWith(`${path}/`);
   return entriesIn(workspace).filter((entry) => glob.test(entry.path) && !isInstalled(entry));
 }
 
@@ -64,7 +78,16 @@ export async function testCommand(
   const env = { ...hidden, ...variablesFor(workspace, taskId) };
   const exited = await callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
   const failure = exitError("the check's command", exited);
-  // The shell's code for a program that is not installed: no fault of the agent.
-  if (exited.code === 127) throw failure;
+  if (lacksProgram(exited, workspace)) throw failure;
   return exited.code === 0 ? { holds: true } : { holds: false, reason: failure.message };
+}
+
+/**
+ * Whether a program is not installed, which is no fault of the agent. The shell
+ * exits 127 for that, but also for a script that the agent should have written.
+ */
+function lacksProgram({ code, stderr }: Exited, { dir }: Workspace): boolean {
+  if (code !== 127) return false;
+  const name = /: (\S+): (?:not found|No such file)/.exec(stderr.slice(-STDERR_READ))?.[1] ?? "";
+  return !(/\/|\.sh$/.test(name) && isInside(dir, resolve(dir, name)));
 }

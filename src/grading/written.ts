@@ -1,8 +1,9 @@
 import { equals } from "@std/bytes/equals";
 import type { Workspace } from "../agents/workspace.ts";
-import { entriesOf, readBytes, textOf } from "../support/files.ts";
+import { entriesOf, readBytes } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isInside, join } from "../support/paths.ts";
+import { type Exhibit, exhibitOf } from "./judgePrompt.ts";
 
 /** A file or folder in a workspace, after the agent has run. */
 export interface Entry {
@@ -11,13 +12,6 @@ export interface Entry {
   real: string;
   isDirectory: boolean;
   size: number;
-}
-
-/** A file as the judge sees it. With no text, `note` says why. */
-export interface Exhibit {
-  path: string;
-  text?: string;
-  note?: string;
 }
 
 /** Tools fill these with thousands of files that nobody wrote. */
@@ -65,9 +59,4 @@ export function writtenIn(workspace: Workspace): Exhibit[] {
     });
   const deleted = [...before.keys()].filter((path) => !entryAt(workspace, path));
   return [...written, ...deleted.map((path) => ({ path, note: "deleted" }))];
-}
-
-export function exhibitOf(path: string, bytes: Uint8Array<ArrayBuffer>): Exhibit {
-  const text = textOf(bytes);
-  return text === undefined ? { path, note: `not text, ${bytes.length} bytes` } : { path, text };
 }

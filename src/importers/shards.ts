@@ -14,6 +14,8 @@ export const ShardSchema = v.object({
     suiteHash: v.string(),
     /** The fingerprints of the whole run's tasks, in the suite's order. */
     order: v.array(v.string()),
+    /** The baseline that the suite names, for a job that has no suite to read. */
+    baseline: v.optional(v.string()),
   }),
   run: RunSchema,
 });
@@ -44,9 +46,8 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
     byIndex.set(file.shard.index, file);
   }
   const { count, order, repeat } = first.shard;
-  const missing = Array.from({ length: count }, (_, i) => i + 1).filter((
-    index,
-  ) => !byIndex.has(index));
+  const indexes = Array.from({ length: count }, (_, i) => i + 1);
+  const missing = indexes.filter((index) => !byIndex.has(index));
   if (missing.length > 0) {
     throw new InputError(
       `${missing.length > 1 ? "Shards" : "Shard"} ${listed(missing)} of ${count} ` +

@@ -3,9 +3,10 @@ import { type HistoryContents, RunHistory } from "../evals/runHistory.ts";
 import { bestOf, type Timeline, timelinesOf } from "../evals/timeline.ts";
 import { stderr } from "../reports/screen.ts";
 import { findMember, lookUpMember } from "../skills/find.ts";
+import { readSkillText, SKILL_FILE } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { entriesOf, isFile, statOf } from "../support/files.ts";
-import { shown } from "../support/paths.ts";
+import { resolve, shown } from "../support/paths.ts";
 import { counted, listed, quoted } from "../support/text.ts";
 import type { Project } from "./project.ts";
 
@@ -16,6 +17,24 @@ export function memberName(project: Project, target: string): string {
   const found = lookUpMember(project.root, target);
   return found?.name ??
     (/[\\/]|^\.+$/.test(target) ? findMember(project.root, target).name : target);
+}
+
+/** The folder of the skill that was last recorded, if that is still there. */
+export function recordedDir(root: string, runs: EvalRunRecord[]): string | undefined {
+  const path = runs.findLast((run) => run.skillPath !== undefined)?.skillPath;
+  if (path === undefined || !isFile(resolve(root, path, SKILL_FILE))) return undefined;
+  return Deno.realPathSync(resolve(root, path));
+}
+
+/** Refuses to change a history through the path of another skill of the same name. */
+export function checkOwner({ root }: Project, target: string, runs: EvalRunRecord[]): void {
+  const [member, owner] = [lookUpMember(root, target), recordedDir(root, runs)];
+  if (!member || !owner || member.name === target) return;
+  if (readSkillText(member.dir) === readSkillText(owner)) return;
+  throw new InputError(
+    `The history of ${member.name} belongs to ${shown(owner)}, not to ${shown(member.dir)}. ` +
+      "Name that skill, or rename one of them.",
+  );
 }
 
 export function membersWithHistory({ historyDir }: Project): string[] {
@@ -74,8 +93,8 @@ export async function requireTimeline(
   const timeline = (await readTimelines(project, member, suite)).at(-1);
   if (timeline) return timeline;
   throw new InputError(
-    `${member} has no recorded run${suite ? " of that suite" : ""}. Start with: ` +
-      `skilltrack eval ${member}`,
+    `${member} has no recorded run${suite ? " of that suite" : ""}. ` +
+      "Record one with skilltrack eval.",
   );
 }
 

@@ -25,7 +25,7 @@ export function explain(result: Result): Explanation {
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
-    ...result.problems.map((problem): [string, string] => ["Problem", problem]),
+    ...problemsOf(result).map((problem): [string, string] => ["Problem", problem]),
     ["Next", nextStep(result)],
   ];
   const [title, summary] = headline(result);
@@ -35,6 +35,14 @@ export function explain(result: Result): Explanation {
     tone: exitCode === EXIT.regression ? "bad" : exitCode === EXIT.pass ? "good" : "warn",
     details: details.filter((detail): detail is [string, string] => Boolean(detail[1])),
   };
+}
+
+/** A stopped run is the cause of its trials' errors, and is told in their place. */
+function problemsOf({ problems, gate: { errors = {} } }: Result): string[] {
+  if (problems.length > 0) return problems;
+  return Object.entries(errors).filter(([, error]) => error).map(([version, error]) =>
+    `An extra trial on the ${version} version ended in an error: ${excerpt(error, 400)}`
+  );
 }
 
 /** The iteration that the run was compared with; 0 for a git ref. */
@@ -87,6 +95,7 @@ function headline(result: Result): [title: string, summary: string] {
   }
   switch (gate.verdict) {
     case "first-run": {
+      if (result.timeline.acceptedAt) return ["PASS", `${rate}. It, or a later run, was accepted.`];
       const compared = baseline.comparison
         ? "only the baseline was compared"
         : result.against
@@ -128,9 +137,11 @@ function nextStep(result: Result): string | undefined {
   const isRecorded = recording === "recorded" || recording === "already-recorded";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {
-    return result.isResumable
+    const again = result.isResumable
       ? "Run the same command with --resume, which pays only for what is missing."
       : "Mend the errors and record it again.";
+    const isOldAtFault = gate.errors?.old && !gate.errors.current && result.problems.length === 0;
+    return isOldAtFault ? `${again} If the old version cannot run, add --confirm never.` : again;
   }
   if (gate.verdict === "regression") {
     const iteration = referenceIteration(result);

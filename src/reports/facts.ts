@@ -47,9 +47,9 @@ export function factsOf(result: Result): [label: string, text: string][] {
       RECORDING[recording],
     ]],
   ];
-  return facts.map((
-    [label, parts],
-  ): [string, string] => [label, parts.filter(Boolean).join(", ")]).filter(([, text]) => text);
+  return facts
+    .map(([label, parts]): [string, string] => [label, parts.filter(Boolean).join(", ")])
+    .filter(([, text]) => text);
 }
 
 function baselineFact(

@@ -58,10 +58,8 @@ export function hanging(label: Span, body: Span, columns: number, margin?: Span)
     lines.push(line);
     rest = rest.slice(line.length).trimStart();
   }
-  return [...lines, rest].map((
-    line,
-    i,
-  ) => [i === 0 ? label : margin ?? " ".repeat(indent), withText(body, line)]);
+  const under = margin ?? " ".repeat(indent);
+  return [...lines, rest].map((line, i) => [i === 0 ? label : under, withText(body, line)]);
 }
 
 /** Joins blocks of lines, with a blank line between those that are not empty. */

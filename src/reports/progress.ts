@@ -18,7 +18,7 @@ export class Progress implements Watcher {
 
   queued({ purpose }: TrialEvent): void {
     this.#queued++;
-    this.#isChecking = purpose?.startsWith("extra") ?? false;
+    this.#isChecking = purpose?.isCheck ?? false;
     // A whole suite is queued in one go, and is drawn once after that.
     if (!stderr.isTerminal || this.#isDrawPending) return;
     this.#isDrawPending = true;
@@ -32,9 +32,8 @@ export class Progress implements Watcher {
     if (stderr.isTerminal) return this.#draw();
     const name = (this.#namesMembers ? `${member}: ` : "") +
       taskId.replace(/\s+/g, " ");
-    stderr.print([
-      `[${this.#done}/${this.#queued}] ${outcome} ${name}${purpose ? ` (${purpose})` : ""}`,
-    ]);
+    const why = purpose ? ` (${purpose.label})` : "";
+    stderr.print([`[${this.#done}/${this.#queued}] ${outcome} ${name}${why}`]);
   }
 
   close(): void {

@@ -73,9 +73,10 @@ function trialLines(task: TaskRun, trial: Trial, number: string, columns: number
   return [
     ...hanging(mark(trial.passed), title, columns),
     ...texts,
-    ...trial.checks.flatMap((
-      { label, passed, reason },
-    ) => [...hanging(mark(passed, "  "), label, columns), ...because(reason)]),
+    ...trial.checks.flatMap(({ label, passed, reason }) => [
+      ...hanging(mark(passed, "  "), label, columns),
+      ...because(reason),
+    ]),
     ...Object.entries(trial.reasons).flatMap(([metric, reason]) => [
       `  ${metric} ${trial.scores[metric].toFixed(2)}`,
       ...because(reason),

@@ -6,7 +6,16 @@ import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
 import { percent } from "./format.ts";
-import { clipped, hanging, labelled, type Line, paragraphs, table, toned } from "./layout.ts";
+import {
+  clipped,
+  hanging,
+  labelled,
+  type Line,
+  paragraphs,
+  type Span,
+  table,
+  toned,
+} from "./layout.ts";
 import { idleChecks, sideBySide } from "./sides.ts";
 
 const MOST_FAILURES = 20;
@@ -71,9 +80,8 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
     fail: "bad",
     error: "warn",
   };
-  const rows = sideBySide(run.tasks, against).map((
-    [name, ...cells],
-  ) => [name, ...cells.map((cell) => toned(tones[cell], cell))]);
+  const paint = (cell: string): Span => toned(tones[cell], cell);
+  const rows = sideBySide(run.tasks, against).map(([id, ...cells]) => [id, ...cells.map(paint)]);
   const idle = idleChecks(against);
   return paragraphs([
     table(

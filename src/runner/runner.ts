@@ -6,12 +6,19 @@ import { type Entry, type Journal, NO_SKILL } from "./journal.ts";
 import type { Pool } from "./pool.ts";
 import { type Cast, runTrial } from "./trial.ts";
 
+/** Why a trial is run that is no part of the pass rate. */
+export interface Purpose {
+  label: string;
+  /** Whether it checks a drop, as opposed to running the other side of `--against`. */
+  isCheck: boolean;
+}
+
 /** A trial, as progress shows it. */
 export interface TrialEvent {
   member: string;
   taskId: string;
-  /** What it ran on and why, unless it is simply part of the run. */
-  purpose?: string;
+
+  purpose?: Purpose;
 }
 
 export interface Watcher {
@@ -46,7 +53,7 @@ export class Runner {
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
-  async trial(task: Task, skill: Skill | undefined, purpose?: string): Promise<Trial> {
+  async trial(task: Task, skill: Skill | undefined, purpose?: Purpose): Promise<Trial> {
     const { pool, budget, watcher } = this.#resources;
     const version = skill?.hash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
@@ -75,7 +82,7 @@ export class Runner {
     tasks: Task[],
     skill: Skill | undefined,
     repeat: number,
-    purpose?: string,
+    purpose?: Purpose,
   ): Promise<TaskRun[]> {
     return Promise.all(tasks.map(async (task) => ({
       ...untried(task),

@@ -47,7 +47,9 @@ export function isPrivate(path: string): boolean {
   return isHidden(path.replace(/^\.(agents|claude)\/skills\//, ""));
 }
 
-function isOwnOutput({ bytes }: TreeFile): boolean {
+function isOwnOutput({ path, bytes }: TreeFile): boolean {
+  // The shell makes the file for `--json > out.json` before anything is printed.
+  if (bytes.length === 0) return path.endsWith(".json");
   return OWN_OUTPUT.test(new TextDecoder().decode(bytes.subarray(0, 400)));
 }
 

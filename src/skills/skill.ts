@@ -27,9 +27,8 @@ export async function skillOf(files: TreeFile[]): Promise<Skill> {
   const main = sorted.find((file) => file.path === SKILL_FILE)!;
   const text = requireText(SKILL_FILE, main.bytes);
   // macOS and Linux spell one accented file name in different forms.
-  const entries = sorted.map(async (
-    { path, bytes },
-  ) => [path.normalize(), await hashOfContent(bytes)]);
+  const entries = sorted
+    .map(async ({ path, bytes }) => [path.normalize(), await hashOfContent(bytes)]);
   return {
     version: await versionIn(text) ?? NO_VERSION,
     body: bodyIn(text),

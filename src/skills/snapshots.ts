@@ -3,6 +3,7 @@ import { InputError } from "../support/errors.ts";
 import { encode, readText, replaceFile, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { join, staysInside } from "../support/paths.ts";
+import { holdsSecret } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
 import { type Skill, SKILL_FILE, skillOf } from "./skill.ts";
 
@@ -23,6 +24,11 @@ const SnapshotSchema = v.object({
   ),
 });
 
+/** A file of the skill that holds a known key. Snapshots are committed, so it gets none. */
+export function fileWithSecret({ files }: Skill): string | undefined {
+  return files.find(({ bytes }) => holdsSecret(new TextDecoder().decode(bytes)))?.path;
+}
+
 /**
  * Every evaluated version of every skill, by its hash. Each is one JSON file,
  * so it is replaced in one step and no agent discovers it as a skill.
@@ -36,7 +42,7 @@ export class Snapshots {
 
   /** Stores a version, or mends its snapshot if that is damaged. */
   async save(skill: Skill): Promise<void> {
-    if (await this.load(skill.hash)) return;
+    if (await this.load(skill.hash) || fileWithSecret(skill)) return;
     const files = skill.files.map(({ path, bytes, executable }) => ({
       path,
       ...(executable && { executable }),

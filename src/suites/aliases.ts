@@ -61,9 +61,8 @@ export function spelt(
   object: Record<string, unknown>,
   part: keyof typeof ALIASES,
 ): [key: string, value: unknown][] {
-  return ALIASES[part].filter((key) => object[key] !== undefined && object[key] !== null).map((
-    key,
-  ) => [key, object[key]]);
+  const keys = ALIASES[part].filter((key) => object[key] !== undefined && object[key] !== null);
+  return keys.map((key) => [key, object[key]]);
 }
 
 /** Keys that only describe something, so that nobody expects them to be judged. */

@@ -65,6 +65,10 @@ export function redact(text: string): string {
     .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
 }
 
+export function holdsSecret(text: string): boolean {
+  return redact(text) !== text;
+}
+
 /** JSON in which every text is redacted, and the structure is left whole. */
 export function redactedJson(value: unknown, indent?: number): string {
   const hide = (key: string, item: unknown): unknown =>
@@ -74,7 +78,6 @@ export function redactedJson(value: unknown, indent?: number): string {
 
 /** The environment variables that hold a secret. */
 export function secretVariables(): string[] {
-  return Object.entries(Deno.env.toObject()).filter(([, value]) => redact(value) !== value).map((
-    [name],
-  ) => name);
+  const env = Deno.env.toObject();
+  return Object.keys(env).filter((name) => holdsSecret(env[name]));
 }

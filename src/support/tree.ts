@@ -9,6 +9,8 @@ export interface TreeFile {
   path: string;
   bytes: Bytes;
   executable?: boolean;
+  /** Where on disk it was read from, with symlinks resolved. */
+  source?: string;
 }
 
 /** A file or folder met on a walk. */
@@ -49,7 +51,7 @@ export async function readTree(
     }
     if (info.isFile) {
       const executable = ((info.mode ?? 0) & 0o100) !== 0;
-      files.push({ path, bytes: readBytes(real, LIMITS.skillBytes), executable });
+      files.push({ path, bytes: readBytes(real, LIMITS.skillBytes), executable, source: real });
       return;
     }
     for (const { name } of entriesOf(real)) {

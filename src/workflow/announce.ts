@@ -2,6 +2,7 @@ import type { EvalRunRecord } from "../evals/record.ts";
 import { versionOf } from "../reports/format.ts";
 import { stderr } from "../reports/screen.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
+import { fileWithSecret } from "../skills/snapshots.ts";
 import { counted, listed, quoted } from "../support/text.ts";
 import type { Plan } from "./plan.ts";
 import type { Start } from "./start.ts";
@@ -26,11 +27,15 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
     skill.files.some(({ path }) => path.startsWith(folder))
   );
   const keys = [...suite.oddities?.keys ?? []];
+  const leak = fileWithSecret(skill);
   const twin = lookalikeOf(suite.name, history.runs);
   return [
     twin !== undefined &&
     `Runs of the suite ${JSON.stringify(twin)} are not compared: ` +
       `this one is ${JSON.stringify(suite.name)}.`,
+    leak !== undefined &&
+    `The skill's ${leak} holds a key, so no snapshot of this version is kept. ` +
+      "Take the key out, or list the file in a .gitignore inside the skill.",
     agent && !agent.skillHome && unseen.length > 0 &&
     `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
       `${unseen.join(" or ")}. --agent can.`,

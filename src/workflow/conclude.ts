@@ -5,7 +5,7 @@ import type { Against, Result } from "../evals/result.ts";
 import { errorOf, recordOf, type Run } from "../evals/run.ts";
 import { bestOf, nextTimestamp, type Timeline, timelineOf } from "../evals/timeline.ts";
 import { detectTrend } from "../evals/trend.ts";
-import { verdictByBaseline, verdictOn } from "../evals/verdict.ts";
+import { asRecorded, verdictByBaseline, verdictOn } from "../evals/verdict.ts";
 import { convergenceOf } from "../project/settings.ts";
 import type { Budget } from "../runner/budget.ts";
 import type { Skill } from "../skills/skill.ts";
@@ -37,21 +37,18 @@ export async function conclude(finished: Finished): Promise<Result> {
   const confirm = settings.updateBaseline ? "never" : settings.confirm;
   const trials = duplicate ? undefined : finished.trials;
 
-  const gate = await verdictOn({ run, timeline: earlier, against, threshold, confirm, trials });
-  if (duplicate?.verdict === "noise" && gate.verdict === "regression") {
-    Object.assign(gate, { verdict: "noise", basis: "flaky" });
-  }
+  const ruled = await verdictOn({ run, timeline: earlier, against, threshold, confirm, trials });
   const measured = recordOf(run, nextTimestamp(earlier));
-  // Until its check is finished a run does not count, or resuming would count it twice.
-  if (gate.verdict === "inconclusive") measured.incomplete = true;
-  const baseline = await verdictByBaseline({
+  const { gate, ...baseline } = await verdictByBaseline({
     stored: finished.baseline.stored,
     run,
     record: measured,
-    gate,
+    gate: duplicate ? asRecorded(ruled, duplicate) : ruled,
     trials,
     acceptedAt: earlier.acceptedAt,
   });
+  // Until its check is finished a run does not count, or resuming would count it twice.
+  if (gate.verdict === "inconclusive") measured.incomplete = true;
   if (budget?.signal.reason instanceof Interrupted) throw budget.signal.reason;
 
   const regressed = gate.verdict === "regression" || baseline.comparison?.overall === "flag";

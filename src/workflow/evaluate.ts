@@ -64,7 +64,10 @@ export async function evaluate(start: Start, resources: Resources): Promise<Resu
   const [run, others] = await Promise.all([
     runTasks(start, runner),
     against && runsOtherSide(plan)
-      ? runner.tasks(plan.tasks, against.skill, settings.repeat, against.name)
+      ? runner.tasks(plan.tasks, against.skill, settings.repeat, {
+        label: against.name,
+        isCheck: false,
+      })
       : undefined,
   ]);
   const result = await conclude({
@@ -88,8 +91,8 @@ export async function evaluate(start: Start, resources: Resources): Promise<Resu
 /** The gate's way to run extra trials. */
 export function trialsFor(plan: Plan, runner: Runner): Trials {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
-  const on = (skill: Skill, purpose: string): RunTrial => (fingerprint) =>
-    runner.trial(tasks.get(fingerprint)!, skill, purpose);
+  const on = (skill: Skill, label: string): RunTrial => (fingerprint) =>
+    runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true });
   return {
     current: on(plan.skill, "extra trial, this version"),
     async on(reference): Promise<RunTrial | NoEvidence> {

@@ -4,9 +4,16 @@ import { SKILL_FILE } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { checkWritable, statOf } from "../support/files.ts";
 import { basename, dirname, isInside, resolve, shown } from "../support/paths.ts";
+import type { Plan } from "./plan.ts";
 
 const located = (path: string): string =>
   statOf(path)?.isFile ? Deno.realPathSync(path) : resolve(path);
+
+/** The files that a run reads, besides the config and the baseline. */
+export function inputsOf({ suitePath, skill, suite }: Plan): string[] {
+  const files = [...skill.files, ...suite.tasks.flatMap((task) => task.attachments)];
+  return [suitePath, ...new Set(files.flatMap((file) => file.source ?? []))];
+}
 
 /**
  * Refuses, before any call is paid for, a file that cannot be written, or whose
@@ -18,15 +25,13 @@ export function checkOutputs(
   inputs: string[],
   baselines: string[],
 ): void {
-  const reports = [flags.benchmark, flags.junit, flags.markdown].filter((
-    path,
-  ) => path !== undefined);
-  const taken = [
-    project.configPath,
-    ...inputs,
-    ...flags.updateBaseline ? [] : baselines,
-  ].map(located);
-  for (const path of [...flags.updateBaseline ? baselines : [], ...reports]) {
+  const [replaced, read] = flags.updateBaseline ? [baselines, []] : [[], baselines];
+  const reports = [flags.benchmark, flags.junit, flags.markdown];
+  const outputs = [...replaced, ...reports].filter((path) => path !== undefined);
+  if (outputs.length === 0) return;
+
+  const taken = [project.configPath, ...inputs, ...read].map(located);
+  for (const path of outputs) {
     const place = located(path);
     const isRecord = [project.historyDir, project.snapshotsDir].some((dir) =>
       isInside(dir, dirname(place))

@@ -1,12 +1,13 @@
 import { HOW_TO_RUN_OLD_VERSIONS } from "../agents/agent.ts";
+import { recordedDir } from "../project/histories.ts";
 import { membersNamed } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
 import { attachedTo, configuresAgent } from "../suites/attachments.ts";
 import type { Task } from "../suites/suite.ts";
 import { at, InputError } from "../support/errors.ts";
-import { isFile, textOf } from "../support/files.ts";
-import { join, resolve, shown } from "../support/paths.ts";
+import { textOf } from "../support/files.ts";
+import { join, shown } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import type { Plan } from "./plan.ts";
 
@@ -14,12 +15,8 @@ import type { Plan } from "./plan.ts";
 export async function checkName(
   { project: { root }, member, skill, suitePath, history }: Plan,
 ): Promise<void> {
-  const recorded = history.runs.findLast((run) => run.skillPath !== undefined)
-    ?.skillPath;
-  const others = membersNamed(root, member.name).map(({ dir }) => dir);
-  if (recorded !== undefined && isFile(resolve(root, recorded, SKILL_FILE))) {
-    others.push(Deno.realPathSync(resolve(root, recorded)));
-  }
+  const housed = membersNamed(root, member.name).map(({ dir }) => dir);
+  const others = [...housed, recordedDir(root, history.runs) ?? member.dir];
   for (const dir of new Set(others)) {
     if (dir === member.dir || (await readSkill(dir, root, suitePath)).hash === skill.hash) continue;
     throw new InputError(

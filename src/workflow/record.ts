@@ -4,10 +4,9 @@ import type { HistoryContents } from "../evals/runHistory.ts";
 import type { Flags } from "../flags.ts";
 import { runOf } from "../importers/merge.ts";
 import type { ImportedFile } from "../importers/read.ts";
-import { memberName, readHistory } from "../project/histories.ts";
+import { checkOwner, memberName } from "../project/histories.ts";
 import { namesAgent } from "../project/models.ts";
 import type { Project } from "../project/project.ts";
-import { settingsFor } from "../project/settings.ts";
 import { stderr } from "../reports/screen.ts";
 import { lookUpMember } from "../skills/find.ts";
 import { readVersion } from "../skills/read.ts";
@@ -16,9 +15,7 @@ import { InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { sum } from "../support/numbers.ts";
 import { counted } from "../support/text.ts";
-import { baselinePath, readBaseline } from "./baselineFile.ts";
-import { conclude, type Finished } from "./conclude.ts";
-import { startJournal } from "./evaluate.ts";
+import { concludeByRule, standalone } from "./byRule.ts";
 
 /** Records another harness's results. No trial can be run, so the rule decides. */
 export async function recordImported(
@@ -42,6 +39,7 @@ export async function recordImported(
     stderr.say("note", `Left out of the pass rate: ${counted(skipped, "skipped test")}.`);
   }
   const finished = standalone(project, run, flags);
+  checkOwner(project, target, finished.history.runs);
   return concludeByRule({
     ...finished,
     run: { ...run, runId: idFor(run, files, finished.history) },
@@ -60,25 +58,4 @@ function idFor({ runId, suiteName }: Run, files: ImportedFile[], history: Histor
     Number(statOf(path)?.mtime) > Date.parse(twin.timestamp)
   );
   return isRewritten && twin !== runs.at(-1) ? `${runId}-${runs.length + 1}` : twin.runId!;
-}
-
-/** A run that is judged with no skill or suite at hand. */
-export function standalone(project: Project, run: Run, flags: Flags): Finished {
-  const settings = settingsFor(project, flags);
-  return {
-    project,
-    run,
-    settings,
-    history: readHistory(project, run.member),
-    baseline: readBaseline(baselinePath(project, run.member, flags), flags),
-  };
-}
-
-export async function concludeByRule(finished: Finished): Promise<Result> {
-  stderr.say("note", "No extra trials can be run, so the threshold rule decides alone.");
-  const result = await conclude(finished);
-  if (result.recording === "recorded") {
-    startJournal(finished.project, { run: finished.run }).finish();
-  }
-  return result;
 }

@@ -10,12 +10,13 @@ import { findMember } from "../skills/find.ts";
 import { InputError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
 import { announce } from "./announce.ts";
+import { concludeByRule, standalone } from "./byRule.ts";
 import { conclude } from "./conclude.ts";
 import { runnerFor, startJournal, trialsFor } from "./evaluate.ts";
-import { checkOutputs } from "./outputs.ts";
+import { checkOutputs, inputsOf } from "./outputs.ts";
 import type { Plan } from "./plan.ts";
 import { planFor, suiteHashOf } from "./prepare.ts";
-import { concludeByRule, standalone } from "./record.ts";
+
 import { withResources } from "./resources.ts";
 import { type Start, startOf } from "./start.ts";
 
@@ -45,10 +46,10 @@ export async function recordShards(
     // The shards hold all that a record needs, so only a named agent must work.
     if (!(error instanceof InputError) || namesAgent(flags)) throw error;
     stderr.say("note", `Recording the shards by themselves. ${error.message}`);
-    return concludeByRule(standalone(project, run, flags));
+    return concludeByRule(standalone(project, run, flags, files[0].shard.baseline));
   }
   const { plan } = start;
-  checkOutputs(project, flags, [plan.suitePath], [plan.baseline.path]);
+  checkOutputs(project, flags, inputsOf(plan), [plan.baseline.path]);
   if (!plan.models) return concludeByRule({ ...plan, run });
 
   announce(start);

@@ -334,3 +334,8 @@ Deno.test("a check type that looks mistyped gets a note, and an author's own doe
     'The check type "output_contians" is unknown, so the judge goes by its prose. Did you mean "output_contains"?',
   ]);
 });
+
+Deno.test("--json gives a document even for a flag that cannot be parsed", async () => {
+  using project = new Project();
+  assertEquals((await project.eval("--json", "--bogus")).exits(2).json.exitCode, 2);
+});

@@ -207,3 +207,22 @@ Deno.test("--against a git ref needs no history, and leaves the work tree alone"
   (await project.eval(...ECHO_SKILL, "--against", "gone")).exits(2).says('git ref "gone"');
   assertEquals(await project.git("status", "--porcelain"), `M ${SKILL}`);
 });
+
+Deno.test("a baseline's extra trials that are cut short give no verdict, and can be resumed", async () => {
+  await using server = new ModelServer();
+  using project = await afterGoodRun(4, [...server.flags(), "--update-baseline"]);
+  const flaky = new Set(["t0"]);
+  server.handler = ({ user }) => flaky.delete(user) ? "oops" : undefined;
+  (await project.eval(...server.flags(), "--max-calls", "5")).exits(3).says("Raise --max-calls");
+  assertEquals(project.history()[1].verdict, "inconclusive");
+  (await project.eval(...server.flags(), "--resume")).exits(0).says("noise");
+});
+
+Deno.test("an old version that cannot run is named as the cause, with a way out", async () => {
+  using project = await afterGoodRun();
+  project.skill(ids(2));
+  project.write("skills/demo/extra.md", "new");
+  const agent = ["--command", 'cat "$SKILLTRACK_SKILL" "$(dirname "$SKILLTRACK_SKILL")/extra.md"'];
+  (await project.eval(...agent)).exits(3).says("on the old version", "extra.md", "--confirm never");
+  (await project.eval(...agent, "--resume", "--confirm", "never")).exits(1);
+});

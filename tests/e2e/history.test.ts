@@ -148,3 +148,14 @@ Deno.test("what format 1 stored still opens, and still identifies the same tasks
   assertEquals(fingerprints(json.record), fingerprints(first));
   assert(!stderr.includes(HISTORY));
 });
+
+Deno.test("no command changes a history through another skill of the same name", async () => {
+  using project = new Project();
+  (await project.eval(...ECHO_SKILL, "--junit", "junit.xml")).exits(0);
+  project.write("other/demo/SKILL.md", "another skill");
+  for (const [name, ...more] of [["accept"], ["clear", "--yes"], ["record", "junit.xml"]]) {
+    (await project.run(name, "other/demo", ...more)).exits(2).says("belongs to skills/demo");
+  }
+  assertEquals(project.history().length, 1);
+  (await project.run("clear", "skills/demo", "--yes")).exits(0).says("Deleted");
+});

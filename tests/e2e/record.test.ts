@@ -193,3 +193,35 @@ Deno.test("record writes no report over the shards' suite or its baseline", asyn
     assertEquals(project.read(path), before);
   }
 });
+
+Deno.test("shards that are recorded again keep their verdict, until it is accepted", async () => {
+  using project = new Project();
+  const checks = ["t0", "t1", "never"].map((id) => task(id).assertions[0]);
+  project.suite([task("t0", { assertions: checks }), task("t3")]);
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  // Only extra trials can show this one: no task that passed now fails.
+  project.skill(["t3"]);
+  const join = ["record", "demo", ...await shardsOf(project, 2), ...ECHO_SKILL];
+  (await project.run(...join)).exits(1);
+  (await project.run(...join)).exits(1).says("already confirmed");
+  (await project.run("accept", "demo")).exits(0);
+  (await project.run(...join)).exits(0).says("was accepted");
+  assertEquals(project.history().filter(({ accepts }) => !accepts).length, 2);
+});
+
+Deno.test("shards meet their suite's baseline in a job that cannot run their agent", async () => {
+  using project = new Project();
+  project.suite(ids(4).map((id) => task(id)), { baseline: "bar.json" });
+  (await project.eval(...ECHO_SKILL, "--update-baseline", "--no-record")).exits(0);
+  project.skill(ids(1));
+  const shards = await shardsOf(project, 2);
+  project.write(".agenthood/config.json", { eval: { command: "another" } });
+  (await project.run("record", "demo", ...shards)).exits(1).says("against the baseline");
+});
+
+Deno.test("shards can be written inside the skill's folder", async () => {
+  using project = new Project();
+  (await project.shell(`cd skills/demo
+    for i in 1 2; do "$@" eval . --command cat --shard $i/2 > shard-$i.json; done
+    "$@" record . shard-1.json shard-2.json`)).exits(0).says("FIRST RUN");
+});

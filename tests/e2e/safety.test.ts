@@ -162,3 +162,26 @@ Deno.test("reports written inside the skill do not become part of it", async () 
   }
   assertEquals(new Set(project.history().map(({ skillHash }) => skillHash)).size, 1);
 });
+
+Deno.test("no report is written over an attachment or a file of the skill", async () => {
+  using project = new Project();
+  const inputs = ["skills/demo/evals/files/in.md", "skills/demo/references/guide.md"];
+  for (const path of inputs) project.write(path, "mine");
+  project.suite([task("t0", { files: ["files"] })]);
+  for (const path of inputs) {
+    (await project.eval(...ECHO_SKILL, "--markdown", path)).exits(2).says("would overwrite");
+    assertEquals(project.read(path), "mine");
+  }
+});
+
+Deno.test("a skill that holds a key gets no snapshot", async () => {
+  using project = new Project();
+  project.env.OPENAI_API_KEY = KEY;
+  project.write("skills/demo/secrets.json", { key: KEY });
+  (await project.eval(...ECHO_SKILL)).exits(0).says("secrets.json holds a key");
+  assertEquals(project.files(".agenthood").filter((path) => project.read(path).includes(KEY)), []);
+
+  project.write("skills/demo/.gitignore", "secrets.json");
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  assertEquals(project.files(".agenthood/evals/snapshots").length, 1);
+});

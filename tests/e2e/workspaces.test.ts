@@ -174,3 +174,35 @@ Deno.test("--all runs every skill under one limit, and exits with the most serio
   (await all()).exits(2).says("NOT RUN", "REGRESSION");
   assert(server.peak <= 2);
 });
+
+Deno.test("checks see through a stray byte, a last newline and the skill's own folders", async () => {
+  using project = new Project();
+  const checks: [object, number][] = [
+    [{ type: "file_contains", path: "out.csv", value: "password" }, 1],
+    [{ type: "file_not_contains", path: "out.csv", value: "password" }, 0],
+    [{ type: "file_matches_glob", glob: "**/*", min_count: 2 }, 0],
+    [{ type: "dir_exists", path: ".*" }, 0],
+    [{ type: "regex", pattern: "^Done\\.$" }, 1],
+    [{ type: "not_regex", pattern: "\\.$" }, 0],
+    [{ type: "contains", value: "Done.\n" }, 1],
+  ];
+  project.write(SUITE, [{ prompt: "p", assertions: checks.map(([check]) => check) }]);
+  const agent =
+    `cd "$SKILLTRACK_WORKSPACE"; mkdir empty; printf 'caf\\351,password' > out.csv; echo Done.`;
+  const { record } = (await project.eval("--command", agent, "--json")).exits(0).json;
+  assertEquals(record.tasks[0].checks, checks.map(([, passes]) => passes));
+});
+
+Deno.test("a check's missing script is a failure, and its missing program an error", async () => {
+  using project = new Project();
+  const commands = ["./build.sh", "bash build.sh", "no-such-program build.sh", "/no/such/program"];
+  project.suite(
+    commands.map((target) => task(target, { assertions: [{ type: "command", target }] })),
+  );
+  const { record } =
+    (await project.eval(...ECHO_SKILL, "--allow-commands", "--json")).exits(3).json;
+  assertEquals(
+    record.tasks.map(({ passes, trials }: { passes: number; trials: number }) => [passes, trials]),
+    [[0, 1], [0, 1], [0, 0], [0, 0]],
+  );
+});

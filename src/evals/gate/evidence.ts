@@ -30,6 +30,7 @@ export class Evidence {
   #errors = 0;
   readonly all: Extra[] = [];
   noise?: Noise;
+  lastError?: string;
 
   /** `tasks` holds this version's trials in the run itself, where they are known. */
   constructor(runTrial: RunTrial, tasks: TaskRun[] = []) {
@@ -40,7 +41,11 @@ export class Evidence {
   /** Runs the unit's task once more. An error gives nothing and is no evidence. */
   async gather({ fingerprint }: Unit): Promise<JudgedTrial | undefined> {
     const trial = await this.#runTrial(fingerprint);
-    if (!isJudged(trial)) return void this.#errors++;
+    if (!isJudged(trial)) {
+      this.#errors++;
+      this.lastError = trial.error;
+      return undefined;
+    }
     const extra = [...this.extra(fingerprint), trial];
     this.#extra.set(fingerprint, extra);
     this.all.push({ fingerprint, trial });

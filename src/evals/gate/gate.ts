@@ -51,6 +51,8 @@ interface Ruling {
   drop?: Drop;
   basis?: Finding | NoEvidence;
   excused?: Unit[];
+  /** With `inconclusive`, the last error of an extra trial on each version. */
+  errors?: { current?: string; old?: string };
 }
 
 export interface GateResult extends Ruling, Flips {
@@ -168,7 +170,8 @@ class Gate {
       };
     } catch (error) {
       if (!(error instanceof CutShort)) throw error;
-      return { verdict: "inconclusive", drop };
+      const errors = { current: current.lastError, old: old?.lastError };
+      return { verdict: "inconclusive", drop, errors };
     }
   }
 

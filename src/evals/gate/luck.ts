@@ -18,11 +18,8 @@ export function rarelyPasses(results: Tally[]): boolean {
 export async function failedByOld(units: Unit[], old: Evidence): Promise<Unit[]> {
   for (;;) {
     const failed = units.filter((unit) => old.tally(unit).passes === 0);
-    const open = new Map(
-      failed.filter((unit) => old.tally(unit).trials < OLD_FAILURES).map((
-        unit,
-      ) => [unit.fingerprint, unit]),
-    );
+    const unsettled = failed.filter((unit) => old.tally(unit).trials < OLD_FAILURES);
+    const open = new Map(unsettled.map((unit) => [unit.fingerprint, unit]));
     if (open.size === 0) return failed;
     old.checkErrors();
     await Promise.all([...open.values()].map((unit) => old.gather(unit)));

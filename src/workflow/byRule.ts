@@ -1,0 +1,32 @@
+import type { Result } from "../evals/result.ts";
+import type { Run } from "../evals/run.ts";
+import type { Flags } from "../flags.ts";
+import { readHistory } from "../project/histories.ts";
+import type { Project } from "../project/project.ts";
+import { settingsFor } from "../project/settings.ts";
+import { stderr } from "../reports/screen.ts";
+import { baselinePath, readBaseline } from "./baselineFile.ts";
+import { conclude, type Finished } from "./conclude.ts";
+import { startJournal } from "./evaluate.ts";
+
+/** A run that is judged with no skill or suite at hand. `baseline` is one that its suite named. */
+export function standalone(project: Project, run: Run, flags: Flags, baseline?: string): Finished {
+  const settings = settingsFor(project, flags);
+  return {
+    project,
+    run,
+    settings,
+    history: readHistory(project, run.member),
+    baseline: readBaseline(baselinePath(project, run.member, flags, baseline), flags),
+  };
+}
+
+/** Concludes a run for which no extra trial can be had. */
+export async function concludeByRule(finished: Finished): Promise<Result> {
+  stderr.say("note", "No extra trials can be run, so the threshold rule decides alone.");
+  const result = await conclude(finished);
+  if (result.recording === "recorded") {
+    startJournal(finished.project, { run: finished.run }).finish();
+  }
+  return result;
+}
