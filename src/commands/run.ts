@@ -4,7 +4,7 @@ import { publish } from "../reports/publish.ts";
 import { printJson, stderr } from "../reports/screen.ts";
 import { findMember } from "../skills/find.ts";
 import { narrow } from "../suites/select.ts";
-import { EXIT } from "../support/errors.ts";
+import { EXIT, InputError } from "../support/errors.ts";
 import { counted } from "../support/text.ts";
 import { startAll } from "../workflow/all.ts";
 import { announce } from "../workflow/announce.ts";
@@ -24,6 +24,9 @@ export default async function run({ project, operands, flags }: Invocation): Pro
     refusals: [],
   };
 
+  if (flags.resume && starts.length > 0 && !starts.some(({ isResuming }) => isResuming)) {
+    throw new InputError("There is no unfinished run to resume. Run without --resume.");
+  }
   if (flags.dryRun) {
     const { outlineOf } = await import("../workflow/outline.ts");
     const { printDryRun } = await import("../reports/dryRun.ts");

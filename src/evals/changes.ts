@@ -22,7 +22,7 @@ export function changesBetween(from: EvalRunRecord, to: EvalRunRecord): Changes 
   const flipped = new Set(ids(tasks.filter((task) => isWorse(task) || isBetter(task))));
   const checks = unitsOf(from, to, "checks").filter(({ id }) => !flipped.has(id));
   const only = (these: typeof before, those: typeof before): string[] =>
-    from.tasks && to.tasks
+    from.tasks && to.tasks && !from.narrowed && !to.narrowed
       ? [...these.values()].filter((task) => !those.has(task.fingerprint)).map(({ id }) => id)
       : [];
   return {

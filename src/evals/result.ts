@@ -40,6 +40,8 @@ export interface Result {
   against?: Against;
   /** Whether `--resume` can finish the run, if it is not complete. */
   isResumable: boolean;
+  /** Whether it is the history's last run, which is what `accept` and `show` take. */
+  isLatest: boolean;
   provider?: string;
   model?: string;
   /** What kept the run from a verdict, other than errors in its own tasks. */

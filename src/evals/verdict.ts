@@ -92,6 +92,9 @@ export async function verdictByBaseline(
   if (!stored) return { gate };
   const unsettled = "not compared: the check of a drop was cut short";
   if (gate.verdict === "inconclusive") return { gate, note: unsettled };
+  if (gate.verdict === "noise" && !trials) {
+    return { gate, note: "not compared: this run was cleared when it was recorded" };
+  }
   const why = whyIncomparable(stored, record, acceptedAt);
   if (why) return { gate, note: `not compared: ${why}` };
 

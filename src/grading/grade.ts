@@ -1,6 +1,13 @@
 import type { Meter, Request } from "../agents/agent.ts";
 import type { JudgedTrial } from "../evals/run.ts";
-import { type Check, METRICS, needsJudge, type Task, type Test } from "../suites/suite.ts";
+import {
+  type Check,
+  METRICS,
+  needsJudge,
+  type Scope,
+  type Task,
+  type Test,
+} from "../suites/suite.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { redact } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
@@ -100,7 +107,7 @@ async function testByMachine(
     case "json":
       return { holds: tryJson(answer) !== undefined };
     case "answer":
-      return { holds: await isFound(test.search, partOf(answer, test)) };
+      return { holds: await isFound(test.search, partOf(answer, test.scope)) };
     case "file":
       return (await import("./workspaceChecks.ts")).testFile(test, workspace!);
     case "command":
@@ -114,10 +121,8 @@ async function testByMachine(
   }
 }
 
-function partOf(answer: string, { scope, search }: Extract<Test, { kind: "answer" }>): string {
-  // A command ends its last line, and JavaScript's `$` would not match before that.
-  const isAnchored = search.patterns.some(({ regex }) => regex?.source.includes("$"));
-  if (scope === undefined) return isAnchored ? answer.replace(/\n$/, "") : answer;
+function partOf(answer: string, scope?: Scope): string {
+  if (scope === undefined) return answer;
   const message = answer.trim();
   return scope === "subject"
     ? message.split("\n")[0].trim()

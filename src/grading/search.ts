@@ -12,6 +12,12 @@ export async function isFound({ patterns, any }: Search, text: string): Promise<
 async function matches({ literal, regex }: Pattern, text: string): Promise<boolean> {
   if (literal !== undefined && text.includes(literal)) return true;
   if (!regex) return false;
+  if (await test(regex, text)) return true;
+  // Commands and files end their last line. As in Python, `$` matches before that.
+  return text.endsWith("\n") && regex.source.includes("$") && test(regex, text.slice(0, -1));
+}
+
+async function test(regex: Required<Pattern>["regex"], text: string): Promise<boolean> {
   // With no repetition or group there is nothing to backtrack into.
   if (!/[*+?{(]/.test(regex.source)) return new RegExp(regex.source, regex.flags).test(text);
 

@@ -4,7 +4,7 @@ import { callProgram, exitError } from "../agents/command.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Test } from "../suites/suite.ts";
-import { readBytes } from "../support/files.ts";
+import { isFile, readBytes } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isInside, resolve } from "../support/paths.ts";
 import { type Exited, inShell } from "../support/process.ts";
@@ -13,7 +13,9 @@ import { writeTree } from "../support/tree.ts";
 import { isFound } from "./search.ts";
 import { entriesIn, type Entry, entryAt } from "./written.ts";
 
-const STDERR_READ = 1000;
+/** How a shell names a path that it was to run, or a file that it was to read. */
+const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): No such file/m;
+const OUTPUT_READ = 1000;
 
 /** Whether a test holds, and if not, why. */
 export interface Held {
@@ -86,8 +88,11 @@ export async function testCommand(
  * Whether a program is not installed, which is no fault of the agent. The shell
  * exits 127 for that, but also for a script that the agent should have written.
  */
-function lacksProgram({ code, stderr }: Exited, { dir }: Workspace): boolean {
+function lacksProgram({ code, stdout, stderr }: Exited, { dir }: Workspace): boolean {
   if (code !== 127) return false;
-  const name = /: (\S+): (?:not found|No such file)/.exec(stderr.slice(-STDERR_READ))?.[1] ?? "";
-  return !(/\/|\.sh$/.test(name) && isInside(dir, resolve(dir, name)));
+  const said = MISSING_SCRIPT.exec(`${stdout}\n${stderr}`.slice(-OUTPUT_READ));
+  if (!said) return true;
+  const script = resolve(dir, said[1] ?? said[2]);
+  // One that is there lacks its interpreter.
+  return !isInside(dir, script) || isFile(script);
 }

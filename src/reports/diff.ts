@@ -1,6 +1,6 @@
 import type { Changes } from "../evals/changes.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
-import { listed } from "../support/text.ts";
+import { counted, listed } from "../support/text.ts";
 import { percent, versionOf } from "./format.ts";
 import { labelled, type Line, paragraphs, type Tone, toned } from "./layout.ts";
 
@@ -15,7 +15,8 @@ const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "faint" };
 
 export function diffLines({ from, to, diff, ...changes }: Difference, columns: number): Line[] {
   const side = (run: Difference["from"]): string =>
-    `iteration ${run.iteration}, version ${versionOf(run)}, ${percent(run.passRate)}`;
+    `iteration ${run.iteration}, version ${versionOf(run)}, ${percent(run.passRate)}` +
+    (run.narrowed ? ` on only ${counted(run.taskCount, "task")}` : "");
   const changed = (role: "agent" | "judge"): string =>
     from[role] && to[role] && from[role] !== to[role] ? `${from[role]} to ${to[role]}` : "";
   const tasks: [string, string[]][] = [

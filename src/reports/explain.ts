@@ -132,9 +132,9 @@ function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => b
 }
 
 function nextStep(result: Result): string | undefined {
-  const { gate, record, exitCode, recording, baseline } = result;
+  const { gate, record, exitCode, isLatest, baseline } = result;
   const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
-  const isRecorded = recording === "recorded" || recording === "already-recorded";
+
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {
     const again = result.isResumable
@@ -146,10 +146,12 @@ function nextStep(result: Result): string | undefined {
   if (gate.verdict === "regression") {
     const iteration = referenceIteration(result);
     const isEdited = gate.drop!.reference.skillHash !== record.skillHash;
-    if (iteration === 0 || !isRecorded) {
+    if (iteration === 0 || !isLatest) {
       return `Mend ${isEdited ? "the skill" : "the cause"} and run again.`;
     }
-    if (baseline.updated) return `The best run is still the bar. ${accept}`;
+    if (baseline.updated) {
+      return `The best run is still the bar. ${accept}, and then store the baseline again.`;
+    }
     const look = isEdited
       ? `See what changed: skilltrack diff ${member} ${iteration}`
       : `Read the answers: skilltrack show ${member}`;

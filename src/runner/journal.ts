@@ -58,7 +58,11 @@ export class Journals {
       ensureDirSync(this.#dir);
       const ignore = join(this.#root, ".gitignore");
       if (!isFile(ignore)) Deno.writeTextFileSync(ignore, "*\n");
-      return Deno.openSync(this.#path(head.run.runId), { append: true, create: true });
+      return Deno.openSync(this.#path(head.run.runId), {
+        write: true,
+        create: true,
+        truncate: true,
+      });
     });
   }
 

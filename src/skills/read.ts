@@ -10,7 +10,7 @@ const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
 
 /** How each of our own reports begins. They change with every run. */
 const OWN_OUTPUT =
-  /^(<!-- skilltrack -->|<\?xml.*\s*<testsuites name="skilltrack"|\{\s*"(report": \{\s*"suiteName"|shard": \{|member": ".*",\s*"suite(Name)?":))/;
+  /^(<!-- skilltrack -->|<\?xml.*\s*<testsuites name="skilltrack"|\{\s*("results": \[\s*\{\s*)?"(report": \{\s*"suiteName"|shard": \{|member": ".*",\s*"suite(Name)?":))/;
 
 /**
  * Reads what belongs to the skill in `dir`. That leaves out its answers

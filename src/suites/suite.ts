@@ -24,7 +24,7 @@ export interface Search {
 }
 
 /** The part of an answer that is searched, named as in a commit message. */
-type Scope = "subject" | "body";
+export type Scope = "subject" | "body";
 
 /** What a check tests. Changing these shapes changes every task's fingerprint. */
 export type Test =

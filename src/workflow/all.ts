@@ -9,7 +9,6 @@ import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { shown } from "../support/paths.ts";
 import { planFor } from "./prepare.ts";
-import { NothingToResume } from "./resume.ts";
 import { type Start, startOf } from "./start.ts";
 
 /** Prepares every skill that has a suite. One that cannot run stops no other. */
@@ -37,13 +36,11 @@ export async function startAll(
       else starts.set(member.name, start);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      const isDone = error instanceof NothingToResume;
-      stderr.say(isDone ? "note" : "error", `${member.name}: ${error.message}`);
-      if (!isDone) refusals.push({ member: member.name, error: error.message });
+      stderr.say("error", `${member.name}: ${error.message}`);
+      refusals.push({ member: member.name, error: error.message });
     }
   }
-  if (starts.size + refusals.length > 0) return { starts: [...starts.values()], refusals };
-  throw new InputError("No skill has an unfinished run. Run without --resume.");
+  return { starts: [...starts.values()], refusals };
 }
 
 /** Copies of one skill in several places are one skill, with one history. */

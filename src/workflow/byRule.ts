@@ -1,7 +1,7 @@
 import type { Result } from "../evals/result.ts";
 import type { Run } from "../evals/run.ts";
 import type { Flags } from "../flags.ts";
-import { readHistory } from "../project/histories.ts";
+import { checkOwner, readHistory } from "../project/histories.ts";
 import type { Project } from "../project/project.ts";
 import { settingsFor } from "../project/settings.ts";
 import { stderr } from "../reports/screen.ts";
@@ -10,13 +10,21 @@ import { conclude, type Finished } from "./conclude.ts";
 import { startJournal } from "./evaluate.ts";
 
 /** A run that is judged with no skill or suite at hand. `baseline` is one that its suite named. */
-export function standalone(project: Project, run: Run, flags: Flags, baseline?: string): Finished {
+export function standalone(
+  project: Project,
+  target: string,
+  run: Run,
+  flags: Flags,
+  baseline?: string,
+): Finished {
   const settings = settingsFor(project, flags);
+  const history = readHistory(project, run.member);
+  checkOwner(project, target, history.runs);
   return {
     project,
     run,
     settings,
-    history: readHistory(project, run.member),
+    history,
     baseline: readBaseline(baselinePath(project, run.member, flags, baseline), flags),
   };
 }

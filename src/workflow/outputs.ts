@@ -1,6 +1,9 @@
 import type { Flags } from "../flags.ts";
 import type { Project } from "../project/project.ts";
+import { lookUpMember } from "../skills/find.ts";
+import { readSkill } from "../skills/read.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
+import { defaultSuitePaths } from "../suites/load.ts";
 import { InputError } from "../support/errors.ts";
 import { checkWritable, statOf } from "../support/files.ts";
 import { basename, dirname, isInside, resolve, shown } from "../support/paths.ts";
@@ -9,10 +12,26 @@ import type { Plan } from "./plan.ts";
 const located = (path: string): string =>
   statOf(path)?.isFile ? Deno.realPathSync(path) : resolve(path);
 
+const reportsIn = ({ benchmark, junit, markdown }: Flags): string[] =>
+  [benchmark, junit, markdown].filter((path) => path !== undefined);
+
+export function hasOutputs(flags: Flags): boolean {
+  return flags.updateBaseline === true || reportsIn(flags).length > 0;
+}
+
 /** The files that a run reads, besides the config and the baseline. */
 export function inputsOf({ suitePath, skill, suite }: Plan): string[] {
   const files = [...skill.files, ...suite.tasks.flatMap((task) => task.attachments)];
   return [suitePath, ...new Set(files.flatMap((file) => file.source ?? []))];
+}
+
+/** A skill's own files and its suites, for a command that has no plan. */
+export async function filesOf({ root }: Project, target: string, flags: Flags): Promise<string[]> {
+  const member = lookUpMember(root, target);
+  if (!member) return [];
+  const { files } = await readSkill(member.dir, root);
+  return [...files.map((file) => file.source), ...defaultSuitePaths(root, member), flags.suite]
+    .filter((path) => path !== undefined);
 }
 
 /**
@@ -25,13 +44,11 @@ export function checkOutputs(
   inputs: string[],
   baselines: string[],
 ): void {
+  if (!hasOutputs(flags)) return;
   const [replaced, read] = flags.updateBaseline ? [baselines, []] : [[], baselines];
-  const reports = [flags.benchmark, flags.junit, flags.markdown];
-  const outputs = [...replaced, ...reports].filter((path) => path !== undefined);
-  if (outputs.length === 0) return;
 
   const taken = [project.configPath, ...inputs, ...read].map(located);
-  for (const path of outputs) {
+  for (const path of [...replaced, ...reportsIn(flags)]) {
     const place = located(path);
     const isRecord = [project.historyDir, project.snapshotsDir].some((dir) =>
       isInside(dir, dirname(place))

@@ -4,7 +4,7 @@ import type { HistoryContents } from "../evals/runHistory.ts";
 import type { Flags } from "../flags.ts";
 import { runOf } from "../importers/merge.ts";
 import type { ImportedFile } from "../importers/read.ts";
-import { checkOwner, memberName } from "../project/histories.ts";
+import { memberName } from "../project/histories.ts";
 import { namesAgent } from "../project/models.ts";
 import type { Project } from "../project/project.ts";
 import { stderr } from "../reports/screen.ts";
@@ -38,8 +38,8 @@ export async function recordImported(
   if (skipped > 0) {
     stderr.say("note", `Left out of the pass rate: ${counted(skipped, "skipped test")}.`);
   }
-  const finished = standalone(project, run, flags);
-  checkOwner(project, target, finished.history.runs);
+  const finished = standalone(project, target, run, flags);
+
   return concludeByRule({
     ...finished,
     run: { ...run, runId: idFor(run, files, finished.history) },

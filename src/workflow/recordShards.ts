@@ -46,7 +46,7 @@ export async function recordShards(
     // The shards hold all that a record needs, so only a named agent must work.
     if (!(error instanceof InputError) || namesAgent(flags)) throw error;
     stderr.say("note", `Recording the shards by themselves. ${error.message}`);
-    return concludeByRule(standalone(project, run, flags, files[0].shard.baseline));
+    return concludeByRule(standalone(project, target, run, flags, files[0].shard.baseline));
   }
   const { plan } = start;
   checkOutputs(project, flags, inputsOf(plan), [plan.baseline.path]);

@@ -1,38 +1,47 @@
 import { isJudged } from "../evals/run.ts";
-import { type Entry, type Head, Journals } from "../runner/journal.ts";
+import { type Entry, type Head, type JournalContents, Journals } from "../runner/journal.ts";
 import { InputError } from "../support/errors.ts";
 import type { Plan } from "./plan.ts";
 
-/** The judged trials of the last run, if it is unfinished and nothing has changed. */
-export function trialsToResume({ project, history }: Plan, head: Head): Entry[] {
-  const { run } = head;
-  for (const last of new Journals(project.runsDir, run.member).latestFirst()) {
-    if (
-      last.run.suiteName !== run.suiteName || last.shard !== head.shard ||
-      last.run.narrowed !== run.narrowed
-    ) continue;
-    // A kill can come between recording a run and marking its journal.
-    const recorded = history.runs.findLast(({ runId }) => runId === last.run.runId);
-    if (last.finished || (recorded && !recorded.incomplete)) break;
+/** An earlier run whose trials need not be paid for again. */
+export interface Resumable {
+  runId: string;
+  isFinished: boolean;
+  /** Its judged trials. */
+  entries: Entry[];
+}
 
-    const changed = Object.entries({
-      "the skill": last.run.skillHash !== run.skillHash,
-      "the suite": last.suiteHash !== head.suiteHash,
-      "the agent": last.run.agent !== run.agent,
-      "the judge": last.run.judge !== run.judge,
-      "--repeat": last.repeat !== head.repeat,
-    }).filter(([, differs]) => differs).map(([what]) => what);
-    if (changed.length === 0) return last.entries.filter(({ trial }) => isJudged(trial));
-    throw new InputError(
-      `Cannot resume ${run.member}: ${changed.join(" and ")} changed since that run began. ` +
-        "Undo that, or run without --resume.",
-    );
+/** The last run of this suite, if nothing has changed since. A change to an unfinished one is refused. */
+export function resumable(plan: Plan, head: Head): Resumable | undefined {
+  const last = lastJournal(plan, head);
+  if (!last) return undefined;
+  const { runId } = last.run;
+  // A kill can come between recording a run and marking its journal.
+  const recorded = plan.history.runs.findLast((run) => run.runId === runId);
+  const isFinished = last.finished || (recorded !== undefined && !recorded.incomplete);
+
+  const changed = Object.entries({
+    "the skill": last.run.skillHash !== head.run.skillHash,
+    "the suite": last.suiteHash !== head.suiteHash,
+    "the agent": last.run.agent !== head.run.agent,
+    "the judge": last.run.judge !== head.run.judge,
+    "--repeat": last.repeat !== head.repeat,
+  }).filter(([, differs]) => differs).map(([what]) => what);
+  if (changed.length === 0) {
+    return { runId, isFinished, entries: last.entries.filter(({ trial }) => isJudged(trial)) };
   }
-  throw new NothingToResume(
-    `${run.member} has no unfinished run of this suite. Run without --resume.`,
+  if (isFinished) return undefined;
+  throw new InputError(
+    `Cannot resume ${head.run.member}: ${changed.join(" and ")} changed since that run began. ` +
+      "Undo that, or run without --resume.",
   );
 }
 
-export class NothingToResume extends InputError {
-  override name = "NothingToResume";
+function lastJournal({ project }: Plan, { run, shard }: Head): JournalContents | undefined {
+  for (const last of new Journals(project.runsDir, run.member).latestFirst()) {
+    const { suiteName, narrowed } = last.run;
+    if (suiteName === run.suiteName && narrowed === run.narrowed && last.shard === shard) {
+      return last;
+    }
+  }
 }

@@ -4,13 +4,15 @@ import { untried } from "../runner/runner.ts";
 import { pathFrom } from "../support/paths.ts";
 import type { Plan } from "./plan.ts";
 import { suiteHashOf } from "./prepare.ts";
-import { trialsToResume } from "./resume.ts";
+import { resumable } from "./resume.ts";
 
 /** A run that is about to start, with the trials that it need not repeat. */
 export interface Start {
   plan: Plan;
   head: Head;
   resumed: Entry[];
+  /** Whether it carries on with an unfinished run. */
+  isResuming: boolean;
 }
 
 export async function startOf(plan: Plan): Promise<Start> {
@@ -35,5 +37,8 @@ export async function startOf(plan: Plan): Promise<Start> {
     suiteHash: await suiteHashOf(plan),
     shard: shard && `${shard.index}/${shard.count}`,
   };
-  return { plan, head, resumed: resume ? trialsToResume(plan, head) : [] };
+  const last = resume ? resumable(plan, head) : undefined;
+  // Under its old id, a finished run is reported again but not recorded twice.
+  if (last?.isFinished) run.runId = last.runId;
+  return { plan, head, resumed: last?.entries ?? [], isResuming: last?.isFinished === false };
 }

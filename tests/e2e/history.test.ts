@@ -152,10 +152,20 @@ Deno.test("what format 1 stored still opens, and still identifies the same tasks
 Deno.test("no command changes a history through another skill of the same name", async () => {
   using project = new Project();
   (await project.eval(...ECHO_SKILL, "--junit", "junit.xml")).exits(0);
+  project.write("shard.json", (await project.eval(...ECHO_SKILL, "--shard", "1/1")).stdout);
   project.write("other/demo/SKILL.md", "another skill");
-  for (const [name, ...more] of [["accept"], ["clear", "--yes"], ["record", "junit.xml"]]) {
+  const records = [["record", "junit.xml"], ["record", "shard.json"]];
+  for (const [name, ...more] of [["accept"], ["clear", "--yes"], ...records]) {
     (await project.run(name, "other/demo", ...more)).exits(2).says("belongs to skills/demo");
   }
   assertEquals(project.history().length, 1);
   (await project.run("clear", "skills/demo", "--yes")).exits(0).says("Deleted");
+});
+
+Deno.test("diff does not call the tasks that --only left out removed", async () => {
+  using project = new Project();
+  for (const flags of [[], ["--only", "t0"]]) {
+    (await project.eval(...ECHO_SKILL, ...flags)).exits(0);
+  }
+  (await project.run("diff", "demo")).exits(0).says("on only 1 task", "none flipped");
 });

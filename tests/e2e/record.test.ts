@@ -225,3 +225,45 @@ Deno.test("shards can be written inside the skill's folder", async () => {
     for i in 1 2; do "$@" eval . --command cat --shard $i/2 > shard-$i.json; done
     "$@" record . shard-1.json shard-2.json`)).exits(0).says("FIRST RUN");
 });
+
+Deno.test("record writes nothing over the skill's files or its suite", async () => {
+  using project = new Project();
+  project.write("skills/demo/guide.md", "mine");
+  const results = junit('<testcase name="a"/>');
+  for (const path of [SUITE, "skills/demo/guide.md"]) {
+    const before = project.read(path);
+    for (const flags of [["--markdown"], ["--update-baseline", "--baseline"]]) {
+      (await record(project, results, ...flags, path)).exits(2).says("would overwrite");
+    }
+    assertEquals(project.read(path), before);
+  }
+});
+
+Deno.test("shards that were cleared as noise stay cleared against the baseline", async () => {
+  using project = new Project();
+  const agent = ["--command", 'rm flake-$(cat) 2> /dev/null || cat "$SKILLTRACK_SKILL"'];
+  (await project.eval(...agent, "--update-baseline")).exits(0);
+  project.write("flake-t0", "");
+  project.write("shard.json", (await project.eval(...agent, "--shard", "1/1")).exits(0).stdout);
+  for (const said of ["7 extra trials", "already recorded"]) {
+    (await project.run("record", "demo", "shard.json", ...agent)).exits(0).says("noise", said);
+  }
+});
+
+Deno.test("results recorded again offer accept only if they are the latest, and can be the baseline", async () => {
+  using project = new Project();
+  for (const failures of [0, 1, 3]) {
+    const cases = ids(4).map((id, i) =>
+      `<testcase name="${id}">${i < failures ? "<failure/>" : ""}</testcase>`
+    );
+    project.write(`${failures}.xml`, junit(cases.join("")));
+  }
+  const add = (...args: string[]) => project.run("record", "demo", ...args);
+  for (const file of ["0.xml", "1.xml", "3.xml"]) await add(file);
+  assertEquals((await add("1.xml")).exits(1).output.includes("skilltrack accept"), false);
+  (await add("3.xml")).exits(1).says("skilltrack accept");
+
+  (await project.run("accept", "demo")).exits(0);
+  (await add("3.xml", "--update-baseline")).exits(0);
+  assertEquals((await add("3.xml", "--json")).exits(0).json.comparison.overall, "pass");
+});

@@ -157,6 +157,8 @@ Deno.test("under GitHub Actions there is a summary and an annotation, with no fl
 Deno.test("reports written inside the skill do not become part of it", async () => {
   using project = new Project();
   const reports = REPORTS.map((arg) => arg.replace("out/", "skills/demo/"));
+  const all = await project.run("eval", "--all", ...ECHO_SKILL, "--json");
+  project.write("skills/demo/all.json", all.exits(0).stdout);
   for (const args of [reports, []]) {
     (await project.eval(...ECHO_SKILL, ...args)).exits(0);
   }

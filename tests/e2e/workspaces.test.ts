@@ -1,5 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
-import { ECHO_SKILL, Project, SKILL, SUITE, task } from "../support/project.ts";
+import { ECHO_SKILL, ids, Project, SKILL, SUITE, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
 
 const inWorkspace = (script: string) => ["--command", `cd "$SKILLTRACK_WORKSPACE" && ${script}`];
@@ -183,6 +183,7 @@ Deno.test("checks see through a stray byte, a last newline and the skill's own f
     [{ type: "file_matches_glob", glob: "**/*", min_count: 2 }, 0],
     [{ type: "dir_exists", path: ".*" }, 0],
     [{ type: "regex", pattern: "^Done\\.$" }, 1],
+    [{ type: "regex", pattern: "\\n$" }, 1],
     [{ type: "not_regex", pattern: "\\.$" }, 0],
     [{ type: "contains", value: "Done.\n" }, 1],
   ];
@@ -195,14 +196,40 @@ Deno.test("checks see through a stray byte, a last newline and the skill's own f
 
 Deno.test("a check's missing script is a failure, and its missing program an error", async () => {
   using project = new Project();
-  const commands = ["./build.sh", "bash build.sh", "no-such-program build.sh", "/no/such/program"];
+  const scripts = ["./build.sh", "./build.sh 2>&1", "bash deploy"];
+  const programs = ["no-such-program build.sh", "no-such.sh", "/no/such/program", "./gen"];
   project.suite(
-    commands.map((target) => task(target, { assertions: [{ type: "command", target }] })),
+    [...scripts, ...programs].map((target) =>
+      task(target, { assertions: [{ type: "command", target }] })
+    ),
   );
+  const agent = `cd "$SKILLTRACK_WORKSPACE"; echo '#!/no/such/ruby' > gen; chmod +x gen`;
   const { record } =
-    (await project.eval(...ECHO_SKILL, "--allow-commands", "--json")).exits(3).json;
+    (await project.eval("--command", agent, "--allow-commands", "--json")).exits(3).json;
   assertEquals(
     record.tasks.map(({ passes, trials }: { passes: number; trials: number }) => [passes, trials]),
-    [[0, 1], [0, 1], [0, 0], [0, 0]],
+    [...scripts.map(() => [0, 1]), ...programs.map(() => [0, 0])],
   );
+});
+
+Deno.test("--all --resume keeps the verdict of a skill that had finished, for no call", async () => {
+  using project = new Project();
+  project.write("skills/other/SKILL.md", "[a]");
+  project.write("skills/other/evals/evals.json", { name: "s", tasks: [task("a")] });
+  const agent =
+    'id=$(cat); echo $id >> calls; test $id = a -a -f down && exit 9; cat "$SKILLTRACK_SKILL"';
+  const all = (...args: string[]) => project.run("eval", "--all", "--command", agent, ...args);
+  (await all()).exits(0);
+  project.skill(ids(3));
+  for (const flags of [["--no-record"], []]) {
+    project.write("down", "");
+    (await all(...flags)).exits(1).says("NO VERDICT");
+    project.remove("down");
+    project.remove("calls");
+    (await all(...flags, "--resume")).exits(1).says("REGRESSION", "PASS");
+    assertEquals(project.read("calls"), "a\n");
+  }
+  assertEquals(project.history().map(({ verdict }) => verdict), ["first-run", "regression"]);
+  assertEquals((await project.run("show", "demo", "--json")).json.tasks[0].trials.length, 1);
+  (await all("--resume")).exits(2).says("no unfinished run");
 });
