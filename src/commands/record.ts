@@ -4,7 +4,7 @@ import { memberName } from "../project/histories.ts";
 import { publish } from "../reports/publish.ts";
 import { InputError } from "../support/errors.ts";
 import { baselinePath } from "../workflow/baselineFile.ts";
-import { checkOutputs, filesOf, hasOutputs } from "../workflow/outputs.ts";
+import { checkOutputs, filesOf } from "../workflow/outputs.ts";
 import { recordImported } from "../workflow/record.ts";
 import { recordShards } from "../workflow/recordShards.ts";
 import type { Invocation } from "./invocation.ts";
@@ -23,7 +23,7 @@ export default async function record(
   }
   const member = memberName(project, target);
   const baseline = baselinePath(project, member, flags, shards[0]?.shard.baseline);
-  const own = hasOutputs(flags) ? await filesOf(project, target, flags) : [];
+  const own = await filesOf(project, target, flags);
   checkOutputs(project, flags, [...paths, ...own], [baseline]);
   const result = shards.length > 0
     ? await recordShards(project, target, shards, flags)

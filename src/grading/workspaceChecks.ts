@@ -4,9 +4,9 @@ import { callProgram, exitError } from "../agents/command.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Test } from "../suites/suite.ts";
-import { isFile, readBytes } from "../support/files.ts";
+import { isFile, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { isInside, resolve } from "../support/paths.ts";
+import { isAt, isInside, resolve } from "../support/paths.ts";
 import { type Exited, inShell } from "../support/process.ts";
 import { secretVariables } from "../support/secrets.ts";
 import { writeTree } from "../support/tree.ts";
@@ -49,7 +49,7 @@ export async function testFile(
 
 /** A stray byte must not hide the rest of a file from "does not contain". */
 function searchableText(path: string): string {
-  return new TextDecoder().decode(readBytes(path, LIMITS.skillBytes)).replace(/\r\n?/g, "\n");
+  return withLf(new TextDecoder().decode(readBytes(path, LIMITS.skillBytes)));
 }
 
 function entriesMatching(path: string, workspace: Workspace): Entry[] {
@@ -58,9 +58,9 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   if (exact || !/[*?[{]/.test(path)) return exact ? [exact] : [];
   const glob = globToRegExp(path);
   // The skill, and the folders that lead to it, are not the agent's work.
-  const home = `${workspace.skillFolder}/`;
+  const home = workspace.skillFolder;
   const isInstalled = ({ path }: Entry): boolean =>
-    path.startsWith(home) || home.startsWith(`${path}/`);
+    home !== undefined && (isAt(path, home) || isAt(home, path));
   return entriesIn(workspace).filter((entry) => glob.test(entry.path) && !isInstalled(entry));
 }
 

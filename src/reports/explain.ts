@@ -134,7 +134,6 @@ function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => b
 function nextStep(result: Result): string | undefined {
   const { gate, record, exitCode, isLatest, baseline } = result;
   const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
-
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {
     const again = result.isResumable

@@ -42,6 +42,16 @@ export interface JournalContents extends Head {
   finished: boolean;
 }
 
+/** Which of the skill, suite, agent and judge two parts of one run disagree on. */
+export function differencesBetween(a: Head, b: Head): string[] {
+  return Object.entries({
+    skill: a.run.skillHash !== b.run.skillHash,
+    suite: a.suiteHash !== b.suiteHash,
+    agent: a.run.agent !== b.run.agent,
+    judge: a.run.judge !== b.run.judge,
+  }).filter(([, differs]) => differs).map(([what]) => what);
+}
+
 /** The journals of one member. */
 export class Journals {
   readonly #root: string;

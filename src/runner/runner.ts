@@ -17,7 +17,6 @@ export interface Purpose {
 export interface TrialEvent {
   member: string;
   taskId: string;
-
   purpose?: Purpose;
 }
 

@@ -71,7 +71,6 @@ export function readAgenthoodSuite(json: unknown): Suite<TaskSpec> {
     name,
     baseline,
     convergence,
-
     tasks: tasks.map((task, i) => taskOf(task, i, metrics)),
   };
 }

@@ -6,6 +6,7 @@ import { encode, statOf } from "../support/files.ts";
 import {
   basename,
   dirname,
+  isAt,
   isInside,
   join,
   pathFrom,
@@ -114,9 +115,6 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
   );
   return { attachments, skillPaths: [] };
 }
-
-const isAt = (path: string, fileOrFolder: string): boolean =>
-  fileOrFolder === "" || path === fileOrFolder || path.startsWith(`${fileOrFolder}/`);
 
 /** A task's attachments, with those that are the skill's from this version. */
 export function attachedTo(task: Task, skill: Skill | undefined): TreeFile[] {

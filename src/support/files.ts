@@ -9,11 +9,13 @@ export function encode(text: string): Bytes {
   return new TextEncoder().encode(text);
 }
 
+export const withLf = (text: string): string => text.replace(/\r\n?/g, "\n");
+
 /** The text in `bytes` with LF line ends and no BOM; nothing if not UTF-8. */
 export function textOf(bytes: Bytes): string | undefined {
   if (bytes.includes(0)) return undefined;
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+    return withLf(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (error) {
     if (error instanceof TypeError) return undefined;
     throw error;

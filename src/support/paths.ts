@@ -22,6 +22,11 @@ export function isInside(dir: string, path: string): boolean {
   return !isAbsolute(result) && result.split("/")[0] !== "..";
 }
 
+/** Whether one relative path, with forward slashes, is another or lies below it. */
+export function isAt(path: string, fileOrFolder: string): boolean {
+  return fileOrFolder === "" || path === fileOrFolder || path.startsWith(`${fileOrFolder}/`);
+}
+
 /** Whether a relative path stays below its folder, on every system. */
 export function staysInside(path: string): boolean {
   return !/^([\\/]|[a-z]:)|\0/i.test(path) && !path.split(/[\\/]/).includes("..");

@@ -31,8 +31,8 @@ export interface Finished
 /** Reaches the verdict on a run, and stores what is to be kept. */
 export async function conclude(finished: Finished): Promise<Result> {
   const { run, settings, other: against, budget, models, isResumable = false } = finished;
-  const stored = timelineOf(finished.history, run.suiteName);
-  const { earlier, duplicate } = placeOf(run, stored);
+  const whole = timelineOf(finished.history, run.suiteName);
+  const { earlier, duplicate } = placeOf(run, whole);
   const threshold = settings.regressionThreshold;
   // Storing a baseline exits 0 whatever the gate finds, so it buys no evidence.
   const confirm = settings.updateBaseline ? "never" : settings.confirm;
@@ -88,7 +88,7 @@ export async function conclude(finished: Finished): Promise<Result> {
     problems,
     recording,
     isResumable,
-    isLatest: recording === "recorded" || record === stored.runs.at(-1),
+    isLatest: recording === "recorded" || record === whole.runs.at(-1),
     best: bestOf(earlier),
     regression: detectRegression(timeline.runs.slice(timeline.start), threshold),
     convergence: detectConvergence(timeline.runs, convergenceOf(settings)),

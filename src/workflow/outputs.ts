@@ -15,7 +15,7 @@ const located = (path: string): string =>
 const reportsIn = ({ benchmark, junit, markdown }: Flags): string[] =>
   [benchmark, junit, markdown].filter((path) => path !== undefined);
 
-export function hasOutputs(flags: Flags): boolean {
+function hasOutputs(flags: Flags): boolean {
   return flags.updateBaseline === true || reportsIn(flags).length > 0;
 }
 
@@ -25,9 +25,9 @@ export function inputsOf({ suitePath, skill, suite }: Plan): string[] {
   return [suitePath, ...new Set(files.flatMap((file) => file.source ?? []))];
 }
 
-/** A skill's own files and its suites, for a command that has no plan. */
+/** A skill's own files and its suites, for a command that has no plan, if it writes anything. */
 export async function filesOf({ root }: Project, target: string, flags: Flags): Promise<string[]> {
-  const member = lookUpMember(root, target);
+  const member = hasOutputs(flags) && lookUpMember(root, target);
   if (!member) return [];
   const { files } = await readSkill(member.dir, root);
   return [...files.map((file) => file.source), ...defaultSuitePaths(root, member), flags.suite]

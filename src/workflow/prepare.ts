@@ -8,8 +8,7 @@ import type { Member } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { findSuite, loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
-import { needsJudge, type Task } from "../suites/suite.ts";
-import { hashOf } from "../support/hash.ts";
+import { needsJudge } from "../suites/suite.ts";
 import { baselinePath, readBaseline } from "./baselineFile.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
@@ -58,10 +57,4 @@ async function againstFor(
     if (all && error instanceof NotInRef) return undefined;
     throw error;
   }
-}
-
-/** Covers all that two parts of one run must agree on in the suite. */
-export function suiteHashOf({ suite }: Plan): Promise<string> {
-  const weightsOf = ({ checks }: Task): number[] => checks.map(({ weight }) => weight);
-  return hashOf(suite.tasks.map((task) => [task.id, task.fingerprint, weightsOf(task)]));
 }

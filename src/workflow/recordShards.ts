@@ -6,6 +6,7 @@ import { memberName } from "../project/histories.ts";
 import { hasAgent, namesAgent } from "../project/models.ts";
 import type { Project } from "../project/project.ts";
 import { stderr } from "../reports/screen.ts";
+import { differencesBetween } from "../runner/journal.ts";
 import { findMember } from "../skills/find.ts";
 import { InputError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
@@ -14,9 +15,7 @@ import { concludeByRule, standalone } from "./byRule.ts";
 import { conclude } from "./conclude.ts";
 import { runnerFor, startJournal, trialsFor } from "./evaluate.ts";
 import { checkOutputs, inputsOf } from "./outputs.ts";
-import type { Plan } from "./plan.ts";
-import { planFor, suiteHashOf } from "./prepare.ts";
-
+import { planFor } from "./prepare.ts";
 import { withResources } from "./resources.ts";
 import { type Start, startOf } from "./start.ts";
 
@@ -41,7 +40,7 @@ export async function recordShards(
 
   let start: Start;
   try {
-    start = await startOf(await planLike(run, files[0], project, target, flags));
+    start = await startLike(run, files[0], project, target, flags);
   } catch (error) {
     // The shards hold all that a record needs, so only a named agent must work.
     if (!(error instanceof InputError) || namesAgent(flags)) throw error;
@@ -66,14 +65,14 @@ export async function recordShards(
   });
 }
 
-/** The plan that the shards ran, rebuilt from this checkout. */
-async function planLike(
+/** The start that the shards had, rebuilt from this checkout. */
+async function startLike(
   run: Run,
   { shard, path }: ShardFile,
   project: Project,
   target: string,
   flags: Flags,
-): Promise<Plan> {
+): Promise<Start> {
   const only = run.narrowed ? run.tasks.map(({ id }) => id) : undefined;
   // With no agent nothing is run, as in a dry run.
   const idle = hasAgent(project, flags) ? {} : { dryRun: true, allowCommands: true };
@@ -82,14 +81,10 @@ async function planLike(
     ...idle,
     only,
   });
-  const { models } = plan;
-  const difference = Object.entries({
-    skill: plan.skill.hash !== run.skillHash,
-    suite: await suiteHashOf(plan) !== shard.suiteHash,
-    agent: models && models.agent.label !== run.agent,
-    judge: models && models.judge?.label !== run.judge,
-  }).find(([, differs]) => differs)?.[0];
-  if (!difference) return plan;
+  const start = await startOf(plan);
+  const difference = differencesBetween(start.head, { run, suiteHash: shard.suiteHash })
+    .find((what) => plan.models || what === "skill" || what === "suite");
+  if (!difference) return start;
   throw new InputError(
     `The ${difference} here is not the one that ${path} ran, so no extra trials can be run. Use the same one.`,
   );

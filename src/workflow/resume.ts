@@ -1,5 +1,11 @@
 import { isJudged } from "../evals/run.ts";
-import { type Entry, type Head, type JournalContents, Journals } from "../runner/journal.ts";
+import {
+  differencesBetween,
+  type Entry,
+  type Head,
+  type JournalContents,
+  Journals,
+} from "../runner/journal.ts";
 import { InputError } from "../support/errors.ts";
 import type { Plan } from "./plan.ts";
 
@@ -11,7 +17,7 @@ export interface Resumable {
   entries: Entry[];
 }
 
-/** The last run of this suite, if nothing has changed since. A change to an unfinished one is refused. */
+/** The last run of this suite, if nothing has changed. Refuses a change to an unfinished one. */
 export function resumable(plan: Plan, head: Head): Resumable | undefined {
   const last = lastJournal(plan, head);
   if (!last) return undefined;
@@ -20,13 +26,8 @@ export function resumable(plan: Plan, head: Head): Resumable | undefined {
   const recorded = plan.history.runs.findLast((run) => run.runId === runId);
   const isFinished = last.finished || (recorded !== undefined && !recorded.incomplete);
 
-  const changed = Object.entries({
-    "the skill": last.run.skillHash !== head.run.skillHash,
-    "the suite": last.suiteHash !== head.suiteHash,
-    "the agent": last.run.agent !== head.run.agent,
-    "the judge": last.run.judge !== head.run.judge,
-    "--repeat": last.repeat !== head.repeat,
-  }).filter(([, differs]) => differs).map(([what]) => what);
+  const changed = differencesBetween(last, head).map((what) => `the ${what}`);
+  if (last.repeat !== head.repeat) changed.push("--repeat");
   if (changed.length === 0) {
     return { runId, isFinished, entries: last.entries.filter(({ trial }) => isJudged(trial)) };
   }

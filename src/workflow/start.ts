@@ -1,9 +1,10 @@
 import { newRunId, type Run } from "../evals/run.ts";
 import type { Entry, Head } from "../runner/journal.ts";
 import { untried } from "../runner/runner.ts";
+import type { Task } from "../suites/suite.ts";
+import { hashOf } from "../support/hash.ts";
 import { pathFrom } from "../support/paths.ts";
 import type { Plan } from "./plan.ts";
-import { suiteHashOf } from "./prepare.ts";
 import { resumable } from "./resume.ts";
 
 /** A run that is about to start, with the trials that it need not repeat. */
@@ -41,4 +42,10 @@ export async function startOf(plan: Plan): Promise<Start> {
   // Under its old id, a finished run is reported again but not recorded twice.
   if (last?.isFinished) run.runId = last.runId;
   return { plan, head, resumed: last?.entries ?? [], isResuming: last?.isFinished === false };
+}
+
+/** Covers all that two parts of one run must agree on in the suite. */
+function suiteHashOf({ suite }: Plan): Promise<string> {
+  const weightsOf = ({ checks }: Task): number[] => checks.map(({ weight }) => weight);
+  return hashOf(suite.tasks.map((task) => [task.id, task.fingerprint, weightsOf(task)]));
 }

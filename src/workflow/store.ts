@@ -40,10 +40,12 @@ export async function store(
     const history = new RunHistory(record.member, project.historyDir);
     recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";
   }
-  // With its run's old date, it could be taken for older than the last accept.
-  const timestamp = isDuplicate ? new Date().toISOString() : record.timestamp;
-  const text = `${JSON.stringify({ ...baselineOf(record), timestamp }, null, 2)}\n`;
   const updated = settings.updateBaseline === true && isComplete(record) &&
-    await wrote(baseline.path, () => replaceFile(baseline.path, text));
+    await wrote(baseline.path, () => {
+      // With its run's old date, it could be taken for older than the last accept.
+      const timestamp = isDuplicate ? new Date().toISOString() : record.timestamp;
+      const stored = { ...baselineOf(record), timestamp };
+      replaceFile(baseline.path, `${JSON.stringify(stored, null, 2)}\n`);
+    });
   return { recording, problems, updated };
 }

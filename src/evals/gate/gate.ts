@@ -90,8 +90,7 @@ class Gate {
     const telling = alike.filter((earlier) => earlier !== accepted && !earlier.narrowed);
     this.#standing = standingRegression(run, telling);
     this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
-    const seen = alike.filter(({ noise }) => noise);
-    this.#knownNoise = strongest([this.#noiseInRepeats, ...seen.map(({ noise }) => noise)]);
+    this.#knownNoise = strongest([this.#noiseInRepeats, ...alike.map(({ noise }) => noise)]);
   }
 
   async decide(): Promise<GateResult> {
