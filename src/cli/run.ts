@@ -12,11 +12,13 @@ const VERSION = "0.1.0";
 
 /** Runs the command line and gives its exit code. */
 export async function run(parse: () => Args): Promise<number> {
-  // Known before parsing, since that can fail too.
-  const json = Deno.args.includes("--json");
+  // A guess until the flags are parsed, since that can fail too.
+  let json = Deno.args.includes("--json");
   try {
     keepEnvironmentSecrets();
-    return await dispatch(parse());
+    const args = parse();
+    json = args.json === true;
+    return await dispatch(args);
   } catch (error) {
     return reportFailure(error, json);
   }

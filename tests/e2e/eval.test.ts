@@ -338,4 +338,6 @@ Deno.test("a check type that looks mistyped gets a note, and an author's own doe
 Deno.test("--json gives a document even for a flag that cannot be parsed", async () => {
   using project = new Project();
   assertEquals((await project.eval("--json", "--bogus")).exits(2).json.exitCode, 2);
+  assertEquals((await project.eval("--json=true")).exits(2).json.exitCode, 2);
+  assertEquals((await project.eval("--agent-arg", "--json")).exits(2).stdout, "");
 });
