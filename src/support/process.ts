@@ -1,6 +1,6 @@
 import { encode } from "./files.ts";
 import { IS_WINDOWS } from "./paths.ts";
-import { readReply } from "./streams.ts";
+import { readLines, readReply, readTail } from "./streams.ts";
 
 export interface Program {
   file: string;
@@ -15,11 +15,15 @@ export interface ProcessOptions {
   /** Changes to the inherited environment; `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
   signal: AbortSignal;
+  /** Takes stdout in place of `Exited.stdout`. What either callback throws ends the call. */
+  onStdoutLine?(line: string): void;
+  onStderrLine?(line: string): void;
 }
 
 export interface Exited {
   code: number;
   stdout: string;
+  /** Only its last 64 KiB. */
   stderr: string;
 }
 
@@ -31,7 +35,7 @@ export function inShell(command: string): Program {
 
 /** Runs a program to its end. Nothing that it started outlives the call. */
 export async function runProcess(program: Program, options: ProcessOptions): Promise<Exited> {
-  const { signal } = options;
+  const { signal, onStdoutLine, onStderrLine } = options;
   signal.throwIfAborted();
   const env = Object.entries({ ...Deno.env.toObject(), ...options.env })
     .filter((entry): entry is [string, string] => entry[1] !== undefined);
@@ -61,8 +65,10 @@ export async function runProcess(program: Program, options: ProcessOptions): Pro
     const [{ code }, stdout, stderr] = await Promise.race([
       Promise.all([
         exited,
-        readReply(child.stdout),
-        readReply(child.stderr),
+        onStdoutLine
+          ? readLines(child.stdout, onStdoutLine).then(() => "")
+          : readReply(child.stdout),
+        readTail(child.stderr, onStderrLine),
         feed(child.stdin, options.stdin),
       ]),
       aborted.promise,

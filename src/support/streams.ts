@@ -1,15 +1,24 @@
 import { inMib, LIMITS } from "./limits.ts";
 
+const NEWLINE = 10;
+/** One line of an agent's events can hold a whole file or an image. */
+const LINE_BYTES = 32 * 1024 * 1024;
+/** The cause of a failure is usually at the end of a log. */
+const TAIL_BYTES = 64 * 1024;
+
+type Chunks = AsyncIterable<Uint8Array>;
+type OnLine = (line: string) => void;
+
 export class TooLong extends Error {
   override name = "TooLong";
 
-  constructor() {
-    super(`the reply is over the limit of ${inMib(LIMITS.replyBytes)}`);
+  constructor(what = "the reply", limit: number = LIMITS.replyBytes) {
+    super(`${what} is over the limit of ${inMib(limit)}`);
   }
 }
 
 /** Reads a reply to its end, or until it passes the limit. */
-export async function readReply(stream: ReadableStream<Uint8Array>): Promise<string> {
+export async function readReply(stream: Chunks): Promise<string> {
   const decoder = new TextDecoder();
   let text = "";
   let size = 0;
@@ -19,4 +28,61 @@ export async function readReply(stream: ReadableStream<Uint8Array>): Promise<str
     text += decoder.decode(chunk, { stream: true });
   }
   return text + decoder.decode();
+}
+
+/** Hands over each line without its end, and keeps none. */
+export async function readLines(stream: Chunks, onLine: OnLine): Promise<void> {
+  const lines = splitLines(onLine, () => {
+    throw new TooLong("a line of the reply", LINE_BYTES);
+  });
+  for await (const chunk of stream) lines.write(chunk);
+  lines.end();
+}
+
+/** Reads a log of any length and returns its end. A line over the limit is cut short. */
+export async function readTail(stream: Chunks, onLine?: OnLine): Promise<string> {
+  const lines = onLine && splitLines(onLine);
+  let tail = new Uint8Array();
+  for await (const chunk of stream) {
+    lines?.write(chunk);
+    const joined = new Uint8Array(tail.length + chunk.length);
+    joined.set(tail);
+    joined.set(chunk, tail.length);
+    tail = joined.subarray(-TAIL_BYTES);
+  }
+  lines?.end();
+  return new TextDecoder().decode(tail);
+}
+
+function splitLines(
+  onLine: OnLine,
+  onTooLong?: () => void,
+): { write(chunk: Uint8Array): void; end(): void } {
+  const decoder = new TextDecoder();
+  let line = "";
+  let size = 0;
+  const add = (bytes: Uint8Array): void => {
+    size += bytes.length;
+    if (size > LINE_BYTES) onTooLong?.();
+    else line += decoder.decode(bytes, { stream: true });
+  };
+  const handOver = (): void => {
+    line += decoder.decode();
+    onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
+    line = "";
+    size = 0;
+  };
+  return {
+    write(chunk) {
+      let start = 0;
+      for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
+        add(chunk.subarray(start, end));
+        handOver();
+      }
+      add(chunk.subarray(start));
+    },
+    end() {
+      if (size > 0) handOver();
+    },
+  };
 }
