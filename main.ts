@@ -1,6 +1,6 @@
 import { parseArgs } from "@std/cli/parse-args";
 import { bindValues, PARSE_OPTIONS } from "./src/cli/parse.ts";
-import { reportFailure, run } from "./src/cli/run.ts";
+import { reportFailure, run } from "./src/cli/dispatch.ts";
 
 // Left uncaught, an error would exit 1, which here means a regression.
 addEventListener("error", (event) => Deno.exit(reportFailure(event.error)));

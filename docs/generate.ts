@@ -1,7 +1,7 @@
 // Writes the pages that come from declarations in the source: `deno task generate`.
 import { COMMANDS } from "../src/cli/commands.ts";
-import { type FlagName, SETTINGS } from "../src/flags.ts";
-import { jsonSchemas } from "../src/project/schemas.ts";
+import { type FlagName, SETTINGS } from "../src/cli/flags.ts";
+import { jsonSchemas } from "../src/cli/schemas.ts";
 import { describeFlag } from "../src/cli/help.ts";
 
 const INTRO = `# Command reference

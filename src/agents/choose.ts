@@ -1,8 +1,8 @@
 import { InputError } from "../support/errors.ts";
 import type { Agent } from "./agent.ts";
-import { modelAgent } from "./model.ts";
+import { modelAgent } from "./models/httpModel.ts";
 import type { CliName, ProviderName } from "./names.ts";
-import { endpointOf, type ProviderEntry } from "./providers.ts";
+import { endpointOf, type ProviderEntry } from "./models/providers.ts";
 
 /** What the user chose as the agent, or as the judge. */
 export interface Choice {
@@ -68,7 +68,7 @@ export async function agentFor(choice: Choice, options: AgentOptions): Promise<A
     return commandAgent(choice.command, options.commandReadsSkill ?? false);
   }
   if (choice.cli) {
-    const { cliAgent } = await import("./cli.ts");
+    const { cliAgent } = await import("./clis/cliAgent.ts");
     return cliAgent(choice.cli, choice.model, choice.cliArgs ?? []);
   }
   const { provider } = choice;

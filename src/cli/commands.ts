@@ -1,5 +1,5 @@
-import type { Invocation } from "../commands/invocation.ts";
-import type { FlagName } from "../flags.ts";
+import type { Invocation } from "./commands/invocation.ts";
+import type { FlagName } from "./flags.ts";
 
 export interface Command {
   operands: string;
@@ -60,35 +60,35 @@ export const COMMANDS: Record<string, Command> = {
       Verdicts: VERDICTS,
       Output: [...OUTPUT, "history", "limit"],
     },
-    load: () => import("../commands/eval.ts"),
+    load: () => import("./commands/eval.ts"),
   },
   status: {
     operands: "[<member>]",
     arity: [0, 1],
     summary: "Print the latest verdict and the trend, from history alone",
     flags: { Flags: ["suite", ...CONVERGENCE, "regressionThreshold", "json"] },
-    load: () => import("../commands/status.ts"),
+    load: () => import("./commands/status.ts"),
   },
   show: {
     operands: "<member> [RUN]",
     arity: [1, 2],
     summary: "Print a run's answers, checks and the judge's reasons",
     flags: { Flags: ["suite", "task", "json"] },
-    load: () => import("../commands/show.ts"),
+    load: () => import("./commands/show.ts"),
   },
   diff: {
     operands: "<member> [RUN [RUN]]",
     arity: [1, 3],
     summary: "Print what changed between two runs: by default, best and latest",
     flags: { Flags: ["suite", "json"] },
-    load: () => import("../commands/diff.ts"),
+    load: () => import("./commands/diff.ts"),
   },
   accept: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Make the latest complete run the new bar",
     flags: { Flags: ["suite", "json"] },
-    load: () => import("../commands/accept.ts"),
+    load: () => import("./commands/accept.ts"),
   },
   record: {
     operands: "<member> FILE...",
@@ -101,20 +101,20 @@ export const COMMANDS: Record<string, Command> = {
       "Extra trials, for shards": ["suite", ...CALLS],
       ...MODELS,
     },
-    load: () => import("../commands/record.ts"),
+    load: () => import("./commands/record.ts"),
   },
   clear: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Delete a member's history, after asking",
     flags: { Flags: ["yes", "json"] },
-    load: () => import("../commands/clear.ts"),
+    load: () => import("./commands/clear.ts"),
   },
   init: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Write a starter suite and config, overwriting nothing",
     flags: { Flags: ["json"] },
-    load: () => import("../commands/init.ts"),
+    load: () => import("./commands/init.ts"),
   },
 };

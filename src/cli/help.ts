@@ -1,4 +1,4 @@
-import { DEFAULTS, type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "../flags.ts";
+import { DEFAULTS, type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "./flags.ts";
 import { hanging, type Line, toned } from "../reports/layout.ts";
 import { COMMANDS } from "./commands.ts";
 

@@ -1,5 +1,5 @@
 import type { Args, ParseOptions } from "@std/cli/parse-args";
-import { type Flag, type FlagName, FLAGS, type Flags, isRepeatable, spellingOf } from "../flags.ts";
+import { type Flag, type FlagName, FLAGS, type Flags, isRepeatable, spellingOf } from "./flags.ts";
 import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";

@@ -7,7 +7,7 @@ import {
   type Scope,
   type Task,
   type Test,
-} from "../suites/suite.ts";
+} from "../evals/task.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { redact } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
@@ -15,7 +15,7 @@ import { type AskJudge, judge } from "./judge.ts";
 import { exhibitOf } from "./judgePrompt.ts";
 import type { Mark } from "./judgeReply.ts";
 import { isFound } from "./search.ts";
-import type { Held } from "./workspaceChecks.ts";
+import type { CheckResult } from "./workspaceChecks.ts";
 import { writtenIn } from "./written.ts";
 
 export type Grade = Pick<
@@ -44,7 +44,7 @@ export async function grade(
   const written = workspace && needsJudge(task) ? writtenIn(workspace) : [];
 
   // Commands go last, since they may change the files that other checks read.
-  const held = new Map<Check, Held>();
+  const held = new Map<Check, CheckResult>();
   const isCommand = ({ test }: Check): number => Number(test.kind === "command");
   for (const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))) {
     if (check.test.kind !== "prose") {
@@ -100,7 +100,7 @@ async function testByMachine(
   answer: string,
   { taskId, workspace, skill }: Request,
   meter: Meter,
-): Promise<Held> {
+): Promise<CheckResult> {
   switch (test.kind) {
     case "exact":
       return { holds: answer.trim() === test.text };

@@ -1,4 +1,4 @@
-import type { Task } from "../suites/suite.ts";
+import type { Task } from "../evals/task.ts";
 import { type Bytes, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { redact } from "../support/secrets.ts";

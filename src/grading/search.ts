@@ -1,5 +1,5 @@
 import { CallError } from "../agents/agent.ts";
-import type { Pattern, Search } from "../suites/suite.ts";
+import type { Pattern, Search } from "../evals/task.ts";
 import { LIMITS } from "../support/limits.ts";
 import { excerpt } from "../support/text.ts";
 

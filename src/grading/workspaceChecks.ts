@@ -3,7 +3,7 @@ import type { Meter } from "../agents/agent.ts";
 import { callProgram, exitError } from "../agents/command.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
 import type { Skill } from "../skills/skill.ts";
-import type { Test } from "../suites/suite.ts";
+import type { Test } from "../evals/task.ts";
 import { isFile, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isAt, isInside, resolve } from "../support/paths.ts";
@@ -18,7 +18,7 @@ const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): 
 const OUTPUT_READ = 1000;
 
 /** Whether a test holds, and if not, why. */
-export interface Held {
+export interface CheckResult {
   /** Nothing if there was nothing to test, which fails a negated check too. */
   holds: boolean | undefined;
   reason?: string;
@@ -27,7 +27,7 @@ export interface Held {
 export async function testFile(
   test: Extract<Test, { kind: "file" }>,
   workspace: Workspace,
-): Promise<Held> {
+): Promise<CheckResult> {
   const { search, count = 1 } = test;
   const wantsFiles = search !== undefined || test.count !== undefined;
   const entries = test.paths.flatMap((path) => entriesMatching(path, workspace))
@@ -71,7 +71,7 @@ export async function testCommand(
   workspace: Workspace,
   skill: Skill | undefined,
   meter: Meter,
-): Promise<Held> {
+): Promise<CheckResult> {
   // Authors write `node --check scripts/x.js`, from the skill's own folder.
   const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
   writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);

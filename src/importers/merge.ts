@@ -1,5 +1,5 @@
 import type { Run } from "../evals/run.ts";
-import type { Flags } from "../flags.ts";
+import type { Flags } from "../cli/flags.ts";
 import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { excerpt, listed, quoted } from "../support/text.ts";

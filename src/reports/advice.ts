@@ -1,5 +1,5 @@
 import type { ConvergenceResult } from "../evals/convergence.ts";
-import { FEWEST_VERSIONS, type Trend } from "../evals/trend.ts";
+import { FEWEST_VERSIONS, type Trend } from "../verdict/trend.ts";
 import { counted } from "../support/text.ts";
 import { percent, points } from "./format.ts";
 import { hanging, type Line } from "./layout.ts";

@@ -1,4 +1,4 @@
-import type { Changes } from "../evals/changes.ts";
+import type { Changes } from "../verdict/changes.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
 import { counted, listed } from "../support/text.ts";
 import { percent, versionOf } from "./format.ts";

@@ -1,14 +1,18 @@
-import type { Refusal } from "../evals/result.ts";
-import type { Flags } from "../flags.ts";
+import type { SkippedSkill } from "../engine/result.ts";
+import type { Flags } from "../cli/flags.ts";
 import { EXIT } from "../support/errors.ts";
 import { sum } from "../support/numbers.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
-import type { Outline } from "../workflow/outline.ts";
+import type { DryRunSummary } from "../engine/dryRun.ts";
 import { clipped, hanging, labelled, type Line, paragraphs, toned } from "./layout.ts";
 import { printJson, stdout } from "./screen.ts";
 
 /** Lists what a run would do, and what it would cost. */
-export function printDryRun(outlines: Outline[], refusals: Refusal[], flags: Flags): number {
+export function printDryRun(
+  outlines: DryRunSummary[],
+  refusals: SkippedSkill[],
+  flags: Flags,
+): number {
   if (!flags.json) {
     const total = `${counted(sum(outlines.map(({ calls }) => calls.total)), "model call")} in all.`;
     const sections = outlines.map((outline) => [
@@ -27,7 +31,7 @@ export function printDryRun(outlines: Outline[], refusals: Refusal[], flags: Fla
   return refusals.length > 0 ? EXIT.badInput : EXIT.pass;
 }
 
-function linesOf(outline: Outline, columns: number): Line[] {
+function linesOf(outline: DryRunSummary, columns: number): Line[] {
   const { calls } = outline;
   const row = (label: string, text: string): Line[] =>
     text ? hanging(toned("faint", `  ${label.padEnd(9)}`), text, columns) : [];

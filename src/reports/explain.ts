@@ -1,12 +1,12 @@
-import { isBetter, isWorse, type Unit } from "../evals/gate/units.ts";
-import type { Result } from "../evals/result.ts";
+import { isBetter, isWorse, type Unit } from "../verdict/gate/units.ts";
+import type { Result } from "../engine/result.ts";
 import { isJudged } from "../evals/run.ts";
-import { iterationOf } from "../evals/timeline.ts";
+import { iterationOf } from "../verdict/timeline.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import { movement, percent, points } from "./format.ts";
-import { causeOf, evidenceOf } from "./grounds.ts";
+import { causeOf, evidenceOf } from "./evidence.ts";
 import type { Tone } from "./layout.ts";
 
 /** A verdict in plain words, for every format to set in its own way. */

@@ -1,8 +1,8 @@
-import type { Result } from "../evals/result.ts";
+import type { Result } from "../engine/result.ts";
 import { outcomeOf, passRateOf, spentOn } from "../evals/run.ts";
-import { iterationOf } from "../evals/timeline.ts";
+import { iterationOf } from "../verdict/timeline.ts";
 import { sum } from "../support/numbers.ts";
-import { shown } from "../support/paths.ts";
+import { displayPath } from "../support/paths.ts";
 import { counted } from "../support/text.ts";
 import { duration, movement, percent, versionOf } from "./format.ts";
 
@@ -55,8 +55,8 @@ export function factsOf(result: Result): [label: string, text: string][] {
 function baselineFact(
   { baseline: { path, comparison, note, updated } }: Result,
 ): string | undefined {
-  if (updated) return `stored in ${shown(path)}`;
-  if (!comparison) return note && `${shown(path)} ${note}`;
+  if (updated) return `stored in ${displayPath(path)}`;
+  if (!comparison) return note && `${displayPath(path)} ${note}`;
   const { regressions, improvements, missingMetrics } = comparison;
   const moved = [...regressions, ...improvements].map(movement);
   const missing = missingMetrics.length > 0

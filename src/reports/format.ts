@@ -1,4 +1,4 @@
-import type { MetricChange } from "../evals/baseline.ts";
+import type { MetricChange } from "../verdict/baseline.ts";
 import type { EvalRunRecord, Verdict } from "../evals/record.ts";
 import type { Tone } from "./layout.ts";
 

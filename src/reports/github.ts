@@ -1,4 +1,4 @@
-import type { Refusal, Result } from "../evals/result.ts";
+import type { Result, SkippedSkill } from "../engine/result.ts";
 import { EXIT } from "../support/errors.ts";
 import { excerpt } from "../support/text.ts";
 import { explain } from "./explain.ts";
@@ -19,7 +19,7 @@ function annotation(
 }
 
 /** GitHub Actions annotations. It shows ten a step, so each skill gets one at most. */
-export function annotationsOf(results: Result[], refusals: Refusal[]): string {
+export function annotationsOf(results: Result[], refusals: SkippedSkill[]): string {
   const verdicts = results.flatMap((result) => {
     const { exitCode, gate, record: { member, skillPath } } = result;
     const level = exitCode !== EXIT.pass

@@ -1,5 +1,5 @@
-import type { Unit } from "../evals/gate/units.ts";
-import type { Result } from "../evals/result.ts";
+import type { Unit } from "../verdict/gate/units.ts";
+import type { Result } from "../engine/result.ts";
 import {
   errorOf,
   failureOf,

@@ -1,5 +1,5 @@
 import { escape } from "@std/html/entities";
-import type { Refusal, Result } from "../evals/result.ts";
+import type { Result, SkippedSkill } from "../engine/result.ts";
 import { spentOn, type TaskRun } from "../evals/run.ts";
 import { excerpt } from "../support/text.ts";
 import { uniqueNames } from "../support/values.ts";
@@ -27,7 +27,7 @@ function totals(tasks: TaskRun[]): Record<string, string | number> {
 }
 
 /** JUnit XML, in which a task that was not judged is an error, not a failure. */
-export function junitOf(results: Result[], refusals: Refusal[]): string {
+export function junitOf(results: Result[], refusals: SkippedSkill[]): string {
   const refused = refusals.map(({ member, error }) => {
     const trial = { status: "error" as const, error, durationMs: 0, tokens: 0 };
     return { member, tasks: [{ id: "suite", fingerprint: "", input: "", trials: [trial] }] };

@@ -1,11 +1,11 @@
-import type { Refusal, Result } from "../evals/result.ts";
+import type { Result, SkippedSkill } from "../engine/result.ts";
 import { excerpt } from "../support/text.ts";
 import { convergenceLine, trendAdvice } from "./advice.ts";
 import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
 import { localTime, percent, signed, versionOf } from "./format.ts";
-import { historyRows, noteOn } from "./history.ts";
+import { historyRows, noteOn } from "./historyTable.ts";
 import { inertMarkdown as text } from "./inert.ts";
 import { textIn } from "./layout.ts";
 import { idleChecks, sideBySide } from "./sides.ts";
@@ -18,7 +18,7 @@ const MOST_CHARS = 60_000;
 /** A report that fits in a pull request comment. */
 export function markdownOf(
   results: Result[],
-  refusals: Refusal[],
+  refusals: SkippedSkill[],
   withConvergence: boolean,
 ): string {
   const refused = refusals.map(({ member, error }) =>

@@ -1,4 +1,4 @@
-import type { Against } from "../evals/result.ts";
+import type { Against } from "../engine/result.ts";
 import { errorOf, isJudged, outcomeOf, passRateOf, spentOn, type TaskRun } from "../evals/run.ts";
 import { duration, percent } from "./format.ts";
 

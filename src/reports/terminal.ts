@@ -1,4 +1,4 @@
-import type { Against, Refusal, Result } from "../evals/result.ts";
+import type { Against, Result, SkippedSkill } from "../engine/result.ts";
 import type { TaskRun } from "../evals/run.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import { convergenceLines } from "./advice.ts";
@@ -100,7 +100,7 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
 }
 
 /** One row for each skill of an `--all` run. */
-export function summaryLines(results: Result[], refusals: Refusal[], columns: number): Line[] {
+export function summaryLines(results: Result[], refusals: SkippedSkill[], columns: number): Line[] {
   const rows = [
     ...results.map((result) => {
       const { title, tone } = explain(result);

@@ -1,8 +1,8 @@
 import type { TaskRun, Trial } from "../evals/run.ts";
 import type { Skill } from "../skills/skill.ts";
-import type { Task } from "../suites/suite.ts";
+import type { Task } from "../evals/task.ts";
 import type { Budget } from "./budget.ts";
-import { type Entry, type Journal, NO_SKILL } from "./journal.ts";
+import { type Entry, type Journal, NO_SKILL } from "../store/journal.ts";
 import type { Pool } from "./pool.ts";
 import { type Cast, runTrial } from "./trial.ts";
 

@@ -10,7 +10,7 @@ import type { Trial } from "../evals/run.ts";
 import { grade } from "../grading/grade.ts";
 import type { Skill } from "../skills/skill.ts";
 import { attachedTo } from "../suites/attachments.ts";
-import type { Task } from "../suites/suite.ts";
+import type { Task } from "../evals/task.ts";
 import { Interrupted, reasonOf } from "../support/errors.ts";
 import { redact } from "../support/secrets.ts";
 import type { Budget } from "./budget.ts";

@@ -7,7 +7,7 @@ import { nameIn } from "./frontmatter.ts";
 import { readSkillText, SKILL_FILE } from "./skill.ts";
 
 /** A skill's place on disk, and the name that its history is kept under. */
-export interface Member {
+export interface SkillLocation {
   name: string;
   /** With symlinks resolved. */
   dir: string;
@@ -19,7 +19,7 @@ const NOT_SEARCHED = ["node_modules", "evals"];
 
 const holdsSkill = (dir: string): boolean => isFile(join(dir, SKILL_FILE));
 
-function memberAt(root: string, path: string): Member {
+function skillAt(root: string, path: string): SkillLocation {
   const dir = Deno.realPathSync(path);
   if (dir !== root) return { name: basename(dir), dir };
   // A clone can be put in a folder of any name.
@@ -28,25 +28,25 @@ function memberAt(root: string, path: string): Member {
 }
 
 /** The skills that a name refers to in this project. */
-export function membersNamed(root: string, name: string): Member[] {
+export function skillsNamed(root: string, name: string): SkillLocation[] {
   if (/^\.*$|[\\/\0]/.test(name)) return [];
   const housed = SKILL_HOMES.map((home) => join(root, home, name)).filter(holdsSkill);
-  const atRoot = holdsSkill(root) ? [memberAt(root, root)] : [];
+  const atRoot = holdsSkill(root) ? [skillAt(root, root)] : [];
   return [
-    ...housed.map((dir) => memberAt(root, dir)),
+    ...housed.map((dir) => skillAt(root, dir)),
     ...atRoot.filter((member) => member.name === name),
   ];
 }
 
 /** The skill at a path, or of a name; nothing if there is none. */
-export function lookUpMember(root: string, target: string): Member | undefined {
+export function lookUpSkill(root: string, target: string): SkillLocation | undefined {
   const path = resolve(target);
   const dir = basename(path) === SKILL_FILE ? dirname(path) : path;
-  return holdsSkill(dir) ? memberAt(root, dir) : membersNamed(root, target)[0];
+  return holdsSkill(dir) ? skillAt(root, dir) : skillsNamed(root, target)[0];
 }
 
-export function findMember(root: string, target: string): Member {
-  const member = lookUpMember(root, target);
+export function findSkill(root: string, target: string): SkillLocation {
+  const member = lookUpSkill(root, target);
   if (member) return member;
   const names = SKILL_HOMES.map((home) => join(root, home)).filter((home) =>
     statOf(home)?.isDirectory
@@ -66,11 +66,11 @@ export function findMember(root: string, target: string): Member {
 }
 
 /** Every skill in the project, each once. */
-export function allMembers(root: string): Member[] {
-  const found = new Map<string, Member>();
+export function allSkills(root: string): SkillLocation[] {
+  const found = new Map<string, SkillLocation>();
   const visit = (dir: string, descend: boolean): void => {
     if (holdsSkill(dir)) {
-      const member = memberAt(root, dir);
+      const member = skillAt(root, dir);
       found.set(member.dir, member);
     }
     if (!descend) return;

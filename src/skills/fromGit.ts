@@ -1,7 +1,7 @@
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { git } from "../support/git.ts";
-import { isInside, join, pathFrom, shown } from "../support/paths.ts";
+import { displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { withTempDir } from "../support/tree.ts";
 import { readSkill } from "./read.ts";
@@ -27,7 +27,7 @@ export async function readSkillAt(
   const top = topLevel && Deno.realPathSync(topLevel);
   if (!top || !isInside(top, dir)) {
     throw new InputError(
-      `${shown(dir)} is not in this project's git repository. ` +
+      `${displayPath(dir)} is not in this project's git repository. ` +
         "Commit it, and check that git is installed.",
     );
   }
@@ -71,7 +71,7 @@ export async function readSkillAt(
     }
     if (!isFile(join(copy(dir), SKILL_FILE))) {
       throw new NotInRef(
-        `${shown(join(dir, SKILL_FILE))} is not in ${quoted(ref)}. ` +
+        `${displayPath(join(dir, SKILL_FILE))} is not in ${quoted(ref)}. ` +
           "Choose a ref that has it, or --against none.",
       );
     }

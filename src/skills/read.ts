@@ -1,7 +1,7 @@
 import { InputError } from "../support/errors.ts";
 import { isFile, readText } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { isHidden, isInside, join, pathFrom, shown } from "../support/paths.ts";
+import { displayPath, isHidden, isInside, join, pathFrom } from "../support/paths.ts";
 import { type Found, readTree, type TreeFile } from "../support/tree.ts";
 import { versionIn } from "./frontmatter.ts";
 import { NO_VERSION, readSkillText, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
@@ -32,7 +32,7 @@ export async function readSkill(dir: string, root: string, suitePath?: string): 
     const home = [dir, root].find((home) => isInside(home, real));
     if (home === undefined || isPrivate(pathFrom(home, real))) {
       throw new InputError(
-        `${shown(join(dir, path))} links to ` +
+        `${displayPath(join(dir, path))} links to ` +
           `${home ? "a dot-file" : "a place outside the project"}. ` +
           "Copy what it points at into the skill, or remove the link.",
       );

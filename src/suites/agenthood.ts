@@ -18,7 +18,7 @@ import {
   type Suite,
   type TaskSpec,
   type Test,
-} from "./suite.ts";
+} from "../evals/task.ts";
 
 const ALL_METRICS = Object.keys(METRICS) as Metric[];
 const NEED_REFERENCE: Metric[] = ["context_recall", "answer_correctness"];

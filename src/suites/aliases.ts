@@ -57,7 +57,7 @@ export const CHECK_TYPES = new Map(
 );
 
 /** The values that an object has for a part, under whichever spellings. */
-export function spelt(
+export function valuesOf(
   object: Record<string, unknown>,
   part: keyof typeof ALIASES,
 ): [key: string, value: unknown][] {

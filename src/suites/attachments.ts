@@ -1,4 +1,5 @@
 import { equals } from "@std/bytes/equals";
+import type { FileSpec, Task } from "../evals/task.ts";
 import { isPrivate } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
@@ -6,18 +7,17 @@ import { encode, statOf } from "../support/files.ts";
 import {
   basename,
   dirname,
+  displayPath,
   isAt,
   isInside,
   join,
   pathFrom,
   resolve,
-  shown,
   staysInside,
 } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { readTree, type TreeFile } from "../support/tree.ts";
 import { workspacePath } from "./checks.ts";
-import type { FileSpec, Task } from "./suite.ts";
 
 /** Where a suite lives. Every path has its symlinks resolved. */
 export interface SuiteHome {
@@ -89,7 +89,7 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
   if (!location) {
     throw refuse(
       "is missing",
-      `Put it in ${shown(skillDir)} or its evals/ folder, or take it out of "files".`,
+      `Put it in ${displayPath(skillDir)} or its evals/ folder, or take it out of "files".`,
     );
   }
   const real = Deno.realPathSync(location);

@@ -3,7 +3,7 @@ import { InputError, reasonOf } from "../support/errors.ts";
 import { staysInside } from "../support/paths.ts";
 import { excerpt, quoted } from "../support/text.ts";
 import { Count, exactObject, Share, Text } from "../support/validate.ts";
-import type { Check, Pattern, Search, Test } from "./suite.ts";
+import type { Check, Pattern, Search, Test } from "../evals/task.ts";
 
 // The parts of tasks and checks that both formats of suite are built from.
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Check, Search, SuiteWarnings, Test } from "../evals/task.ts";
 import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
@@ -9,12 +10,11 @@ import {
   type Meaning,
   meantBy,
   noteOwnKeys,
-  spelt,
   unknownKeys,
+  valuesOf,
 } from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
-import type { Check, Oddities, Search, Test } from "./suite.ts";
 
 const PROSE_THRESHOLD = 0.5;
 
@@ -41,17 +41,17 @@ const TYPE_NAMES = [...CHECK_TYPES.keys()];
 const Texts = v.union([v.string(), v.number(), v.array(v.union([v.string(), v.number()]))]);
 
 const has = (fields: Fields, ...parts: Part[]): boolean =>
-  parts.some((part) => spelt(fields, part).length > 0);
+  parts.some((part) => valuesOf(fields, part).length > 0);
 
 function textsOf(fields: Fields, part: Part): string[] {
-  return spelt(fields, part).flatMap(([key, value]) => at(key, () => validate(Texts, value)))
+  return valuesOf(fields, part).flatMap(([key, value]) => at(key, () => validate(Texts, value)))
     .map((text) => part === "type" || part === "prose" ? String(text).trim() : String(text)).filter(
       Boolean,
     );
 }
 
 /** Reads one entry of an evals.json case's list of checks. */
-export function readCheck(entry: unknown, oddities: Oddities): Check {
+export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
   if (typeof entry === "string" && entry.trim() !== "") return checkOf(prose(entry));
   const given = validate(CheckSchema, typeof entry === "string" ? {} : entry);
   const [type] = textsOf(given, "type");
@@ -62,12 +62,12 @@ export function readCheck(entry: unknown, oddities: Oddities): Check {
   const [label] = textsOf(fields, "prose");
   const { weight } = fields;
 
-  const isFlipped = spelt(fields, "negated").some(([key, value]) =>
+  const isFlipped = valuesOf(fields, "negated").some(([key, value]) =>
     at(key, () => validate(v.boolean(), value))
   );
   // Beside prose, authors write keys of all kinds, so only a machine check's can be slips.
-  if (meaning) noteOwnKeys(fields, CHECK_KEYS, oddities.keys);
-  else for (const key of unknownKeys(fields, CHECK_KEYS)) oddities.keys.add(key);
+  if (meaning) noteOwnKeys(fields, CHECK_KEYS, warnings.keys);
+  else for (const key of unknownKeys(fields, CHECK_KEYS)) warnings.keys.add(key);
 
   const test = meaning && testOf(meaning, fields);
   if (test) {
@@ -83,7 +83,7 @@ export function readCheck(entry: unknown, oddities: Oddities): Check {
       : undefined);
   if (text !== undefined) {
     const meant = type && !meaning && meantBy(type, TYPE_NAMES);
-    if (meant) oddities.types.set(type, meant);
+    if (meant) warnings.types.set(type, meant);
     // What was meant for a machine still tells the judge what to look for.
     const hasDetail = meaning || isFlipped ||
       (label !== undefined && has(fields, "regex", "literal", "path"));

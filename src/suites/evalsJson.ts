@@ -1,12 +1,12 @@
 import * as v from "valibot";
+import type { Check, Suite, SuiteWarnings, TaskSpec } from "../evals/task.ts";
 import { at, InputError } from "../support/errors.ts";
 import { listed, quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
-import { ALIASES, noteOwnKeys, spelt, unknownKeys } from "./aliases.ts";
+import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
 import { ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
 import { readCheck } from "./evalsCheck.ts";
-import type { Check, Oddities, Suite, TaskSpec } from "./suite.ts";
 
 const CASE_KEYS: string[] = [
   ...ALIASES.input,
@@ -23,11 +23,11 @@ const CaseSchema = v.looseObject({
 
 /** Reads a suite in the Agent Skills format, in any of its spellings. */
 export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
-  const lists = isObject(json) ? spelt(json, "cases") : [["", json] as const];
+  const lists = isObject(json) ? valuesOf(json, "cases") : [["", json] as const];
   if (lists.length === 0 || !lists.every(([, list]) => Array.isArray(list))) {
     throw new InputError('expected a list of cases under "evals". Add one.');
   }
-  const oddities: Oddities = { keys: new Set(), types: new Map() };
+  const warnings: SuiteWarnings = { keys: new Set(), types: new Map() };
   const tasks: TaskSpec[] = [];
   const refusals: string[] = [];
   for (const [key, list] of lists) {
@@ -35,7 +35,7 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
       const id = isObject(entry) ? entry.id ?? entry.name : undefined;
       const place = `${key}[${i}]${v.is(IdSchema, id) ? ` (case ${quoted(String(id))})` : ""}`;
       try {
-        tasks.push(at(place, () => readCase(entry, `${tasks.length + 1}`, oddities)));
+        tasks.push(at(place, () => readCase(entry, `${tasks.length + 1}`, warnings)));
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         refusals.push(refusals.length === 0 ? error.message : place);
@@ -51,18 +51,18 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
     v.object({ convergence: ConvergenceSchema }),
     isObject(json) ? json : {},
   );
-  return { name, tasks, convergence, oddities };
+  return { name, tasks, convergence, warnings };
 }
 
-function readCase(entry: unknown, position: string, oddities: Oddities): TaskSpec {
+function readCase(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
   const fields = validate(CaseSchema, entry);
-  noteOwnKeys(fields, CASE_KEYS, oddities.keys);
+  noteOwnKeys(fields, CASE_KEYS, warnings.keys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
-  const input = joined(spelt(fields, "input"));
+  const input = joined(valuesOf(fields, "input"));
   if (input === undefined) throw new InputError('the case has no input. Add a "prompt".');
-  const reference = joined(spelt(fields, "reference"));
-  const checks = readChecks(fields, oddities);
+  const reference = joined(valuesOf(fields, "reference"));
+  const checks = readChecks(fields, warnings);
   if (checks.length === 0 && reference === undefined) {
     const own = listed(unknownKeys(fields, CASE_KEYS));
     throw new InputError(
@@ -92,9 +92,9 @@ function joined(values: [string, unknown][]): string | undefined {
 }
 
 /** Some files repeat one list under two keys; each check counts once. */
-function readChecks(fields: Record<string, unknown>, oddities: Oddities): Check[] {
-  const checks = spelt(fields, "checks").flatMap(([key, list]) =>
-    [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry, oddities)))
+function readChecks(fields: Record<string, unknown>, warnings: SuiteWarnings): Check[] {
+  const checks = valuesOf(fields, "checks").flatMap(([key, list]) =>
+    [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry, warnings)))
   );
   return [
     ...new Map(

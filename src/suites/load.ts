@@ -1,23 +1,23 @@
-import type { Member } from "../skills/find.ts";
+import type { Suite, Task, TaskSpec } from "../evals/task.ts";
+import type { SkillLocation } from "../skills/find.ts";
 import { at, InputError } from "../support/errors.ts";
 import { isFile, statOf } from "../support/files.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
 import { readJson } from "../support/json.ts";
-import { basename, isInside, join, resolve, shown } from "../support/paths.ts";
+import { basename, displayPath, isInside, join, resolve } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { isObject, uniqueNames } from "../support/values.ts";
 import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
 import { readEvalsJson } from "./evalsJson.ts";
-import type { Suite, Task, TaskSpec } from "./suite.ts";
 
 /** Where a member's suite is looked for, in order. */
-export function defaultSuitePaths(root: string, { dir, name }: Member): string[] {
+export function defaultSuitePaths(root: string, { dir, name }: SkillLocation): string[] {
   return [join(dir, "evals", "evals.json"), join(root, "evals", "benchmarks", `${name}.json`)];
 }
 
 /** The suite's file, with symlinks resolved. */
-export function findSuite(root: string, member: Member, chosen?: string): string {
+export function findSuite(root: string, member: SkillLocation, chosen?: string): string {
   if (chosen !== undefined) {
     if (statOf(chosen)) return Deno.realPathSync(resolve(chosen));
     throw new InputError(`Cannot find the suite ${chosen}. Check the path given to --suite.`);
@@ -26,14 +26,16 @@ export function findSuite(root: string, member: Member, chosen?: string): string
   const found = places.find(isFile);
   if (!found) {
     throw new InputError(
-      `${member.name} has no suite at ${places.map(shown).join(" or ")}. ` +
-        `Give --suite FILE, or write one with: skilltrack init ${shown(member.dir)}`,
+      `${member.name} has no suite at ${places.map(displayPath).join(" or ")}. ` +
+        `Give --suite FILE, or write one with: skilltrack init ${displayPath(member.dir)}`,
     );
   }
   const real = Deno.realPathSync(found);
   if (isInside(root, real) || isInside(member.dir, real)) return real;
   throw new InputError(
-    `${shown(found)} links to a place outside the project. Copy it in, or give it with --suite.`,
+    `${
+      displayPath(found)
+    } links to a place outside the project. Copy it in, or give it with --suite.`,
   );
 }
 
@@ -42,11 +44,11 @@ export function readSuite(path: string): Suite<TaskSpec> {
   const json = readJson(path);
   const hasCases = isObject(json) && ("evals" in json || "cases" in json);
   if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
-    return at(shown(path), () => readAgenthoodSuite(json));
+    return at(displayPath(path), () => readAgenthoodSuite(json));
   }
 
   return at(
-    shown(path),
+    displayPath(path),
     () => readEvalsJson(json, basename(path).normalize().replace(/\.jsonc?$/i, "")),
   );
 }
@@ -63,7 +65,7 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
     }),
   );
 
-  const file = shown(home.path);
+  const file = displayPath(home.path);
   const uniqueFingerprint = uniqueNames();
   const tasks = results.map((result, i) =>
     at(`${file}: case ${quoted(suite.tasks[i].id)}`, () => {

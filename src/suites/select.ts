@@ -1,7 +1,7 @@
 import { InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { listed, quoted } from "../support/text.ts";
-import type { Task } from "./suite.ts";
+import type { Task } from "../evals/task.ts";
 
 export interface Shard {
   /** Counted from 1. */

@@ -1,7 +1,7 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError, reasonOf } from "./errors.ts";
 import { inMib } from "./limits.ts";
-import { dirname, shown } from "./paths.ts";
+import { dirname, displayPath } from "./paths.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -41,13 +41,15 @@ export function isFile(path: string): boolean {
 
 export function unreadable(path: string, error: unknown): InputError {
   return new InputError(
-    `Cannot read ${shown(path)}: ${reasonOf(error)}. Check the path and its permissions.`,
+    `Cannot read ${displayPath(path)}: ${reasonOf(error)}. Check the path and its permissions.`,
   );
 }
 
 export function unwritable(path: string, error: unknown): Error {
   return new Error(
-    `Cannot write ${shown(path)}: ${reasonOf(error)}. Free some space or mend its permissions.`,
+    `Cannot write ${displayPath(path)}: ${
+      reasonOf(error)
+    }. Free some space or mend its permissions.`,
   );
 }
 
@@ -61,7 +63,7 @@ export function readBytes(path: string, limit: number): Bytes {
     throw unreadable(path, error);
   }
   throw new InputError(
-    `${shown(path)} is over the limit of ${inMib(limit)}. Split it or make it smaller.`,
+    `${displayPath(path)} is over the limit of ${inMib(limit)}. Split it or make it smaller.`,
   );
 }
 
@@ -69,7 +71,7 @@ export function readBytes(path: string, limit: number): Bytes {
 export function requireText(path: string, bytes: Bytes): string {
   const text = textOf(bytes);
   if (text !== undefined) return text;
-  throw new InputError(`${shown(path)} is not UTF-8 text. Save it as UTF-8.`);
+  throw new InputError(`${displayPath(path)} is not UTF-8 text. Save it as UTF-8.`);
 }
 
 export function readText(path: string, limit: number): string {
@@ -118,6 +120,8 @@ export function checkWritable(path: string): void {
     Deno.openSync(path, { append: true, create: true }).close();
     if (!existed) Deno.removeSync(path);
   } catch (error) {
-    throw new InputError(`Cannot write ${shown(path)}: ${reasonOf(error)}. Choose another path.`);
+    throw new InputError(
+      `Cannot write ${displayPath(path)}: ${reasonOf(error)}. Choose another path.`,
+    );
   }
 }

@@ -2,7 +2,7 @@ import { parse } from "@std/jsonc";
 import { InputError } from "./errors.ts";
 import { readText } from "./files.ts";
 import { LIMITS } from "./limits.ts";
-import { shown } from "./paths.ts";
+import { displayPath } from "./paths.ts";
 import { excerpt } from "./text.ts";
 
 /** Reads a user's file of JSON with comments. */
@@ -21,7 +21,7 @@ export function parseJson(path: string, text: string): unknown {
     if (!(error instanceof RangeError)) throw error;
   }
   throw new InputError(
-    `${shown(path)} nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`,
+    `${displayPath(path)} nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`,
   );
 }
 
@@ -39,7 +39,9 @@ function syntaxError(path: string, text: string, error: SyntaxError): InputError
     ? "the file ends too soon"
     : `unexpected ${excerpt(JSON.stringify(rest[0]), 10)}`;
   return new InputError(
-    `${shown(path)}:${before.length}:${before.at(-1)!.length + 1}: not valid JSON: ${found}. ` +
+    `${displayPath(path)}:${before.length}:${
+      before.at(-1)!.length + 1
+    }: not valid JSON: ${found}. ` +
       "Check the commas, quotes and brackets there.",
   );
 }

@@ -38,7 +38,7 @@ export function isHidden(path: string): boolean {
 }
 
 /** The short form of a path, for a message. */
-export function shown(path: string): string {
+export function displayPath(path: string): string {
   const cwd = Deno.cwd();
   return isInside(cwd, path) ? pathFrom(cwd, path) || "." : path;
 }

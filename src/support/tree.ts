@@ -2,7 +2,7 @@ import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError } from "./errors.ts";
 import { type Bytes, entriesOf, readBytes, statOf } from "./files.ts";
 import { inMib, LIMITS } from "./limits.ts";
-import { dirname, join, shown } from "./paths.ts";
+import { dirname, displayPath, join } from "./paths.ts";
 
 /** A file held in memory, under a relative path with forward slashes. */
 export interface TreeFile {
@@ -44,7 +44,7 @@ export async function readTree(
     bytes += info.isFile ? info.size : 0;
     if (++entries > LIMITS.skillFiles || bytes > LIMITS.skillBytes) {
       throw new InputError(
-        `${shown(start)} is over the limit of ${LIMITS.skillFiles} files or ` +
+        `${displayPath(start)} is over the limit of ${LIMITS.skillFiles} files or ` +
           `${inMib(LIMITS.skillBytes)}, ` +
           `reached at ${path}. Move large files out, or list a skill's in a .gitignore inside it.`,
       );

@@ -6,8 +6,8 @@ import {
   detectConvergence,
   detectRegression,
 } from "../../src/evals/convergence.ts";
-import type { Confirm } from "../../src/evals/gate/gate.ts";
-import { detectTrend } from "../../src/evals/trend.ts";
+import type { Confirm } from "../../src/verdict/gate/gate.ts";
+import { detectTrend } from "../../src/verdict/trend.ts";
 import { mean } from "../../src/support/numbers.ts";
 import { seeded } from "../support/random.ts";
 import { Simulation } from "../support/simulation.ts";

@@ -1,5 +1,5 @@
 // Drives the shipped gate with an agent that is only a pass rate for each task.
-import { type Confirm, type GateResult, runGate } from "../../src/evals/gate/gate.ts";
+import { type Confirm, type GateResult, runGate } from "../../src/verdict/gate/gate.ts";
 import type { EvalRunRecord } from "../../src/evals/record.ts";
 import { recordOf, type TaskRun, type Trial } from "../../src/evals/run.ts";
 

@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
-import { OPENAI } from "../../../src/agents/protocols.ts";
-import { endpointOf } from "../../../src/agents/providers.ts";
+import { OPENAI } from "../../../src/agents/models/protocols.ts";
+import { endpointOf } from "../../../src/agents/models/providers.ts";
 
 Deno.test("endpointOf() takes a base URL in the forms that people write", () => {
   const cases = [

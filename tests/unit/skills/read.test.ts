@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { readSkill } from "../../../src/skills/read.ts";
-import { Snapshots } from "../../../src/skills/snapshots.ts";
+import { Snapshots } from "../../../src/store/snapshots.ts";
 import { Project } from "../../support/project.ts";
 
 const read = (project: Project, dir = "skills/demo") =>

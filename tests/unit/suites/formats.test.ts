@@ -41,7 +41,7 @@ Deno.test("readEvalsJson() lets an author's keys pass, but not a near miss", () 
     trap: "x",
     expected_language: "en",
   }], "evals");
-  assertEquals(suite.oddities?.keys, new Set(["trap", "expected_language"]));
+  assertEquals(suite.warnings?.keys, new Set(["trap", "expected_language"]));
   for (const key of ["asserts", "expectation", "expected_ouput", "file", "promtp"]) {
     assertThrows(
       () => caseOf({ prompt: "p", assertions: ["a"], [key]: ["b"] }),

@@ -1,0 +1,75 @@
+import { excerpt } from "../../support/text.ts";
+import { isObject } from "../../support/values.ts";
+import { CallError, FatalCallError } from "../agent.ts";
+import type { Endpoint } from "./providers.ts";
+
+/** An error that may pass, so the call is made again. */
+export class Retryable extends CallError {
+  override name = "Retryable";
+
+  /** `waitMs` is how long the server asked to be left alone. */
+  constructor(message: string, readonly waitMs?: number) {
+    super(message);
+  }
+}
+
+const RETRIED = [408, 409, 429, 498];
+const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
+const BAD_KEY = /invalid_api_key|authentication_error|api key not valid|valid api key/i;
+const NO_MODEL =
+  /model_not_found|not_found_error|not a valid model|model.{0,80}(not found|does not exist)/i;
+/** OpenRouter's 403 for one flagged prompt says nothing about the key. */
+const MODERATED = /flagged|moderation/i;
+
+/** The error in a reply's JSON. Gemini wraps its own in a list. */
+export function errorIn(json: unknown): unknown {
+  const body = Array.isArray(json) ? json[0] : json;
+  return isObject(body) ? body.error || undefined : undefined;
+}
+
+/** Sorts a server's error: retry it, give up on this task, or stop the run. */
+export function refusalOf(
+  response: Response,
+  text: string,
+  error: unknown,
+  endpoint: Endpoint,
+): CallError {
+  const details = isObject(error) ? error : {};
+  // An error inside a 200 may carry the status that it would have had.
+  const inner = Number(details.code);
+  const status = !response.ok ? response.status : inner >= 400 && inner < 600 ? inner : 500;
+  const said = excerpt(
+    typeof details.message === "string" ? details.message : text,
+    300,
+  ).replace(/\.$/, "");
+  const message = `${endpoint.url.host} answered ${response.status}${said && `: ${said}`}`;
+  const stop = (next: string): CallError => new FatalCallError(`${message}. ${next}`);
+
+  if (status < 400) {
+    return stop("A key follows no redirect, so set the base URL to the final address.");
+  }
+  if (status === 402 || NO_CREDIT.test(text)) return stop("Add credit to the account.");
+  const advice = response.headers.get("x-should-retry");
+  const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
+  if (!mayPass || response.ok) {
+    if (status === 401 || (status === 403 && !MODERATED.test(text)) || BAD_KEY.test(text)) {
+      return stop(`Check the key in ${endpoint.keyName}.`);
+    }
+    if (status === 404 || NO_MODEL.test(text)) {
+      return stop("Check the model's name and the base URL.");
+    }
+  }
+  const retry = advice === "true" || (mayPass && advice !== "false");
+  return retry ? new Retryable(message, waitAskedBy(response.headers)) : new CallError(message);
+}
+
+function waitAskedBy(headers: Headers): number | undefined {
+  const after = headers.get("retry-after") ?? "";
+  const waits = [
+    parseFloat(headers.get("retry-after-ms") ?? ""),
+    Number(after || NaN) * 1000,
+    Date.parse(after) - Date.now(),
+  ];
+  const wait = waits.find((ms) => !Number.isNaN(ms));
+  return wait === undefined ? undefined : Math.max(0, wait);
+}

@@ -1,0 +1,36 @@
+import { RunHistory } from "../../evals/runHistory.ts";
+import { checkOwner, memberName } from "../../store/histories.ts";
+import { inert } from "../../reports/inert.ts";
+import { printJson, stdout } from "../../reports/screen.ts";
+import { Journals } from "../../store/journal.ts";
+import { EXIT, InputError } from "../../support/errors.ts";
+import { isFile } from "../../support/files.ts";
+import { counted } from "../../support/text.ts";
+import type { Invocation } from "./invocation.ts";
+
+/** `skilltrack clear`. Snapshots and the baseline stay. */
+export default function clear({ project, operands, flags }: Invocation): number {
+  const member = memberName(project, operands[0]);
+  const history = new RunHistory(member, project.historyDir);
+  const exists = isFile(history.path);
+  const recorded = history.load();
+  checkOwner(project, operands[0], recorded);
+  const runs = recorded.length;
+  const what = `the history of ${member} (${counted(runs, "run")})`;
+
+  if (exists && !flags.yes && (flags.json || !Deno.stdin.isTerminal())) {
+    throw new InputError(`Cannot ask here whether to delete ${what}. Give --yes to go ahead.`);
+  }
+  const cleared = exists && (flags.yes || confirm(inert(`Delete ${what}?`)));
+  if (cleared) {
+    history.clear();
+    new Journals(project.runsDir, member).remove();
+  }
+  if (flags.json) printJson({ member, cleared, runs });
+  else {
+    stdout.print([
+      cleared ? `Deleted ${what}.` : exists ? "Nothing was deleted." : `${member} has no history.`,
+    ]);
+  }
+  return EXIT.pass;
+}

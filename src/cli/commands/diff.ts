@@ -1,0 +1,42 @@
+import { changesBetween } from "../../verdict/changes.ts";
+import type { EvalRunRecord } from "../../evals/record.ts";
+import { bestOf, iterationOf, type Timeline } from "../../verdict/timeline.ts";
+import { findRun, memberName, requireTimeline } from "../../store/histories.ts";
+import { type Difference, diffLines } from "../../reports/diff.ts";
+import { printJson, stdout } from "../../reports/screen.ts";
+import { patchBetween } from "../../skills/patch.ts";
+import { EXIT } from "../../support/errors.ts";
+import { skillOfRun } from "../../store/versions.ts";
+import type { Invocation } from "./invocation.ts";
+
+/** `skilltrack diff`. */
+export default async function diff(
+  { project, operands: [target, first, second = "latest"], flags }: Invocation,
+): Promise<number> {
+  const timeline = await requireTimeline(project, memberName(project, target), flags.suite);
+  const to = findRun(timeline, second);
+  const from = first === undefined ? bestBeforeLatest(timeline) : findRun(timeline, first);
+
+  const isUnchanged = from.skillHash !== undefined && from.skillHash === to.skillHash;
+  const [old, current] = isUnchanged
+    ? []
+    : await Promise.all([skillOfRun(from, project), skillOfRun(to, project)]);
+  const difference: Difference = {
+    from: { ...from, iteration: iterationOf(timeline, from) },
+    to: { ...to, iteration: iterationOf(timeline, to) },
+    ...changesBetween(from, to),
+    diff: isUnchanged ? "" : old && current ? patchBetween(old, current).join("\n") : null,
+  };
+  if (flags.json) printJson(difference);
+  else stdout.print(diffLines(difference, stdout.columns));
+  return EXIT.pass;
+}
+
+/** When the latest run is itself the best, it is set beside the one that it beat. */
+function bestBeforeLatest(timeline: Timeline): EvalRunRecord {
+  const runs = timeline.runs.slice(0, -1);
+  // Among runs of one rate, a regression is one that lost checks.
+  const sound = runs.slice(timeline.start).filter(({ verdict }) => verdict !== "regression");
+  return bestOf({ ...timeline, runs: sound, start: 0 }) ??
+    bestOf({ ...timeline, runs }) ?? runs.at(-1) ?? timeline.runs[0];
+}

@@ -1,0 +1,43 @@
+import * as v from "valibot";
+import { type Flags, SETTINGS } from "./flags.ts";
+import { at } from "../support/errors.ts";
+import { statOf } from "../support/files.ts";
+import { readJson } from "../support/json.ts";
+import { displayPath } from "../support/paths.ts";
+import { keepSecret, keepUrlSecrets } from "../support/secrets.ts";
+import { exactObject, Text, validate } from "../support/validate.ts";
+import { isObject } from "../support/values.ts";
+
+const ProviderSchema = v.object({
+  name: Text,
+  model: v.optional(Text),
+  baseUrl: v.optional(Text),
+  apiKey: v.optional(v.string()),
+});
+
+const settings = Object.entries(SETTINGS)
+  .map(([name, { schema, help }]) => [
+    name,
+    v.optional(v.pipe(schema as v.GenericSchema, v.description(help))),
+  ]);
+
+/** The file is agenthood's too, so its other keys are left alone. */
+export const ConfigSchema = v.object({
+  provider: v.optional(v.union([ProviderSchema, Text])),
+  model: v.optional(Text),
+  providers: v.optional(v.array(ProviderSchema), []),
+  eval: v.optional(exactObject(Object.fromEntries(settings)) as v.GenericSchema<Flags>, {}),
+});
+
+export type Config = v.InferOutput<typeof ConfigSchema>;
+
+export function readConfig(path: string): Config {
+  const json = statOf(path) ? readJson(path) : {};
+  // Before validation, whose errors quote the values that they find.
+  const entries = isObject(json) ? [json.provider, json.providers].flat().filter(isObject) : [];
+  for (const { apiKey, baseUrl } of entries) {
+    if (apiKey) keepSecret(String(apiKey));
+    if (baseUrl) keepUrlSecrets(String(baseUrl));
+  }
+  return at(displayPath(path), () => validate(ConfigSchema, json));
+}

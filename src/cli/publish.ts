@@ -1,0 +1,85 @@
+import type { Result, SkippedSkill } from "../engine/result.ts";
+import { inertJson } from "../reports/inert.ts";
+import { type Line, paragraphs, toned } from "../reports/layout.ts";
+import { printJson, stderr, stdout } from "../reports/screen.ts";
+import { resultLines, summaryLines } from "../reports/terminal.ts";
+import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
+import type { Flags } from "./flags.ts";
+
+/** Gives results in every format that was asked for, and returns the exit code. */
+export async function publish(
+  results: Result[],
+  refusals: SkippedSkill[],
+  flags: Flags,
+): Promise<number> {
+  const withConvergence = flags.convergence ?? false;
+  const codes = [...results.map(({ exitCode }) => exitCode), ...refusals.map(() => EXIT.badInput)];
+  const inActions = Deno.env.get("GITHUB_ACTIONS") === "true";
+
+  /** One output that fails must neither lose the others nor hide a regression. */
+  async function attempt(what: string, write: () => void | Promise<void>): Promise<void> {
+    try {
+      await write();
+    } catch (error) {
+      stderr.say(
+        "error",
+        `Cannot write ${what}: ${reasonOf(error)}. Check the path and the space left.`,
+      );
+      codes.push(EXIT.noVerdict);
+    }
+  }
+  async function save(
+    path: string | undefined,
+    render: () => Promise<string>,
+    append = false,
+  ): Promise<void> {
+    if (path) {
+      await attempt(path, async () => Deno.writeTextFileSync(path, await render(), { append }));
+    }
+  }
+
+  const markdown = async (): Promise<string> =>
+    (await import("../reports/markdown.ts")).markdownOf(results, refusals, withConvergence);
+  await save(flags.markdown, markdown);
+  await save(inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined, markdown, true);
+  await save(
+    flags.junit,
+    async () => (await import("../reports/junit.ts")).junitOf(results, refusals),
+  );
+  await save(
+    flags.benchmark,
+    async () => `${inertJson((await import("../reports/json.ts")).benchmarkJson(results[0]))}\n`,
+  );
+
+  await attempt("the results", async () => {
+    // The runner reads both streams, and --json needs stdout to itself.
+    if (inActions) {
+      (flags.json ? stderr : stdout).write(
+        (await import("../reports/github.ts")).annotationsOf(results, refusals),
+      );
+    }
+    if (flags.json) {
+      const documents = results.map((await import("../reports/json.ts")).resultJson);
+      const exitCode = mostSerious(codes);
+      return printJson(
+        flags.all
+          ? { results: documents, refused: refusals, exitCode }
+          : { ...documents[0], exitCode },
+      );
+    }
+    const { columns } = stdout;
+    const heading = ({ record }: Result): Line[] =>
+      flags.all ? [toned("strong", `== ${record.member}`)] : [];
+    stdout.print([
+      ...stdout.isTerminal ? [""] : [],
+      ...paragraphs([
+        ...results.map((result) => [
+          ...heading(result),
+          ...resultLines(result, withConvergence, columns),
+        ]),
+        flags.all ? summaryLines(results, refusals, columns) : [],
+      ]),
+    ]);
+  });
+  return mostSerious(codes);
+}

@@ -1,0 +1,62 @@
+import type { EvalRunRecord } from "../evals/record.ts";
+import { versionOf } from "../reports/format.ts";
+import { stderr } from "../reports/screen.ts";
+import { SKILL_FILE } from "../skills/skill.ts";
+import { fileWithSecret } from "../store/snapshots.ts";
+import { counted, listed, quoted } from "../support/text.ts";
+import type { Plan } from "./plan.ts";
+import type { PreparedRun } from "./prepare.ts";
+
+/** Names the agent, the judge and their hosts before the first call. */
+export function announce({ plan, head: { run }, resumed }: PreparedRun): void {
+  const { agent, judge } = plan.models!;
+  const kept = resumed.length > 0 ? `, resuming with ${counted(resumed.length, "trial")} kept` : "";
+  stderr.print([
+    `${run.member} ${versionOf(run)}: ` +
+    `${counted(run.tasks.length, "task")} from the suite ${run.suiteName}${kept}`,
+    `Agent: ${agent.description}`,
+    ...judge ? [`Judge: ${judge.description}`] : [],
+  ]);
+  for (const caution of cautionsFor(plan)) stderr.say("note", caution);
+}
+
+/** What the user should know before the first call, though it stops nothing. */
+export function cautionsFor({ skill, suite, models, against, settings, history }: Plan): string[] {
+  const agent = models?.agent;
+  const unseen = ["references/", "scripts/"].filter((folder) =>
+    skill.files.some(({ path }) => path.startsWith(folder))
+  );
+  const keys = [...suite.warnings?.keys ?? []];
+  const leak = fileWithSecret(skill);
+  const twin = lookalikeOf(suite.name, history.runs);
+  return [
+    twin !== undefined &&
+    `Runs of the suite ${JSON.stringify(twin)} are not compared: ` +
+      `this one is ${JSON.stringify(suite.name)}.`,
+    leak !== undefined &&
+    `The skill's ${leak} holds a key, so no snapshot of this version is kept. ` +
+      "Take the key out, or list the file in a .gitignore inside the skill.",
+    agent && !agent.skillHome && unseen.length > 0 &&
+    `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
+      `${unseen.join(" or ")}. --agent can.`,
+    keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
+    ...[...suite.warnings?.types ?? []].map(([type, meant]) =>
+      `The check type ${quoted(type)} is unknown, so the judge goes by its prose. ` +
+      `Did you mean "${meant}"?`
+    ),
+    settings.against !== undefined && !against &&
+    `The skill is not in ${settings.against}, so it is compared with its history alone.`,
+    against && !against.skill && agent?.label.startsWith("cli:") &&
+    "An agent CLI also loads your personal skills. If this one is among them, the comparison is spoilt.",
+  ].filter((caution) => typeof caution === "string");
+}
+
+/** A suite in the history whose name differs only in case, width or punctuation. */
+function lookalikeOf(name: string, runs: EvalRunRecord[]): string | undefined {
+  const fold = (text: string): string =>
+    text.normalize("NFKC").toLowerCase().replace(/[\s._-]/g, "");
+  const others = new Set(
+    runs.filter(({ suiteName }) => suiteName !== name).map(({ suiteName }) => suiteName),
+  );
+  return [...others].find((other) => fold(other) === fold(name));
+}

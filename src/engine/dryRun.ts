@@ -1,0 +1,70 @@
+import { attachedTo } from "../suites/attachments.ts";
+import { needsJudge } from "../evals/task.ts";
+import { displayPath } from "../support/paths.ts";
+import { cautionsFor } from "./cautions.ts";
+import { runsOtherSide } from "./plan.ts";
+import type { PreparedRun } from "./prepare.ts";
+
+/** What a run would do, and the calls that it would take. */
+export interface DryRunSummary {
+  member: string;
+  version: string;
+  skillHash: string;
+  suiteName: string;
+  suitePath: string;
+  agent: string | null;
+  judge: string | null;
+  taskCount: number;
+  checkCount: number;
+  calls: { agent: number; judge: number; total: number };
+  notes: string[];
+  tasks: {
+    id: string;
+    input: string;
+    tags: string[];
+    files: string[];
+    metrics: string[];
+    checks: { label: string; kind: string; command?: string }[];
+  }[];
+}
+
+export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
+  const { tasks, skill, settings, models } = plan;
+  const trials = settings.repeat *
+    (runsOtherSide(plan) ? 2 : 1);
+  const kept = Map.groupBy(
+    resumed.filter(({ number }) => number < settings.repeat),
+    ({ task }) => task,
+  );
+  const callsFor = (some: typeof tasks): number =>
+    some.reduce(
+      (calls, task) => calls + Math.max(0, trials - (kept.get(task.fingerprint)?.length ?? 0)),
+      0,
+    );
+  const [agent, judge] = [callsFor(tasks), callsFor(tasks.filter(needsJudge))];
+  return {
+    member: plan.member.name,
+    version: skill.version,
+    skillHash: skill.hash,
+    suiteName: plan.suite.name,
+    suitePath: displayPath(plan.suitePath),
+    agent: models?.agent.description ?? null,
+    judge: models?.judge?.description ?? null,
+    taskCount: tasks.length,
+    checkCount: tasks.flatMap(({ checks }) => checks).length,
+    calls: { agent, judge, total: agent + judge },
+    notes: cautionsFor(plan),
+    tasks: tasks.map((task) => ({
+      id: task.id,
+      input: task.input,
+      tags: task.tags,
+      files: attachedTo(task, skill).map(({ path }) => path),
+      metrics: task.metrics,
+      checks: task.checks.map(({ label, test }) => ({
+        label,
+        kind: test.kind,
+        ...(test.kind === "command" && { command: test.command }),
+      })),
+    })),
+  };
+}

@@ -1,0 +1,77 @@
+import { HOW_TO_RUN_OLD_VERSIONS } from "../agents/agent.ts";
+import type { Task } from "../evals/task.ts";
+import { skillsNamed } from "../skills/find.ts";
+import { readSkill } from "../skills/read.ts";
+import { SKILL_FILE } from "../skills/skill.ts";
+import { recordedDir } from "../store/histories.ts";
+import { attachedTo, configuresAgent } from "../suites/attachments.ts";
+import { at, InputError } from "../support/errors.ts";
+import { textOf } from "../support/files.ts";
+import { displayPath, join } from "../support/paths.ts";
+import { quoted } from "../support/text.ts";
+import type { Plan } from "./plan.ts";
+
+/** Refuses two different skills of one name, whose runs would share a history. */
+export async function checkName(
+  { project: { root }, member, skill, suitePath, history }: Plan,
+): Promise<void> {
+  const housed = skillsNamed(root, member.name).map(({ dir }) => dir);
+  const others = [...housed, recordedDir(root, history.runs) ?? member.dir];
+  for (const dir of new Set(others)) {
+    if (dir === member.dir || (await readSkill(dir, root, suitePath)).hash === skill.hash) continue;
+    throw new InputError(
+      `${displayPath(join(member.dir, SKILL_FILE))} and ${
+        displayPath(join(dir, SKILL_FILE))
+      } are ` +
+        "different skills named " +
+        `${quoted(member.name)}, and would share one history. ` +
+        "Rename one, or make one a link to the other.",
+    );
+  }
+}
+
+/** Refuses a run that could not be judged truly, or that needs the user's consent. */
+export function checkRunnable(plan: Plan): void {
+  if (plan.against && plan.models?.agent.honoursSkill === false) {
+    throw new InputError(`--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`);
+  }
+  at(displayPath(plan.suitePath), () => {
+    for (const task of plan.tasks) at(`case ${quoted(task.id)}`, () => checkTask(task, plan));
+  });
+}
+
+function checkTask(task: Task, { skill, settings, models }: Plan): void {
+  const refuse = (message: string): never => {
+    throw new InputError(message);
+  };
+  const attachments = attachedTo(task, skill);
+  const isPlainModel = models !== undefined && models.agent.skillHome === undefined;
+  const useCli = "Use --agent or --command.";
+  const consent = "Read it, and if you trust it give --allow-commands.";
+
+  for (const { test, label } of task.checks) {
+    if (test.kind === "command" && !settings.allowCommands) {
+      refuse(`the check ${quoted(label)} runs the command ${quoted(test.command)}. ${consent}`);
+    }
+    if (test.kind === "file" && isPlainModel) {
+      refuse(
+        `the check ${quoted(label)} looks at files, which a model over HTTP cannot write. ` +
+          useCli,
+      );
+    }
+  }
+  for (const file of attachments) {
+    if (isPlainModel && textOf(file.bytes) === undefined) {
+      refuse(
+        `the attachment ${quoted(file.path)} is not UTF-8 text, so a model over HTTP cannot ` +
+          `be sent it. ${useCli}`,
+      );
+    }
+    if (!isPlainModel && !settings.allowCommands && configuresAgent(file)) {
+      refuse(
+        `the attachment ${quoted(file.path)} sets up an agent CLI, and so can run commands. ` +
+          consent,
+      );
+    }
+  }
+}

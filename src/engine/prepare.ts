@@ -1,0 +1,51 @@
+import { newRunId, type Run } from "../evals/run.ts";
+import type { Entry, JournalHeader } from "../store/journal.ts";
+import { untried } from "../runner/runner.ts";
+import type { Task } from "../evals/task.ts";
+import { hashOf } from "../support/hash.ts";
+import { pathFrom } from "../support/paths.ts";
+import type { Plan } from "./plan.ts";
+import { resumable } from "./resume.ts";
+
+/** A run that is about to start, with the trials that it need not repeat. */
+export interface PreparedRun {
+  plan: Plan;
+  head: JournalHeader;
+  resumed: Entry[];
+  /** Whether it carries on with an unfinished run. */
+  isResuming: boolean;
+}
+
+export async function prepareRun(plan: Plan): Promise<PreparedRun> {
+  const { project, member, skill, suite, models, settings: { shard, repeat, resume } } = plan;
+  const skillPath = pathFrom(project.root, member.dir) || ".";
+  const run: Run = {
+    runId: newRunId(),
+    member: member.name,
+    suiteName: suite.name,
+    version: skill.version,
+    skillHash: skill.hash,
+    // A path outside the project would mean nothing on another machine.
+    skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
+    agent: models?.agent.label,
+    judge: models?.judge?.label,
+    narrowed: plan.narrowed || undefined,
+    tasks: plan.tasks.map(untried),
+  };
+  const head = {
+    run,
+    repeat,
+    suiteHash: await suiteHashOf(plan),
+    shard: shard && `${shard.index}/${shard.count}`,
+  };
+  const last = resume ? resumable(plan, head) : undefined;
+  // Under its old id, a finished run is reported again but not recorded twice.
+  if (last?.isFinished) run.runId = last.runId;
+  return { plan, head, resumed: last?.entries ?? [], isResuming: last?.isFinished === false };
+}
+
+/** Covers all that two parts of one run must agree on in the suite. */
+function suiteHashOf({ suite }: Plan): Promise<string> {
+  const weightsOf = ({ checks }: Task): number[] => checks.map(({ weight }) => weight);
+  return hashOf(suite.tasks.map((task) => [task.id, task.fingerprint, weightsOf(task)]));
+}

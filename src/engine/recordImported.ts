@@ -1,0 +1,61 @@
+import type { Result } from "./result.ts";
+import type { Run } from "../evals/run.ts";
+import type { HistoryContents } from "../evals/runHistory.ts";
+import type { Flags } from "../cli/flags.ts";
+import { runOf } from "../importers/merge.ts";
+import type { ImportedFile } from "../importers/read.ts";
+import { memberName } from "../store/histories.ts";
+import { namesAgent } from "../cli/agentOptions.ts";
+import type { Project } from "../store/project.ts";
+import { stderr } from "../reports/screen.ts";
+import { lookUpSkill } from "../skills/find.ts";
+import { readVersion } from "../skills/read.ts";
+import { NO_VERSION } from "../skills/skill.ts";
+import { InputError } from "../support/errors.ts";
+import { statOf } from "../support/files.ts";
+import { sum } from "../support/numbers.ts";
+import { counted } from "../support/text.ts";
+import { concludeByRule, standalone } from "./byRule.ts";
+
+/** Records another harness's results. No trial can be run, so the rule decides. */
+export async function recordImported(
+  project: Project,
+  target: string,
+  files: ImportedFile[],
+  flags: Flags,
+): Promise<Result> {
+  if (namesAgent(flags)) {
+    throw new InputError(
+      "Another harness's tasks cannot be run again here. Drop the agent's flags.",
+    );
+  }
+  const dir = lookUpSkill(project.root, target)?.dir;
+  const run = await runOf(files, {
+    member: memberName(project, target),
+    version: dir ? await readVersion(dir) : NO_VERSION,
+  }, flags);
+  const skipped = sum(files.map((file) => file.skipped ?? 0));
+  if (skipped > 0) {
+    stderr.say("note", `Left out of the pass rate: ${counted(skipped, "skipped test")}.`);
+  }
+  const finished = standalone(project, target, run, flags);
+
+  return concludeByRule({
+    ...finished,
+    run: { ...run, runId: idFor(run, files, finished.history) },
+  });
+}
+
+/**
+ * The same results are the same run, unless they were written anew after other
+ * results were recorded: a harness that keeps no times can repeat itself.
+ */
+function idFor({ runId, suiteName }: Run, files: ImportedFile[], history: HistoryContents): string {
+  const runs = history.runs.filter((run) => run.suiteName === suiteName);
+  const twin = runs.findLast((run) => run.runId?.startsWith(runId));
+  if (!twin) return runId;
+  const isRewritten = files.some(({ path }) =>
+    Number(statOf(path)?.mtime) > Date.parse(twin.timestamp)
+  );
+  return isRewritten && twin !== runs.at(-1) ? `${runId}-${runs.length + 1}` : twin.runId!;
+}

@@ -1,0 +1,92 @@
+import type { ConvergenceConfig } from "./convergence.ts";
+import type { TreeFile } from "../support/tree.ts";
+
+/** What the judge scores from 0 to 1, and how it is told to. */
+export const METRICS = {
+  faithfulness: "The answer's claims are supported by the task's input, with nothing made up.",
+  relevance: "The answer addresses the task.",
+  context_recall: "The answer covers the facts in the expected output.",
+  answer_correctness: "The answer is correct, measured against the expected output.",
+} as const;
+
+export type Metric = keyof typeof METRICS;
+
+/** Text to look for. With both forms, either one will do. */
+export interface Pattern {
+  literal?: string;
+  regex?: { source: string; flags: string };
+}
+
+/** Patterns that must all be found, or of which one must. */
+export interface Search {
+  patterns: Pattern[];
+  any?: boolean;
+}
+
+/** The part of an answer that is searched, named as in a commit message. */
+export type Scope = "subject" | "body";
+
+/** What a check tests. Changing these shapes changes every task's fingerprint. */
+export type Test =
+  | { kind: "prose"; text: string; threshold: number }
+  | { kind: "exact"; text: string }
+  | { kind: "json" }
+  | { kind: "answer"; search: Search; scope?: Scope }
+  | {
+    kind: "file";
+    paths: string[];
+    entry: "any" | "folder";
+    search?: Search;
+    count?: number;
+  }
+  | { kind: "command"; command: string };
+
+export interface Check {
+  /** What the check is called in results. */
+  label: string;
+  test: Test;
+  negated: boolean;
+  weight: number;
+}
+
+/** A file to attach: a path to look up, or its content given inline. */
+export type FileSpec = string | { path: string; content: string };
+
+/** A task as its suite states it. */
+export interface TaskSpec {
+  id: string;
+  input: string;
+  reference?: string;
+  tags: string[];
+  files: FileSpec[];
+  checks: Check[];
+  metrics: Metric[];
+}
+
+export interface Task extends Omit<TaskSpec, "files"> {
+  fingerprint: string;
+  attachments: TreeFile[];
+  /** Attachments that are part of the skill, and so differ with its version. */
+  skillPaths: string[];
+}
+
+/** Both formats of suite become this. */
+export interface Suite<T = Task> {
+  name: string;
+  tasks: T[];
+  baseline?: string;
+  convergence?: Partial<ConvergenceConfig>;
+  warnings?: SuiteWarnings;
+}
+
+/** What a suite may hold, though its author may not have meant it. */
+export interface SuiteWarnings {
+  /** Keys of the author's own, which nothing is judged by. */
+  keys: Set<string>;
+  /** Check types that go to the judge, each with the machine check that it resembles. */
+  types: Map<string, string>;
+}
+
+export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {
+  return metrics.length > 0 || checks.some(({ test }) => test.kind === "prose");
+}
