@@ -15,7 +15,7 @@ export async function withTempDir<T>(
   use: (dir: string, keep: () => void) => Promise<T>,
 ): Promise<T> {
   const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: PREFIX }));
-  using lock = Deno.openSync(dir + SUFFIX, { write: true, createNew: true, mode: 0o600 });
+  const lock = Deno.openSync(dir + SUFFIX, { write: true, createNew: true, mode: 0o600 });
   let kept = false;
   try {
     claim(lock);
@@ -27,6 +27,7 @@ export async function withTempDir<T>(
   } finally {
     // A folder that cannot be removed must not cost a result that was paid for.
     await (kept ? Deno.remove(dir + SUFFIX) : removeWithLock(dir)).catch(() => {});
+    lock.close();
   }
 }
 
@@ -53,8 +54,12 @@ async function sweep(parent: string, uid: number | null): Promise<void> {
 
 async function removeIfStale(dir: string, uid: number | null): Promise<void> {
   if (Deno.lstatSync(dir + SUFFIX).uid !== uid) return;
-  using lock = Deno.openSync(dir + SUFFIX, { write: true });
-  if (lock.tryLockSync(true) && lock.statSync().size > 0) await removeWithLock(dir);
+  const lock = Deno.openSync(dir + SUFFIX, { write: true });
+  try {
+    if (lock.tryLockSync(true) && lock.statSync().size > 0) await removeWithLock(dir);
+  } finally {
+    lock.close();
+  }
 }
 
 /** The lock file goes last, so that a later run can finish what this one could not. */

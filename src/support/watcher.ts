@@ -57,11 +57,16 @@ export class Watcher {
   #mayBeOurs(pid: number, root: number): boolean {
     const stat = readProc(`${pid}/stat`);
     if (stat === undefined) return false;
-    const session = Number(stat.slice(stat.lastIndexOf(")") + 2).split(" ")[3]);
-    if (session <= root) return session === root;
-    // The environment reads as empty in the middle of an exec.
+    const [state, , , leader] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const session = Number(leader);
+    if (state === "Z" || session < root) return false;
+    if (session === root) return true;
     const environment = readProc(`${pid}/environ`);
-    return !environment || environment.includes(this.mark);
+    // It reads as empty in the middle of an exec. Then the session's leader speaks for it.
+    const variables = environment === ""
+      ? readProc(`${session}/environ`) || this.mark
+      : environment;
+    return variables?.includes(this.mark) ?? false;
   }
 }
 
