@@ -1,5 +1,5 @@
 /**
- * Run history, and the detectors of regression and convergence.
+ * Runs a skill's suite, keeps its history, and detects regression and convergence.
  *
  * ```ts
  * import { detectConvergence, detectRegression, RunHistory } from "./mod.ts";
@@ -10,6 +10,11 @@
  *
  * @module
  */
+import type { EvaluateOptions, Evaluation } from "./engine/evaluate.ts";
+
+export type { AgentFunction, AgentInput, AgentOutput, JudgeFunction } from "./agents/functions.ts";
+export type { EvaluateOptions, Evaluation };
+export type { EngineEvent } from "./engine/events.ts";
 export { computeVariance, detectConvergence, detectRegression } from "./evals/convergence.ts";
 export type {
   ConvergenceConfig,
@@ -18,3 +23,27 @@ export type {
 } from "./evals/convergence.ts";
 export type { EvalRunRecord } from "./evals/record.ts";
 export { RunHistory } from "./evals/runHistory.ts";
+export type { Transcript } from "./evals/transcript.ts";
+export type { Trial } from "./evals/trial.ts";
+export { InputError } from "./support/errors.ts";
+
+/**
+ * Runs a skill's suite, records the run, and compares it with the best, as
+ * `skilltrack eval` does. It prints nothing and reads no config. It throws an
+ * {@linkcode InputError} for a bad skill, suite or option, before any call.
+ *
+ * ```ts
+ * import { evaluate } from "./mod.ts";
+ *
+ * const { passRate } = await evaluate({
+ *   skill: "examples/commit-message",
+ *   agent: ({ input }) => `fix: ${input.toLowerCase()}`,
+ *   record: false,
+ * });
+ * console.log(passRate);
+ * ```
+ */
+export async function evaluate(options: EvaluateOptions): Promise<Evaluation> {
+  // A program that only reads the history does not load the engine.
+  return (await import("./engine/evaluate.ts")).evaluateSkill(options);
+}

@@ -1,60 +1,42 @@
 import type { Skill } from "../skills/skill.ts";
 import type { TreeFile } from "../support/tree.ts";
+import type { Identity, Meter } from "./model.ts";
+import type { Recorder } from "./recorder.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** What an agent is asked. A judge is an agent that is given no skill. */
+/** What an agent is asked to do. */
 export interface Request {
   taskId: string;
   input: string;
+  /** Nothing in a trial without the skill. */
   skill?: Skill;
   attachments: TreeFile[];
-  /** Always given to an agent that has a `skillHome`. */
+  /** Always given to an agent that keeps one. */
   workspace?: Workspace;
-  /** Whether it may write files there. A judge may not. */
-  mayWrite: boolean;
 }
 
-export interface Reply {
-  text: string;
-  tokens: number;
+/** What an agent can do. Nothing is guessed from its label. */
+export interface Abilities {
+  /** It reads and writes files in a folder of its own. */
+  workspace: boolean;
+  /** It can report the tools that it calls. */
+  toolCalls: boolean;
+  /** It may run shell commands, and so a skill's scripts. */
+  shell: boolean;
+  /** It runs the version that it is given. A command may read the work tree instead. */
+  otherVersions: boolean;
 }
 
-/** Every call goes through this: it is counted, timed out and can be stopped. */
-export interface Meter {
-  readonly signal: AbortSignal;
-  call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T>;
-}
-
-/** Turns a version of a skill and a task into an answer. */
-export interface Agent {
-  /** Identifies it in the history, so it holds no key and no command text. */
-  label: string;
-  /** Names it and its host before the first call. */
-  description: string;
-  provider: string;
-  model?: string;
-  /** Where in a workspace the skill goes. A plain model has no workspace. */
+/** Does a task with a version of a skill. */
+export interface Agent extends Identity {
+  abilities: Abilities;
+  /** Where in a workspace it looks for skills, if not in `.agents/skills`. */
   skillHome?: string;
-  /** False for a command that may read the work tree instead of what it is given. */
-  honoursSkill: boolean;
-  ask(request: Request, meter: Meter): Promise<Reply>;
-}
-
-/** A call that gave no usable reply. Its trial is unjudged, never failed. */
-export class CallError extends Error {
-  override name = "CallError";
-}
-
-/** An error that every later call would meet too, so the run stops. */
-export class FatalCallError extends CallError {
-  override name = "FatalCallError";
-}
-
-export function cutOff(): CallError {
-  return new CallError(
-    "the reply was cut off at the token limit. Shorten the task, or if it was the agent's " +
-      "reply over HTTP, raise --max-tokens.",
-  );
+  /**
+   * Gives the answer, and writes the transcript to `recorder` as it goes. That
+   * way a trial that times out or fails still shows what happened.
+   */
+  run(request: Request, recorder: Recorder, meter: Meter): Promise<string>;
 }
 
 export const HOW_TO_RUN_OLD_VERSIONS =

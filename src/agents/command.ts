@@ -1,57 +1,91 @@
-import { reasonOf } from "../support/errors.ts";
+import * as v from "valibot";
+import { NO_USAGE } from "../evals/transcript.ts";
+import { isFile } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
-import {
-  type Exited,
-  inShell,
-  type ProcessOptions,
-  type Program,
-  runProcess,
-} from "../support/process.ts";
-import { redact } from "../support/secrets.ts";
-import { excerpt } from "../support/text.ts";
-import { type Agent, CallError, type Meter } from "./agent.ts";
-import { variablesFor } from "./workspace.ts";
+import { LIMITS } from "../support/limits.ts";
+import { forEachLine } from "../support/lines.ts";
+import { inShell, type ProcessOptions } from "../support/process.ts";
+import { asText, tryJson } from "../support/values.ts";
+import type { Agent } from "./agent.ts";
+import { CallError } from "./errors.ts";
+import type { Identity, Meter, Model } from "./model.ts";
+import { callProgram, exitError } from "./program.ts";
+import type { Recorder } from "./recorder.ts";
+import { variablesFor, withWorkspace } from "./workspace.ts";
 
-const STDERR_SHOWN = 300;
-
-/** Runs a program as one metered call. */
-export function callProgram(
-  program: Program,
-  options: Omit<ProcessOptions, "signal">,
-  meter: Meter,
-): Promise<Exited> {
-  return meter.call(async (signal) => {
-    try {
-      return await runProcess(program, { ...options, signal });
-    } catch (error) {
-      throw new CallError(`${program.file}: ${reasonOf(error)}`);
-    }
-  });
-}
-
-/** Why a program failed, by the end of its stderr, where the cause usually is. */
-export function exitError(name: string, { code, stderr }: Exited): CallError {
-  const said = excerpt(redact(stderr).trim().slice(-STDERR_SHOWN), STDERR_SHOWN);
-  return new CallError(`${name} exited with code ${code}${said && `: ${said}`}`);
-}
+const ReportedCall = v.object({
+  tool: v.string(),
+  input: v.optional(v.unknown()),
+  output: v.optional(v.unknown()),
+});
 
 /** A shell command as an agent: the input is on stdin and the answer on stdout. */
 export async function commandAgent(command: string, readsSkill: boolean): Promise<Agent> {
-  // The text may hold a key, so only its hash is ever stored or shown.
-  const label = `command:${(await hashOf(command)).slice(0, 8)}`;
+  const otherVersions = readsSkill || command.includes("SKILLTRACK_SKILL");
   return {
-    label,
-    description: `${label} on this machine`,
-    provider: "command",
-    skillHome: ".agents/skills",
-    honoursSkill: readsSkill || command.includes("SKILLTRACK_SKILL"),
-    async ask({ input, taskId, workspace }, meter) {
-      const exited = await callProgram(inShell(command), {
+    ...await identityOf(command),
+    abilities: { workspace: true, toolCalls: true, shell: true, otherVersions },
+    async run({ input, taskId, workspace }, recorder, meter) {
+      const answer = runCommand(command, meter, {
         stdin: input,
         env: variablesFor(workspace!, taskId),
-      }, meter);
-      if (exited.code !== 0) throw exitError("the command", exited);
-      return { text: exited.stdout, tokens: 0 };
+        onStderrLine: (line) => recorder.log(line),
+      });
+      // The calls are wanted after a failure too, but that failure is the one to report.
+      await answer.catch(() => {});
+      const badLine = readCalls(workspace!.transcriptPath, recorder);
+      if (badLine === undefined) return answer;
+      await answer;
+      throw new CallError(
+        `line ${badLine} of $SKILLTRACK_TRANSCRIPT is not a tool call. ` +
+          'Write one JSON object a line, such as {"tool": "shell", "input": {"command": "ls"}}.',
+      );
     },
   };
+}
+
+/** A shell command as a judge: the prompt is on stdin and the reply on stdout. */
+export async function commandModel(command: string): Promise<Model> {
+  return {
+    ...await identityOf(command),
+    generate: ({ taskId, user }, meter) =>
+      withWorkspace({}, async (workspace) => ({
+        text: await runCommand(command, meter, {
+          stdin: user,
+          env: variablesFor(workspace, taskId),
+        }),
+        usage: NO_USAGE,
+      })),
+  };
+}
+
+async function identityOf(command: string): Promise<Identity> {
+  // The text may hold a key, so only its hash is ever stored or shown.
+  const label = `command:${(await hashOf(command)).slice(0, 8)}`;
+  return { label, description: `${label} on this machine`, provider: "command" };
+}
+
+async function runCommand(
+  command: string,
+  meter: Meter,
+  options: Omit<ProcessOptions, "signal">,
+): Promise<string> {
+  const exited = await callProgram(inShell(command), options, meter);
+  if (exited.code !== 0) throw exitError("the command", exited);
+  return exited.stdout;
+}
+
+/** Records the calls that the command reported. Gives the first line that is not one. */
+function readCalls(path: string, recorder: Recorder): number | undefined {
+  recorder.transcript.reportsTools = isFile(path);
+  let number = 0;
+  let badLine: number | undefined;
+  forEachLine(path, LIMITS.replyBytes, (line) => {
+    number++;
+    if (line?.trim() === "") return;
+    const { success, output: call } = v.safeParse(ReportedCall, tryJson(line?.trim() ?? ""));
+    if (success) recorder.call(call.tool, call.input, { output: asText(call.output) });
+    else badLine ??= number;
+  });
+  return badLine;
 }

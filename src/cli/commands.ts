@@ -16,7 +16,17 @@ export interface Command {
 
 const CONVERGENCE: FlagName[] = ["windowSize", "threshold", "minRuns"];
 const MODELS: Command["flags"] = {
-  Agent: ["provider", "model", "baseUrl", "agent", "agentArg", "command", "commandReadsSkill"],
+  Agent: [
+    "provider",
+    "model",
+    "baseUrl",
+    "agent",
+    "agentArg",
+    "command",
+    "commandReadsSkill",
+    "allowShell",
+    "noIsolate",
+  ],
   Judge: [
     "judgeProvider",
     "judgeModel",
@@ -54,6 +64,7 @@ export const COMMANDS: Record<string, Command> = {
         "resume",
         "dryRun",
         "noRecord",
+        "keepWorkspaces",
         ...CALLS,
       ],
       ...MODELS,
@@ -72,7 +83,7 @@ export const COMMANDS: Record<string, Command> = {
   show: {
     operands: "<member> [RUN]",
     arity: [1, 2],
-    summary: "Print a run's answers, checks and the judge's reasons",
+    summary: "Print a run's transcripts, answers, checks and the judge's reasons",
     flags: { Flags: ["suite", "task", "json"] },
     load: () => import("./commands/show.ts"),
   },

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { type Flags, SETTINGS } from "./flags.ts";
 import { at } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
 import { displayPath } from "../support/paths.ts";
-import { keepSecret, keepUrlSecrets } from "../support/secrets.ts";
+import type { Secrets } from "../support/secrets.ts";
 import { exactObject, Text, validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
+import { type Flags, SETTINGS } from "./flags.ts";
 
 const ProviderSchema = v.object({
   name: Text,
@@ -31,13 +31,13 @@ export const ConfigSchema = v.object({
 
 export type Config = v.InferOutput<typeof ConfigSchema>;
 
-export function readConfig(path: string): Config {
+export function readConfig(path: string, secrets: Secrets): Config {
   const json = statOf(path) ? readJson(path) : {};
   // Before validation, whose errors quote the values that they find.
   const entries = isObject(json) ? [json.provider, json.providers].flat().filter(isObject) : [];
   for (const { apiKey, baseUrl } of entries) {
-    if (apiKey) keepSecret(String(apiKey));
-    if (baseUrl) keepUrlSecrets(String(baseUrl));
+    if (apiKey) secrets.add(String(apiKey));
+    if (baseUrl) secrets.addUrl(String(baseUrl));
   }
   return at(displayPath(path), () => validate(ConfigSchema, json));
 }

@@ -1,11 +1,12 @@
 import type { Args } from "@std/cli/parse-args";
-import { openProject } from "../store/project.ts";
+import { hidden } from "../reports/inert.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
+import { openProject } from "../store/project.ts";
 import { EXIT, InputError, Interrupted, reasonOf } from "../support/errors.ts";
-import { keepEnvironmentSecrets } from "../support/secrets.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
 import { COMMANDS } from "./commands.ts";
+import { readConfig } from "./config.ts";
 import { flagsIn } from "./parse.ts";
 
 const VERSION = "0.1.0";
@@ -15,7 +16,7 @@ export async function run(parse: () => Args): Promise<number> {
   // A guess until the flags are parsed, since that can fail too.
   let json = Deno.args.includes("--json");
   try {
-    keepEnvironmentSecrets();
+    hidden.addEnvironment();
     const args = parse();
     json = args.json === true;
     return await dispatch(args);
@@ -55,7 +56,13 @@ async function dispatch(args: Args): Promise<number> {
     throw new InputError(`${problem}. Write: skilltrack ${name} ${command.operands}`);
   }
   const { default: execute } = await command.load();
-  return await execute({ project: openProject(), operands, flags });
+  const project = openProject();
+  return await execute({
+    project,
+    config: readConfig(project.configPath, hidden),
+    operands,
+    flags,
+  });
 }
 
 /** Says what went wrong, with no stack trace, and gives the exit code for it. */

@@ -1,6 +1,5 @@
 import * as v from "valibot";
 import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
-import { DEFAULT_CONVERGENCE, DEFAULT_REGRESSION_THRESHOLD } from "../evals/convergence.ts";
 import { Count, Share, Text } from "../support/validate.ts";
 
 /** A flag, declared once for parsing, help, the config and the reference. */
@@ -90,6 +89,11 @@ export const FLAGS = {
   resume: toggle("Finish the last run, paying only for the trials that it lacks"),
   against: flag("REF", Text, "Also run the skill as it is at a git ref, or `none` for no skill"),
   allowCommands: toggle("Let the suite's checks run shell commands"),
+  allowShell: toggle(
+    "Let the agent run shell commands, such as the skill's scripts, with no sandbox",
+  ),
+  noIsolate: toggle("Give an agent CLI your own skills, memory, hooks and MCP servers"),
+  keepWorkspaces: toggle("Keep the folders of the trials that do not pass, and print their paths"),
   dryRun: toggle("List the tasks, checks and calls, and run nothing"),
   noRecord: toggle("Compare, but add nothing to the history"),
   benchmark: flag("FILE", Text, "Write a benchmark.json"),
@@ -103,15 +107,6 @@ export const FLAGS = {
   help: toggle("Print help"),
   version: toggle("Print the version"),
 };
-
-export const DEFAULTS = {
-  ...DEFAULT_CONVERGENCE,
-  regressionThreshold: DEFAULT_REGRESSION_THRESHOLD,
-  confirm: "auto",
-  concurrency: 4,
-  timeout: 300,
-  repeat: 1,
-} satisfies Flags;
 
 export type FlagName = keyof typeof FLAGS;
 export type Flags = {

@@ -1,6 +1,8 @@
-import { DEFAULTS, type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "./flags.ts";
+import { DEFAULTS } from "../engine/options.ts";
+import { DEFAULT_CONVERGENCE } from "../evals/convergence.ts";
 import { hanging, type Line, toned } from "../reports/layout.ts";
 import { COMMANDS } from "./commands.ts";
+import { type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "./flags.ts";
 
 const EXIT_CODES =
   "0 pass, 1 regression, 2 bad input or usage, 3 no verdict, 130 or 143 interrupted.";
@@ -11,7 +13,7 @@ const RUN = 'an iteration number, a run\'s id, "best" or "latest".';
 /** A flag as it is typed, and what it does. */
 export function describeFlag(name: FlagName): [usage: string, help: string] {
   const flag: Flag = FLAGS[name];
-  const fallback = (DEFAULTS as Record<string, unknown>)[name];
+  const fallback = ({ ...DEFAULTS, ...DEFAULT_CONVERGENCE } as Record<string, unknown>)[name];
   const aside = isRepeatable(flag)
     ? " (repeatable)"
     : fallback === undefined

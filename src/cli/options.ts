@@ -1,27 +1,98 @@
+import { type Choice, isChosen, overlay } from "../agents/choice.ts";
+import type { ProviderEntry } from "../agents/models/providers.ts";
+import type { ProviderName } from "../agents/names.ts";
 import type { ConvergenceConfig } from "../evals/convergence.ts";
-import { DEFAULTS, type Flags } from "./flags.ts";
-import { InputError } from "../support/errors.ts";
-import type { Project } from "../store/project.ts";
+import type { Options } from "../engine/options.ts";
+import type { Config } from "./config.ts";
+import type { Flags } from "./flags.ts";
 
-/** The flags, with every one that has a default filled in. */
-export type Settings = Flags & Required<Pick<Flags, keyof typeof DEFAULTS>>;
-
-/** A flag beats the suite's `convergence`, which beats the config, which beats the default. */
-export function settingsFor(
-  { config }: Project,
-  flags: Flags,
-  suite?: Partial<ConvergenceConfig>,
-): Settings {
-  const settings = { ...DEFAULTS, ...config.eval, ...suite, ...flags };
-  if (settings.minRuns > settings.windowSize) {
-    throw new InputError(
-      `A window of ${settings.windowSize} can never hold the ${settings.minRuns} runs needed to converge. ` +
-        "Raise --window-size or lower --min-runs (windowSize and minRuns in a suite or the config).",
-    );
-  }
-  return settings;
+/** The engine's options. A flag beats the config. */
+export function optionsOf(config: Config, flags: Flags): Options {
+  const both = { ...config.eval, ...flags };
+  return {
+    agent: agentChoice(config, flags),
+    judge: overlay(judgeIn(config.eval), judgeIn(flags)),
+    providers: providersIn(config),
+    maxTokens: both.maxTokens,
+    repeat: both.repeat,
+    concurrency: both.concurrency,
+    timeout: both.timeout,
+    maxCalls: both.maxCalls,
+    regressionThreshold: both.regressionThreshold,
+    confirm: both.confirm,
+    convergence: convergenceIn(flags),
+    defaultConvergence: convergenceIn(config.eval),
+    suite: flags.suite,
+    only: flags.only,
+    tags: flags.tag,
+    shard: flags.shard,
+    against: flags.against,
+    resume: flags.resume,
+    dryRun: flags.dryRun,
+    record: !flags.noRecord,
+    isolate: !flags.noIsolate,
+    allowShell: flags.allowShell,
+    allowCommands: flags.allowCommands,
+    keepWorkspaces: flags.keepWorkspaces,
+    baseline: flags.baseline,
+    updateBaseline: flags.updateBaseline,
+  };
 }
 
-export function convergenceOf({ windowSize, threshold, minRuns }: Settings): ConvergenceConfig {
+/** Whether the flags themselves name an agent. */
+export function namesAgent(flags: Flags): boolean {
+  return isChosen(agentIn(flags));
+}
+
+function convergenceIn({ windowSize, threshold, minRuns }: Flags): Partial<ConvergenceConfig> {
   return { windowSize, threshold, minRuns };
+}
+
+function agentIn(flags: Flags): Choice {
+  const { provider, model, baseUrl, command, commandReadsSkill } = flags;
+  return {
+    provider,
+    model,
+    baseUrl,
+    command,
+    commandReadsSkill,
+    cli: flags.agent,
+    cliArgs: flags.agentArg,
+  };
+}
+
+function judgeIn(flags: Flags): Choice {
+  return {
+    provider: flags.judgeProvider,
+    model: flags.judgeModel,
+    baseUrl: flags.judgeBaseUrl,
+    command: flags.judgeCommand,
+    cli: flags.judgeAgent,
+    cliArgs: flags.judgeAgentArg,
+  };
+}
+
+/** agenthood's `provider` and `providers`, as one list with the chosen one first. */
+function providersIn({ provider, model, providers }: Config): ProviderEntry[] {
+  if (provider === undefined) return providers;
+  const chosen = typeof provider === "string" ? { name: provider } : provider;
+  return [{
+    ...providers.find(({ name }) => name === chosen.name),
+    ...(model && { model }),
+    ...chosen,
+  }, ...providers];
+}
+
+function agentChoice(config: Config, flags: Flags): Choice {
+  // Among several providers with none named, to pick one would be a guess.
+  const [entry] = config.provider !== undefined || config.providers.length === 1
+    ? providersIn(config)
+    : [];
+  const choice = [agentIn(config.eval), agentIn(flags)].reduce(overlay, {
+    provider: entry?.name as ProviderName | undefined,
+  });
+  // With no command of its own, the config speaks of whichever the flags give.
+  return config.eval.command
+    ? choice
+    : { commandReadsSkill: config.eval.commandReadsSkill, ...choice };
 }

@@ -9,11 +9,11 @@ import type { Flags } from "./flags.ts";
 /** Gives results in every format that was asked for, and returns the exit code. */
 export async function publish(
   results: Result[],
-  refusals: SkippedSkill[],
+  skipped: SkippedSkill[],
   flags: Flags,
 ): Promise<number> {
   const withConvergence = flags.convergence ?? false;
-  const codes = [...results.map(({ exitCode }) => exitCode), ...refusals.map(() => EXIT.badInput)];
+  const codes = [...results.map(({ exitCode }) => exitCode), ...skipped.map(() => EXIT.badInput)];
   const inActions = Deno.env.get("GITHUB_ACTIONS") === "true";
 
   /** One output that fails must neither lose the others nor hide a regression. */
@@ -39,12 +39,12 @@ export async function publish(
   }
 
   const markdown = async (): Promise<string> =>
-    (await import("../reports/markdown.ts")).markdownOf(results, refusals, withConvergence);
+    (await import("../reports/markdown.ts")).markdownOf(results, skipped, withConvergence);
   await save(flags.markdown, markdown);
   await save(inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined, markdown, true);
   await save(
     flags.junit,
-    async () => (await import("../reports/junit.ts")).junitOf(results, refusals),
+    async () => (await import("../reports/junit.ts")).junitOf(results, skipped),
   );
   await save(
     flags.benchmark,
@@ -55,7 +55,7 @@ export async function publish(
     // The runner reads both streams, and --json needs stdout to itself.
     if (inActions) {
       (flags.json ? stderr : stdout).write(
-        (await import("../reports/github.ts")).annotationsOf(results, refusals),
+        (await import("../reports/github.ts")).annotationsOf(results, skipped),
       );
     }
     if (flags.json) {
@@ -63,7 +63,7 @@ export async function publish(
       const exitCode = mostSerious(codes);
       return printJson(
         flags.all
-          ? { results: documents, refused: refusals, exitCode }
+          ? { results: documents, refused: skipped, exitCode }
           : { ...documents[0], exitCode },
       );
     }
@@ -77,7 +77,7 @@ export async function publish(
           ...heading(result),
           ...resultLines(result, withConvergence, columns),
         ]),
-        flags.all ? summaryLines(results, refusals, columns) : [],
+        flags.all ? summaryLines(results, skipped, columns) : [],
       ]),
     ]);
   });

@@ -1,22 +1,18 @@
-import type { SkippedSkill } from "./result.ts";
-import type { Flags } from "../cli/flags.ts";
-import { modelsFor } from "../cli/agentOptions.ts";
-import type { Project } from "../store/project.ts";
-import { stderr } from "../reports/screen.ts";
 import { allSkills } from "../skills/find.ts";
 import { defaultSuitePaths } from "../suites/load.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { displayPath } from "../support/paths.ts";
-import { planFor } from "./makePlan.ts";
+import { makePlan } from "./makePlan.ts";
 import { type PreparedRun, prepareRun } from "./prepare.ts";
+import type { SkippedSkill } from "./result.ts";
+import type { Session } from "./session.ts";
 
 /** Prepares every skill that has a suite. One that cannot run stops no other. */
 export async function prepareAll(
-  project: Project,
-  flags: Flags,
-): Promise<{ starts: PreparedRun[]; refusals: SkippedSkill[] }> {
-  const { root } = project;
+  session: Session,
+): Promise<{ runs: PreparedRun[]; skipped: SkippedSkill[] }> {
+  const { root } = session.project;
   const members = allSkills(root).filter((member) => defaultSuitePaths(root, member).some(isFile));
   if (members.length === 0) {
     throw new InputError(
@@ -24,28 +20,28 @@ export async function prepareAll(
     );
   }
   // A fault that every skill would meet is told once.
-  if (!flags.dryRun) await modelsFor(project, flags, false);
+  if (!session.settings.dryRun) await session.agent();
 
-  const starts = new Map<string, PreparedRun>();
-  const refusals: SkippedSkill[] = [];
+  const runs = new Map<string, PreparedRun>();
+  const skipped: SkippedSkill[] = [];
   for (const member of members) {
     try {
-      const start = await prepareRun(await planFor(project, member, flags));
-      const twin = starts.get(member.name);
-      if (twin) checkSame(twin, start);
-      else starts.set(member.name, start);
+      const run = await prepareRun(await makePlan(session, member, { mayBeNew: true }));
+      const twin = runs.get(member.name);
+      if (twin) checkSame(twin, run);
+      else runs.set(member.name, run);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      stderr.say("error", `${member.name}: ${error.message}`);
-      refusals.push({ member: member.name, error: error.message });
+      session.say("error", `${member.name}: ${error.message}`);
+      skipped.push({ member: member.name, error: error.message });
     }
   }
-  return { starts: [...starts.values()], refusals };
+  return { runs: [...runs.values()], skipped };
 }
 
 /** Copies of one skill in several places are one skill, with one history. */
 function checkSame(a: PreparedRun, b: PreparedRun): void {
-  if (a.plan.skill.hash === b.plan.skill.hash && a.head.suiteHash === b.head.suiteHash) return;
+  if (a.plan.skill.hash === b.plan.skill.hash && a.header.suiteHash === b.header.suiteHash) return;
   const places = [a, b].map(({ plan }) => displayPath(plan.member.dir)).join(" and ");
   throw new InputError(`${places} have one name, but differ in their skill or suite. Rename one.`);
 }

@@ -1,33 +1,18 @@
 import type { EvalRunRecord } from "../evals/record.ts";
-import { versionOf } from "../reports/format.ts";
-import { stderr } from "../reports/screen.ts";
-import { SKILL_FILE } from "../skills/skill.ts";
+import { scriptsOf, SKILL_FILE } from "../skills/skill.ts";
 import { fileWithSecret } from "../store/snapshots.ts";
-import { counted, listed, quoted } from "../support/text.ts";
+import { listed, quoted } from "../support/text.ts";
 import type { Plan } from "./plan.ts";
-import type { PreparedRun } from "./prepare.ts";
-
-/** Names the agent, the judge and their hosts before the first call. */
-export function announce({ plan, head: { run }, resumed }: PreparedRun): void {
-  const { agent, judge } = plan.models!;
-  const kept = resumed.length > 0 ? `, resuming with ${counted(resumed.length, "trial")} kept` : "";
-  stderr.print([
-    `${run.member} ${versionOf(run)}: ` +
-    `${counted(run.tasks.length, "task")} from the suite ${run.suiteName}${kept}`,
-    `Agent: ${agent.description}`,
-    ...judge ? [`Judge: ${judge.description}`] : [],
-  ]);
-  for (const caution of cautionsFor(plan)) stderr.say("note", caution);
-}
 
 /** What the user should know before the first call, though it stops nothing. */
-export function cautionsFor({ skill, suite, models, against, settings, history }: Plan): string[] {
-  const agent = models?.agent;
+export function cautionsFor({ session, skill, suite, agent, against, history }: Plan): string[] {
+  const { settings, secrets } = session;
   const unseen = ["references/", "scripts/"].filter((folder) =>
     skill.files.some(({ path }) => path.startsWith(folder))
   );
+  const scripts = scriptsOf(skill);
   const keys = [...suite.warnings?.keys ?? []];
-  const leak = fileWithSecret(skill);
+  const leak = fileWithSecret(skill, secrets);
   const twin = lookalikeOf(suite.name, history.runs);
   return [
     twin !== undefined &&
@@ -36,7 +21,7 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
     leak !== undefined &&
     `The skill's ${leak} holds a key, so no snapshot of this version is kept. ` +
       "Take the key out, or list the file in a .gitignore inside the skill.",
-    agent && !agent.skillHome && unseen.length > 0 &&
+    agent?.abilities.workspace === false && unseen.length > 0 &&
     `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
       `${unseen.join(" or ")}. --agent can.`,
     keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
@@ -46,8 +31,11 @@ export function cautionsFor({ skill, suite, models, against, settings, history }
     ),
     settings.against !== undefined && !against &&
     `The skill is not in ${settings.against}, so it is compared with its history alone.`,
-    against && !against.skill && agent?.label.startsWith("cli:") &&
-    "An agent CLI also loads your personal skills. If this one is among them, the comparison is spoilt.",
+    against && !against.skill && settings.isolate === false &&
+    "With --no-isolate, an agent CLI loads your personal skills. If this one is among them, the comparison is spoilt.",
+    agent?.abilities.workspace && !agent.abilities.shell && scripts.length > 0 &&
+    `The agent may not run this skill's scripts (${listed(scripts, 3)}). ` +
+      "If it needs them, and you trust them, give --allow-shell.",
   ].filter((caution) => typeof caution === "string");
 }
 

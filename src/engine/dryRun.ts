@@ -29,7 +29,7 @@ export interface DryRunSummary {
 }
 
 export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
-  const { tasks, skill, settings, models } = plan;
+  const { tasks, skill, session: { settings } } = plan;
   const trials = settings.repeat *
     (runsOtherSide(plan) ? 2 : 1);
   const kept = Map.groupBy(
@@ -48,8 +48,8 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     skillHash: skill.hash,
     suiteName: plan.suite.name,
     suitePath: displayPath(plan.suitePath),
-    agent: models?.agent.description ?? null,
-    judge: models?.judge?.description ?? null,
+    agent: plan.agent?.description ?? null,
+    judge: plan.judge?.description ?? null,
     taskCount: tasks.length,
     checkCount: tasks.flatMap(({ checks }) => checks).length,
     calls: { agent, judge, total: agent + judge },

@@ -1,111 +1,72 @@
-import { errorOf, type Run } from "../evals/run.ts";
-import { stderr } from "../reports/screen.ts";
-import { type Resources, Runner } from "../runner/runner.ts";
-import type { Skill } from "../skills/skill.ts";
-import { type Entry, type Journal, type JournalHeader, Journals } from "../store/journal.ts";
-import type { Project } from "../store/project.ts";
-import { skillOfRun } from "../store/versions.ts";
-import { reasonOf } from "../support/errors.ts";
-import { git } from "../support/git.ts";
-import { displayPath } from "../support/paths.ts";
-import type { RunTrial } from "../verdict/gate/evidence.ts";
-import type { NoEvidence, TrialSource } from "../verdict/gate/gate.ts";
-import { conclude } from "./conclude.ts";
-import { type Plan, runsOtherSide } from "./plan.ts";
-import type { PreparedRun } from "./prepare.ts";
-import type { Result } from "./result.ts";
+import * as v from "valibot";
+import type { ConvergenceResult } from "../evals/convergence.ts";
+import type { EvalRunRecord, Verdict } from "../evals/record.ts";
+import type { TaskRun } from "../evals/run.ts";
+import { findSkill } from "../skills/find.ts";
+import { openProject } from "../store/project.ts";
+import { Count, Share, validate } from "../support/validate.ts";
+import { makePlan } from "./makePlan.ts";
+import type { Options } from "./options.ts";
+import { prepareRun } from "./prepare.ts";
+import { runSuite } from "./runSuite.ts";
+import { Session } from "./session.ts";
 
-export function startJournal(
-  project: Project,
-  head: JournalHeader,
-  entries: Entry[] = [],
-): Journal {
-  return new Journals(project.runsDir, head.run.member).start(
-    head,
-    entries,
-    (error) =>
-      stderr.say(
-        "warning",
-        `Cannot keep answers in ${displayPath(project.runsDir)}: ${reasonOf(error)}. ` +
-          `"show" and --resume will not have this run.`,
-      ),
+export interface EvaluateOptions
+  extends Omit<Options, "shard" | "dryRun" | "defaultConvergence" | "secrets"> {
+  /** The path of a skill's folder, or its name in the project. */
+  skill: string;
+  agent: Required<Options>["agent"];
+  /** A folder in the project. By default, the current one. */
+  root?: string;
+}
+
+export interface Evaluation {
+  verdict: Verdict;
+  /** What the command line would exit with: 0, 1 for a regression, or 3 for no verdict. */
+  exitCode: number;
+  /** From 0 to 1, or -1 if no task could be judged. */
+  passRate: number;
+  /** The ids of the tasks that differ from the run that this one was compared with. */
+  broken: string[];
+  fixed: string[];
+  /** Each task with its trials: their answers, checks and errors. */
+  tasks: TaskRun[];
+  convergence: ConvergenceResult;
+  /** What went wrong, other than errors in single trials. */
+  problems: string[];
+  /** The run's line of history. */
+  record: EvalRunRecord;
+}
+
+/** Types do not rule out a concurrency of 0, which would wait for ever. */
+const NumbersSchema = v.partial(v.object({
+  repeat: Count,
+  concurrency: Count,
+  maxCalls: Count,
+  maxTokens: Count,
+  timeout: v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400)),
+  regressionThreshold: Share,
+}));
+
+/** Runs one skill's suite in a session of its own. */
+export async function evaluateSkill(
+  { skill, root, ...options }: EvaluateOptions,
+): Promise<Evaluation> {
+  validate(NumbersSchema, options);
+  const session = new Session(openProject(root), options);
+  const plan = await makePlan(session, findSkill(session.project.root, skill));
+  const { record, exitCode, gate, run, convergence, problems } = await session.settle(
+    runSuite(await prepareRun(plan)),
   );
-}
-
-export function runnerFor(
-  plan: Plan,
-  resources: Resources,
-  journal: Journal,
-  resumed?: Entry[],
-): Runner {
-  return new Runner(resources, { member: plan.member.name, ...plan.models! }, journal, resumed);
-}
-
-async function runTasks({ plan, head }: PreparedRun, runner: Runner): Promise<Run> {
-  const { project, skill, settings } = plan;
-  const [tasks, commit] = await Promise.all([
-    runner.tasks(plan.tasks, skill, settings.repeat),
-    project.inGit ? git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"]) : undefined,
-  ]);
-  return { ...head.run, commit, tasks };
-}
-
-/** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
-export async function runShard(start: PreparedRun, resources: Resources): Promise<Run> {
-  const journal = startJournal(start.plan.project, start.head, start.resumed);
-  const run = await runTasks(start, runnerFor(start.plan, resources, journal, start.resumed));
-  if (!run.tasks.some(errorOf)) journal.finish();
-  return run;
-}
-
-/** Runs the suite, reaches a verdict and records the run. */
-export async function evaluate(start: PreparedRun, resources: Resources): Promise<Result> {
-  const { plan, head, resumed } = start;
-  const { against, settings } = plan;
-  const journal = startJournal(plan.project, head, resumed);
-  const runner = runnerFor(plan, resources, journal, resumed);
-
-  const [run, others] = await Promise.all([
-    runTasks(start, runner),
-    against && runsOtherSide(plan)
-      ? runner.tasks(plan.tasks, against.skill, settings.repeat, {
-        label: against.name,
-        isCheck: false,
-      })
-      : undefined,
-  ]);
-  const result = await conclude({
-    ...plan,
-    run,
-    budget: resources.budget,
-    trials: trialsFor(plan, runner),
-    isResumable: true,
-    other: against && {
-      name: against.name,
-      skillHash: against.skill?.hash,
-      tasks: others ?? run.tasks,
-    },
-  });
-  if (!result.record.incomplete && result.recording !== "failed") {
-    journal.finish();
-  }
-  return result;
-}
-
-/** The gate's way to run extra trials. */
-export function trialsFor(plan: Plan, runner: Runner): TrialSource {
-  const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
-  const on = (skill: Skill, label: string): RunTrial => (fingerprint) =>
-    runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true });
   return {
-    current: on(plan.skill, "extra trial, this version"),
-    async on(reference): Promise<RunTrial | NoEvidence> {
-      if (!plan.models!.agent.honoursSkill) return "command-ignores-skill";
-      const other = plan.against?.skill;
-      const skill = other && other.hash === reference.skillHash
-        ? other
-        : await skillOfRun(reference, plan.project, plan.member.dir, plan.suitePath);
-      return skill ? on(skill, "extra trial, old version") : "old-version-missing";
-    },
+    verdict: record.verdict!,
+    exitCode,
+    passRate: record.passRate,
+    broken: gate.broken.map(({ id }) => id),
+    fixed: gate.fixed.map(({ id }) => id),
+    tasks: run.tasks,
+    convergence,
+    problems,
+    record,
   };
 }

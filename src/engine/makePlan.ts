@@ -1,52 +1,58 @@
-import type { Flags } from "../cli/flags.ts";
-import { readHistory } from "../store/histories.ts";
-import { hasAgent, modelsFor } from "../cli/agentOptions.ts";
-import type { Project } from "../store/project.ts";
-import { settingsFor } from "../cli/options.ts";
-import { NO_SKILL } from "../store/journal.ts";
+import { needsJudge } from "../evals/task.ts";
+import { NO_SKILL } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
+import { baselinePath, readBaseline } from "../store/baselines.ts";
 import { findSuite, loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
-import { needsJudge } from "../evals/task.ts";
-import { baselinePath, readBaseline } from "../store/baselines.ts";
+import { convergenceFor, type Options } from "./options.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
+import type { Session } from "./session.ts";
 
-export async function planFor(
-  project: Project,
+export interface PlanOptions extends Pick<Options, "only"> {
+  /** Whether a skill that is not at the `against` ref is compared with its history alone. */
+  mayBeNew?: boolean;
+  /** Whether to plan with no agent, and so for no call. */
+  isIdle?: boolean;
+}
+
+/** Reads and checks all that a run needs. Bad input is found here, before any call. */
+export async function makePlan(
+  session: Session,
   member: SkillLocation,
-  flags: Flags,
+  options: PlanOptions = {},
 ): Promise<Plan> {
+  const { project, settings } = session;
+  const { only = settings.only, isIdle = settings.dryRun && !session.hasAgent } = options;
   const { root } = project;
-  const suitePath = findSuite(root, member, flags.suite);
+  const suitePath = findSuite(root, member, settings.suite);
   const skill = await readSkill(member.dir, root, suitePath);
   const suite = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
-  const settings = settingsFor(project, flags, suite.convergence);
-  const chosen = narrow(suite.tasks, flags.only, flags.tag);
-  const isDryAlone = flags.dryRun && !hasAgent(project, flags);
+  const chosen = narrow(suite.tasks, only, settings.tags);
 
   const plan: Plan = {
-    project,
+    session,
     member,
     skill,
     suitePath,
     suite,
-    settings,
-    tasks: flags.shard ? sliceOf(chosen, flags.shard) : chosen,
+    convergence: convergenceFor(settings, suite.convergence),
+    tasks: settings.shard ? sliceOf(chosen, settings.shard) : chosen,
     narrowed: chosen.length < suite.tasks.length,
-    models: isDryAlone ? undefined : await modelsFor(project, flags, chosen.some(needsJudge)),
-    history: readHistory(project, member.name),
-    baseline: readBaseline(baselinePath(project, member.name, flags, suite.baseline), flags),
-    against: await againstFor(flags, member, root, suitePath),
+    agent: isIdle ? undefined : await session.agent(),
+    judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
+    history: session.readHistory(member.name),
+    baseline: readBaseline(baselinePath(project, member.name, settings, suite.baseline), settings),
+    against: await againstFor({ ...settings, ...options }, member, root, suitePath),
   };
   await checkName(plan);
-  checkRunnable(plan);
+  if (!options.isIdle) checkRunnable(plan);
   return plan;
 }
 
 async function againstFor(
-  { against, all }: Flags,
+  { against, mayBeNew }: Options & PlanOptions,
   { dir }: SkillLocation,
   root: string,
   suitePath: string,
@@ -58,7 +64,7 @@ async function againstFor(
     return { name: against, skill: await readSkillAt(against, dir, root, suitePath) };
   } catch (error) {
     // A branch that adds a skill must not fail the check of all the others.
-    if (all && error instanceof NotInRef) return undefined;
+    if (mayBeNew && error instanceof NotInRef) return undefined;
     throw error;
   }
 }

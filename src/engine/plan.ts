@@ -1,25 +1,29 @@
+import type { Agent } from "../agents/agent.ts";
+import type { Model } from "../agents/model.ts";
+import type { ConvergenceConfig } from "../evals/convergence.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
-import type { Models } from "../cli/agentOptions.ts";
-import type { Project } from "../store/project.ts";
-import type { Settings } from "../cli/options.ts";
+import type { Suite, Task } from "../evals/task.ts";
+import { answerCharsFor } from "../runner/runner.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import type { Skill } from "../skills/skill.ts";
-import type { Suite, Task } from "../evals/task.ts";
 import type { BaselineFile } from "../store/baselines.ts";
+import type { Session } from "./session.ts";
 
 /** Everything about a run that is known, and checked, before the first call. */
 export interface Plan {
-  project: Project;
+  session: Session;
   member: SkillLocation;
   skill: Skill;
   suitePath: string;
   suite: Suite;
-  /** The suite's tasks, less those that the flags leave out. */
+  /** The suite's tasks, less those that the options leave out. */
   tasks: Task[];
   narrowed: boolean;
-  settings: Settings;
+  convergence: ConvergenceConfig;
   /** Nothing only in a dry run with no agent chosen. */
-  models?: Models;
+  agent?: Agent;
+  /** Nothing if no task needs one. */
+  judge?: Model;
   history: HistoryContents;
   baseline: BaselineFile;
   /** What else runs the same tasks: the skill at a git ref, or no skill. */
@@ -29,4 +33,8 @@ export interface Plan {
 /** Whether `--against` is another version. To run one twice would cost calls and show only noise. */
 export function runsOtherSide({ against, skill }: Plan): boolean {
   return against !== undefined && against.skill?.hash !== skill.hash;
+}
+
+export function answerCharsOf({ tasks, session }: Plan): number {
+  return answerCharsFor(tasks.length * session.settings.repeat);
 }

@@ -13,7 +13,7 @@ import type { Plan } from "./plan.ts";
 
 /** Refuses two different skills of one name, whose runs would share a history. */
 export async function checkName(
-  { project: { root }, member, skill, suitePath, history }: Plan,
+  { session: { project: { root } }, member, skill, suitePath, history }: Plan,
 ): Promise<void> {
   const housed = skillsNamed(root, member.name).map(({ dir }) => dir);
   const others = [...housed, recordedDir(root, history.runs) ?? member.dir];
@@ -32,7 +32,7 @@ export async function checkName(
 
 /** Refuses a run that could not be judged truly, or that needs the user's consent. */
 export function checkRunnable(plan: Plan): void {
-  if (plan.against && plan.models?.agent.honoursSkill === false) {
+  if (plan.against && plan.agent?.abilities.otherVersions === false) {
     throw new InputError(`--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
   at(displayPath(plan.suitePath), () => {
@@ -40,12 +40,12 @@ export function checkRunnable(plan: Plan): void {
   });
 }
 
-function checkTask(task: Task, { skill, settings, models }: Plan): void {
+function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): void {
   const refuse = (message: string): never => {
     throw new InputError(message);
   };
   const attachments = attachedTo(task, skill);
-  const isPlainModel = models !== undefined && models.agent.skillHome === undefined;
+  const isPlainModel = agent?.abilities.workspace === false;
   const useCli = "Use --agent or --command.";
   const consent = "Read it, and if you trust it give --allow-commands.";
 

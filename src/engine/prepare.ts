@@ -1,7 +1,8 @@
 import { newRunId, type Run } from "../evals/run.ts";
-import type { Entry, JournalHeader } from "../store/journal.ts";
-import { untried } from "../runner/runner.ts";
 import type { Task } from "../evals/task.ts";
+import type { TrialEntry } from "../evals/trial.ts";
+import { untried } from "../runner/runner.ts";
+import type { JournalHeader } from "../store/journal.ts";
 import { hashOf } from "../support/hash.ts";
 import { pathFrom } from "../support/paths.ts";
 import type { Plan } from "./plan.ts";
@@ -10,14 +11,17 @@ import { resumable } from "./resume.ts";
 /** A run that is about to start, with the trials that it need not repeat. */
 export interface PreparedRun {
   plan: Plan;
-  head: JournalHeader;
-  resumed: Entry[];
+  header: JournalHeader;
+  resumed: TrialEntry[];
+  /** The id of the run that those are from. */
+  resumes?: string;
   /** Whether it carries on with an unfinished run. */
   isResuming: boolean;
 }
 
 export async function prepareRun(plan: Plan): Promise<PreparedRun> {
-  const { project, member, skill, suite, models, settings: { shard, repeat, resume } } = plan;
+  const { session, member, skill, suite, agent, judge } = plan;
+  const { project, secrets, settings: { shard, repeat, resume } } = session;
   const skillPath = pathFrom(project.root, member.dir) || ".";
   const run: Run = {
     runId: newRunId(),
@@ -27,21 +31,27 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
     skillHash: skill.hash,
     // A path outside the project would mean nothing on another machine.
     skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
-    agent: models?.agent.label,
-    judge: models?.judge?.label,
+    agent: agent?.label,
+    judge: judge?.label,
     narrowed: plan.narrowed || undefined,
-    tasks: plan.tasks.map(untried),
+    tasks: plan.tasks.map((task) => untried(task, secrets)),
   };
-  const head = {
+  const header = {
     run,
     repeat,
     suiteHash: await suiteHashOf(plan),
     shard: shard && `${shard.index}/${shard.count}`,
   };
-  const last = resume ? resumable(plan, head) : undefined;
+  const last = resume ? resumable(plan, header) : undefined;
   // Under its old id, a finished run is reported again but not recorded twice.
   if (last?.isFinished) run.runId = last.runId;
-  return { plan, head, resumed: last?.entries ?? [], isResuming: last?.isFinished === false };
+  return {
+    plan,
+    header,
+    resumed: last?.entries ?? [],
+    resumes: last?.runId,
+    isResuming: last?.isFinished === false,
+  };
 }
 
 /** Covers all that two parts of one run must agree on in the suite. */

@@ -1,48 +1,44 @@
-import type { Result } from "./result.ts";
 import type { Run } from "../evals/run.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
-import type { Flags } from "../cli/flags.ts";
-import { runOf } from "../importers/merge.ts";
+import { type Naming, runOf } from "../importers/merge.ts";
 import type { ImportedFile } from "../importers/read.ts";
-import { memberName } from "../store/histories.ts";
-import { namesAgent } from "../cli/agentOptions.ts";
-import type { Project } from "../store/project.ts";
-import { stderr } from "../reports/screen.ts";
 import { lookUpSkill } from "../skills/find.ts";
 import { readVersion } from "../skills/read.ts";
 import { NO_VERSION } from "../skills/skill.ts";
-import { InputError } from "../support/errors.ts";
+import { memberName } from "../store/histories.ts";
 import { statOf } from "../support/files.ts";
 import { sum } from "../support/numbers.ts";
 import { counted } from "../support/text.ts";
 import { concludeByRule, standalone } from "./byRule.ts";
+import type { Result } from "./result.ts";
+import type { Session } from "./session.ts";
 
 /** Records another harness's results. No trial can be run, so the rule decides. */
 export async function recordImported(
-  project: Project,
+  session: Session,
   target: string,
   files: ImportedFile[],
-  flags: Flags,
+  naming: Naming,
 ): Promise<Result> {
-  if (namesAgent(flags)) {
-    throw new InputError(
-      "Another harness's tasks cannot be run again here. Drop the agent's flags.",
-    );
-  }
+  const { project } = session;
   const dir = lookUpSkill(project.root, target)?.dir;
   const run = await runOf(files, {
     member: memberName(project, target),
     version: dir ? await readVersion(dir) : NO_VERSION,
-  }, flags);
+  }, naming);
   const skipped = sum(files.map((file) => file.skipped ?? 0));
   if (skipped > 0) {
-    stderr.say("note", `Left out of the pass rate: ${counted(skipped, "skipped test")}.`);
+    session.say("note", `Left out of the pass rate: ${counted(skipped, "skipped test")}.`);
   }
-  const finished = standalone(project, target, run, flags);
+  const completed = standalone(session, target, run);
 
   return concludeByRule({
-    ...finished,
-    run: { ...run, runId: idFor(run, files, finished.history) },
+    ...completed,
+    // Reports shorten text, and half a secret could no longer be found.
+    run: {
+      ...JSON.parse(session.secrets.redactedJson(run)),
+      runId: idFor(run, files, completed.history),
+    },
   });
 }
 

@@ -1,29 +1,19 @@
-import type { Comparison } from "../verdict/baseline.ts";
 import type { ConvergenceResult, RegressionResult } from "../evals/convergence.ts";
-import type { GateResult } from "../verdict/gate/gate.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
-import type { Run, TaskRun } from "../evals/run.ts";
+import type { Run } from "../evals/run.ts";
+import type { Conclusion } from "../verdict/conclusion.ts";
+import type { Against, BaselineFinding } from "../verdict/decide.ts";
+import type { GateResult } from "../verdict/gate/gate.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
 
-/** The same tasks, run on the skill at a git ref or with no skill. */
-export interface Against {
-  name: string;
-  /** Nothing for no skill. */
-  skillHash?: string;
-  tasks: TaskRun[];
-}
-
-export interface BaselineResult {
+export interface BaselineResult extends BaselineFinding {
   path: string;
-  comparison?: Comparison;
-  /** Why a stored baseline was not compared, or a new one not stored. */
-  note?: string;
   updated?: boolean;
 }
 
 /** All that is known of a finished run. Every report is made from this alone. */
-export interface Result {
+export interface Result extends Conclusion {
   run: Run;
   record: EvalRunRecord;
   /** The member's runs on this suite, ending in this one. */
@@ -46,7 +36,6 @@ export interface Result {
   model?: string;
   /** What kept the run from a verdict, other than errors in its own tasks. */
   problems: string[];
-  exitCode: number;
 }
 
 /** A skill that `--all` could not run. */

@@ -1,49 +1,97 @@
-import type { Settings } from "../cli/options.ts";
-import { Progress } from "../reports/progress.ts";
+import type { Agent } from "../agents/agent.ts";
+import { isChosen } from "../agents/choice.ts";
+import { AgentFactory } from "../agents/factory.ts";
+import type { Model } from "../agents/model.ts";
+import type { HistoryContents } from "../evals/runHistory.ts";
 import { Budget } from "../runner/budget.ts";
 import { Pool } from "../runner/pool.ts";
-import type { Resources } from "../runner/runner.ts";
-import { Interrupted } from "../support/errors.ts";
-import { IS_WINDOWS } from "../support/paths.ts";
+import { readHistory } from "../store/histories.ts";
+import { type Journal, type JournalHeader, Journals } from "../store/journal.ts";
+import type { Project } from "../store/project.ts";
+import { reasonOf } from "../support/errors.ts";
+import { displayPath } from "../support/paths.ts";
+import { Secrets } from "../support/secrets.ts";
+import type { EngineEvent, Notice } from "./events.ts";
+import { type Options, type Settings, withDefaults } from "./options.ts";
 
-const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
-  ? [["SIGINT", 130], ["SIGBREAK", 130]]
-  : [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]];
+/** All that the runs of one command, or one call to the library, share. Nothing else is shared. */
+export class Session {
+  readonly project: Project;
+  readonly settings: Settings;
+  readonly secrets: Secrets;
+  readonly pool: Pool;
+  readonly budget: Budget;
+  readonly #failed = new AbortController();
+  readonly #factory: AgentFactory;
+  readonly #said = new Set<string>();
+  #agent?: Promise<Agent>;
+  #judge?: Promise<Model>;
 
-/**
- * Lends `use` one pool and one budget for all its trials. Children run in
- * process groups of their own, so a signal is caught here and passed on.
- * `ifInterrupted` tells the user what to do after one.
- */
-export async function withResources<T>(
-  settings: Settings,
-  ifInterrupted: string,
-  use: (resources: Resources) => Promise<T>,
-): Promise<T> {
-  const interrupt = new AbortController();
-  const listeners = SIGNALS.map(([signal, code]) =>
-    [signal, () => interrupt.abort(new Interrupted(code, ifInterrupted))] as const
-  );
-  for (const [signal, listener] of listeners) {
-    Deno.addSignalListener(signal, listener);
+  constructor(project: Project, options: Options) {
+    const settings = withDefaults(options);
+    const secrets = (options.secrets ?? new Secrets()).addEnvironment();
+    const interrupt = AbortSignal.any([
+      this.#failed.signal,
+      ...settings.signal ? [settings.signal] : [],
+    ]);
+    this.project = project;
+    this.settings = settings;
+    this.secrets = secrets;
+    this.pool = new Pool(settings.concurrency);
+    this.budget = new Budget({ ...settings, secrets, interrupt });
+    this.#factory = new AgentFactory(settings, secrets);
   }
 
-  const pool = new Pool(settings.concurrency);
-  const watcher = new Progress(settings.all ?? false);
-  try {
-    return await use({
-      pool,
-      watcher,
-      budget: new Budget({ ...settings, interrupt: interrupt.signal }),
-    });
-  } catch (error) {
-    interrupt.abort(error);
-    await pool.settled();
-    throw error;
-  } finally {
-    watcher.close();
-    for (const [signal, listener] of listeners) {
-      Deno.removeSignalListener(signal, listener);
+  get hasAgent(): boolean {
+    const { agent = {} } = this.settings;
+    return typeof agent === "function" || isChosen(agent);
+  }
+
+  agent(): Promise<Agent> {
+    return this.#agent ??= this.#factory.agent();
+  }
+
+  judge(): Promise<Model> {
+    return this.#judge ??= this.#factory.judge();
+  }
+
+  emit(event: EngineEvent): void {
+    this.settings.onEvent?.(event);
+  }
+
+  say(level: Notice["level"], message: string): void {
+    this.emit({ type: "notice", level, message: this.secrets.redact(message) });
+  }
+
+  noteOnce(message: string): void {
+    if (!this.#said.has(message)) this.say("note", message);
+    this.#said.add(message);
+  }
+
+  readHistory(member: string): HistoryContents {
+    return readHistory(this.project, member, (message) => this.say("warning", message));
+  }
+
+  startJournal(header: JournalHeader, resumes?: string): Journal {
+    const { runsDir } = this.project;
+    const onError = (error: unknown): void =>
+      this.say(
+        "warning",
+        `Cannot keep answers in ${displayPath(runsDir)}: ${reasonOf(error)}. ` +
+          `"show" and --resume will not have this run.`,
+      );
+    return new Journals(runsDir, header.run.member)
+      .start({ header, secrets: this.secrets, resumes, onError });
+  }
+
+  /** Waits for work that runs trials. If it throws, no trial is left running. */
+  async settle<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      this.#failed.abort(error);
+      await this.pool.settled();
+      throw error;
     }
   }
 }

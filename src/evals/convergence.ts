@@ -1,5 +1,5 @@
 import { exceeds, mean, round } from "../support/numbers.ts";
-import { type EvalRunRecord, isComplete, lastComplete } from "./record.ts";
+import { bestRun, type EvalRunRecord, isComplete, lastComplete } from "./record.ts";
 
 export interface ConvergenceConfig {
   /** The runs to look back over. */
@@ -77,10 +77,7 @@ export function detectRegression(
   threshold: number = DEFAULT_REGRESSION_THRESHOLD,
 ): RegressionResult {
   const latest = history.at(-1);
-  const bestPassRate = history.reduce(
-    (best, run) => isComplete(run) ? Math.max(best, run.passRate) : best,
-    0,
-  );
+  const bestPassRate = bestRun(history)?.passRate ?? 0;
   const drop = latest && isComplete(latest) ? bestPassRate - latest.passRate : 0;
   return {
     isRegression: exceeds(drop, threshold),

@@ -1,3 +1,5 @@
+import { highest } from "../support/numbers.ts";
+
 /** How a run ended. `inconclusive`: a drop whose check was cut short. */
 export type Verdict =
   | "first-run"
@@ -101,4 +103,9 @@ export function keyOf(run: EvalRunRecord): string {
 /** Whether two runs used the same agent and judge. */
 export function sameModels(a: EvalRunRecord, b: EvalRunRecord): boolean {
   return a.agent === b.agent && a.judge === b.judge;
+}
+
+/** The best of the runs from `start` on: the latest complete one with the highest pass rate. */
+export function bestRun(runs: EvalRunRecord[], start = 0): EvalRunRecord | undefined {
+  return highest(runs, (run, i) => i >= start && isComplete(run) ? run.passRate : undefined);
 }

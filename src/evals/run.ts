@@ -1,34 +1,9 @@
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
+import { isJudged, type JudgedTrial, TrialSchema } from "./trial.ts";
 import { type EvalRunRecord, FORMAT, type TaskOutcome } from "./record.ts";
 
 // Runs are stored in journals and shards, so their types come from schemas.
-
-const Spent = { durationMs: v.number(), tokens: v.number() };
-
-const JudgedSchema = v.object({
-  status: v.literal("judged"),
-  answer: v.string(),
-  passed: v.boolean(),
-  checks: v.array(
-    v.object({ label: v.string(), passed: v.boolean(), reason: v.optional(v.string()) }),
-  ),
-  /** Each metric's score, and under `assertions` the share of checks passed. */
-  scores: v.record(v.string(), v.number()),
-  /** The judge's reason for each metric's score. */
-  reasons: v.record(v.string(), v.string()),
-  ...Spent,
-});
-
-export const TrialSchema = v.variant("status", [
-  JudgedSchema,
-  v.object({
-    status: v.literal("error"),
-    error: v.string(),
-    answer: v.optional(v.string()),
-    ...Spent,
-  }),
-]);
 
 const TaskRunSchema = v.object({
   id: v.string(),
@@ -52,19 +27,12 @@ export const RunSchema = v.object({
   tasks: v.array(TaskRunSchema),
 });
 
-/** One attempt at one task: judged, or an error, which is never a failure. */
-export type Trial = v.InferOutput<typeof TrialSchema>;
-export type JudgedTrial = v.InferOutput<typeof JudgedSchema>;
 export type TaskRun = v.InferOutput<typeof TaskRunSchema>;
 /** A run with its answers and reasons, which the history leaves out. */
 export type Run = v.InferOutput<typeof RunSchema>;
 
 export function newRunId(): string {
   return crypto.randomUUID().replace("-", "").slice(0, 12);
-}
-
-export function isJudged(trial: Trial): trial is JudgedTrial {
-  return trial.status === "judged";
 }
 
 /** Why a task has no result; nothing if every trial of it was judged. */

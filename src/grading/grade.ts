@@ -1,22 +1,15 @@
-import type { Meter, Request } from "../agents/agent.ts";
-import type { JudgedTrial } from "../evals/run.ts";
-import {
-  type Check,
-  METRICS,
-  needsJudge,
-  type Scope,
-  type Task,
-  type Test,
-} from "../evals/task.ts";
+import type { Request } from "../agents/agent.ts";
+import type { Meter } from "../agents/model.ts";
+import { type Check, METRICS, type Scope, type Task, type Test } from "../evals/task.ts";
+import type { Transcript } from "../evals/transcript.ts";
+import type { JudgedTrial } from "../evals/trial.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import { redact } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
+import { exhibitor } from "./exhibits.ts";
 import { type AskJudge, judge } from "./judge.ts";
-import { exhibitOf } from "./judgePrompt.ts";
 import type { Mark } from "./judgeReply.ts";
 import { isFound } from "./search.ts";
 import type { CheckResult } from "./workspaceChecks.ts";
-import { writtenIn } from "./written.ts";
 
 export type Grade = Pick<
   JudgedTrial,
@@ -37,18 +30,18 @@ export async function grade(
   task: Task,
   request: Request,
   reply: string,
-  graders: Graders,
+  transcript: Transcript,
+  { askJudge, meter }: Graders,
 ): Promise<Grade> {
-  const { workspace } = request;
+  const { secrets } = meter;
   const answer = reply.replace(/\r\n/g, "\n");
-  const written = workspace && needsJudge(task) ? writtenIn(workspace) : [];
 
   // Commands go last, since they may change the files that other checks read.
-  const held = new Map<Check, CheckResult>();
+  const results = new Map<Check, CheckResult>();
   const isCommand = ({ test }: Check): number => Number(test.kind === "command");
   for (const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))) {
     if (check.test.kind !== "prose") {
-      held.set(check, await testByMachine(check.test, answer, request, graders.meter));
+      results.set(check, await testByMachine(check.test, answer, request, transcript, meter));
     }
   }
 
@@ -60,25 +53,26 @@ export async function grade(
     ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
   ];
   const given = criteria.length > 0 ? request.attachments : [];
-  const attachments = given.map(({ path, bytes }) => exhibitOf(path, bytes));
+  const exhibit = exhibitor(secrets);
+  const attachments = given.map(({ path, bytes }) => exhibit(path, () => bytes));
   const marks = criteria.length > 0
-    ? await judge({ task, answer, attachments, written }, criteria, graders.askJudge)
+    ? await judge({ task, answer, attachments, transcript }, criteria, askJudge, secrets)
     : new Map<string, Mark>();
   prose.forEach(({ check, threshold }, i) => {
     const { score, reason } = marks.get(`c${i + 1}`)!;
-    held.set(check, { holds: !exceeds(threshold, score), reason });
+    results.set(check, { holds: !exceeds(threshold, score), reason });
   });
 
   const checks = task.checks.map((check) => {
-    const { holds, reason } = held.get(check)!;
+    const { holds, reason } = results.get(check)!;
     return {
-      label: redact(check.label),
+      label: secrets.redact(check.label),
       passed: holds === !check.negated,
-      reason: reason && redact(reason),
+      reason: reason && secrets.redact(reason),
     };
   });
   const scores = Object.fromEntries(task.metrics.map((id) => [id, marks.get(id)!.score]));
-  const reasons = Object.fromEntries(task.metrics.map((id) => [id, redact(marks.get(id)!.reason)]));
+  const reasons = Object.fromEntries(task.metrics.map((id) => [id, marks.get(id)!.reason]));
   if (checks.length === 0) {
     return { passed: !exceeds(PASS_MARK, mean(Object.values(scores))), checks, scores, reasons };
   }
@@ -99,6 +93,7 @@ async function testByMachine(
   test: Exclude<Test, { kind: "prose" }>,
   answer: string,
   { taskId, workspace, skill }: Request,
+  transcript: Transcript,
   meter: Meter,
 ): Promise<CheckResult> {
   switch (test.kind) {
@@ -109,7 +104,7 @@ async function testByMachine(
     case "answer":
       return { holds: await isFound(test.search, partOf(answer, test.scope)) };
     case "file":
-      return (await import("./workspaceChecks.ts")).testFile(test, workspace!);
+      return (await import("./workspaceChecks.ts")).testFile(test, workspace!, transcript.files);
     case "command":
       return (await import("./workspaceChecks.ts")).testCommand(
         test.command,

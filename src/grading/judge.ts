@@ -1,5 +1,6 @@
-import { CallError } from "../agents/agent.ts";
-import { redact } from "../support/secrets.ts";
+import { CallError } from "../agents/errors.ts";
+import { toolCallsIn } from "../evals/transcript.ts";
+import type { Secrets } from "../support/secrets.ts";
 import { excerpt } from "../support/text.ts";
 import { type Criterion, judgePrompt, type Work } from "./judgePrompt.ts";
 import { type Mark, readVerdict } from "./judgeReply.ts";
@@ -12,16 +13,21 @@ export async function judge(
   work: Work,
   criteria: Criterion[],
   ask: AskJudge,
+  secrets: Secrets,
 ): Promise<Map<string, Mark>> {
-  const prompt = judgePrompt(work, criteria);
+  const prompt = secrets.redact(judgePrompt(work, criteria));
   const ids = criteria.map(({ id }) => id);
-  const graded = redact([work.answer, ...work.written.map(({ text }) => text)].join("\n"));
+  const graded = [
+    secrets.redact(work.answer),
+    ...work.transcript.files.map(({ text }) => text),
+    ...toolCallsIn(work.transcript).flatMap(({ target, output }) => [target, output]),
+  ].join("\n");
   const reminder = "\n\nYour last reply could not be read. Give only that JSON, with these ids: " +
     `${ids.join(", ")}.`;
 
   let reply = "";
   for (const text of [prompt, prompt + reminder]) {
-    reply = await ask(text);
+    reply = secrets.redact(await ask(text));
     const marks = readVerdict(reply, ids, graded);
     if (marks) return marks;
   }

@@ -1,4 +1,4 @@
-import { CallError } from "../agents/agent.ts";
+import { CallError } from "../agents/errors.ts";
 import type { Pattern, Search } from "../evals/task.ts";
 import { LIMITS } from "../support/limits.ts";
 import { excerpt } from "../support/text.ts";

@@ -1,17 +1,18 @@
 import { globToRegExp } from "@std/path/posix/glob-to-regexp";
-import type { Meter } from "../agents/agent.ts";
-import { callProgram, exitError } from "../agents/command.ts";
+import type { Meter } from "../agents/model.ts";
+import { callProgram, exitError } from "../agents/program.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
-import type { Skill } from "../skills/skill.ts";
+import { entriesIn, type Entry, entryAt } from "../agents/workspaceFiles.ts";
 import type { Test } from "../evals/task.ts";
+import type { FileChange } from "../evals/transcript.ts";
+import type { Skill } from "../skills/skill.ts";
 import { isFile, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isAt, isInside, resolve } from "../support/paths.ts";
 import { type Exited, inShell } from "../support/process.ts";
-import { secretVariables } from "../support/secrets.ts";
+import { listed } from "../support/text.ts";
 import { writeTree } from "../support/tree.ts";
 import { isFound } from "./search.ts";
-import { entriesIn, type Entry, entryAt } from "./written.ts";
 
 /** How a shell names a path that it was to run, or a file that it was to read. */
 const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): No such file/m;
@@ -27,6 +28,7 @@ export interface CheckResult {
 export async function testFile(
   test: Extract<Test, { kind: "file" }>,
   workspace: Workspace,
+  changes: FileChange[],
 ): Promise<CheckResult> {
   const { search, count = 1 } = test;
   const wantsFiles = search !== undefined || test.count !== undefined;
@@ -35,9 +37,11 @@ export async function testFile(
       test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory)
     );
   if (entries.length === 0) {
+    const written = changes.filter(({ change }) => change !== "deleted").map(({ path }) => path);
     return {
       holds: search ? undefined : false,
-      reason: `${test.paths.join(" or ")} is not in the workspace`,
+      reason: `${test.paths.join(" or ")} is not in the workspace; ` +
+        `the agent wrote ${listed(written) || "no file"}`,
     };
   }
   let found = 0;
@@ -76,7 +80,11 @@ export async function testCommand(
   const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
   writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);
 
-  const hidden = Object.fromEntries(secretVariables().map((name) => [name, undefined]));
+  const hidden = Object.fromEntries(
+    Object.entries(Deno.env.toObject()).filter(([, value]) => meter.secrets.areIn(value)).map((
+      [name],
+    ) => [name, undefined]),
+  );
   const env = { ...hidden, ...variablesFor(workspace, taskId) };
   const exited = await callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
   const failure = exitError("the check's command", exited);

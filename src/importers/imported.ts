@@ -1,4 +1,4 @@
-import type { JudgedTrial, Trial } from "../evals/run.ts";
+import type { JudgedTrial, Trial } from "../evals/trial.ts";
 import { mean } from "../support/numbers.ts";
 
 /** One trial in another harness's results. */

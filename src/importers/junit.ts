@@ -1,7 +1,6 @@
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import { InputError } from "../support/errors.ts";
 import { LIMITS } from "../support/limits.ts";
-import { excerpt } from "../support/text.ts";
 import { uniqueNames } from "../support/values.ts";
 import { errored, type Imported, judged, type Row } from "./imported.ts";
 
@@ -14,7 +13,7 @@ function childrenOf(element: XmlElement, ...names: string[]): XmlElement[] {
 }
 
 const messageOf = (element: XmlElement): string =>
-  excerpt(element.attributes.message || element.text, 1000) || element.name;
+  (element.attributes.message || element.text).trim() || element.name;
 
 function tooDeep(): InputError {
   return new InputError(`it nests deeper than the limit of ${LIMITS.nesting} levels. Flatten it.`);

@@ -1,5 +1,4 @@
 import type { Run } from "../evals/run.ts";
-import type { Flags } from "../cli/flags.ts";
 import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { excerpt, listed, quoted } from "../support/text.ts";
@@ -9,8 +8,19 @@ import type { ImportedFile } from "./read.ts";
 
 type Identity = Pick<Run, "member" | "version">;
 
+export interface Naming {
+  /** The suite's name in the history, if not the file's own. */
+  suiteName?: string;
+  /** Which model, prompt or configuration in the files to take. */
+  select?: string;
+}
+
 /** Makes one run of the results in some files from one harness. */
-export async function runOf(given: ImportedFile[], identity: Identity, flags: Flags): Promise<Run> {
+export async function runOf(
+  given: ImportedFile[],
+  identity: Identity,
+  naming: Naming,
+): Promise<Run> {
   const files = [
     ...new Map(given.map((file) => [`${file.hash} ${file.rows[0]?.key}`, file]))
       .values(),
@@ -33,9 +43,9 @@ export async function runOf(given: ImportedFile[], identity: Identity, flags: Fl
       `${paths}: ${why}, so there is no pass rate to record. Give the results of tests that ran.`,
     );
   }
-  const variant = chooseVariant(all, first.controls, flags.select, paths);
+  const variant = chooseVariant(all, first.controls, naming.select, paths);
   const names = new Set(files.map(({ suiteName }) => suiteName));
-  const suiteName = flags.suiteName ?? (names.size === 1 && first.suiteName || first.format);
+  const suiteName = naming.suiteName ?? (names.size === 1 && first.suiteName || first.format);
 
   const unique = uniqueNames();
   const repeats = Map.groupBy(all.filter((row) => row.variant === variant), ({ key }) => key);

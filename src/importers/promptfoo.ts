@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { excerpt } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
+import { asText } from "../support/values.ts";
 import { errored, type Imported, judged, type Row } from "./imported.ts";
 
 const FAILED_ASSERTION = 1;
@@ -47,9 +48,6 @@ const OutputSchema = v.object({
   config: v.nullish(v.object({ description: v.nullish(v.string()) }), {}),
   results: v.object({ results: v.array(RowSchema) }),
 });
-
-const asText = (value: unknown): string =>
-  typeof value === "string" ? value : JSON.stringify(value) ?? "";
 
 /** The file that `promptfoo eval -o results.json` writes. */
 export function readPromptfoo(json: unknown): Imported {

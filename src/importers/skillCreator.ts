@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Trial } from "../evals/run.ts";
+import type { Trial } from "../evals/trial.ts";
 import { IdSchema } from "../suites/checks.ts";
 import { resolve } from "../support/paths.ts";
 import { validate } from "../support/validate.ts";

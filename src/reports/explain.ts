@@ -1,12 +1,12 @@
-import { isBetter, isWorse, type Unit } from "../verdict/gate/units.ts";
 import type { Result } from "../engine/result.ts";
-import { isJudged } from "../evals/run.ts";
-import { iterationOf } from "../verdict/timeline.ts";
+import { isJudged } from "../evals/trial.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
-import { movement, percent, points } from "./format.ts";
+import { isBetter, isWorse, type Unit } from "../verdict/gate/units.ts";
+import { iterationOf } from "../verdict/timeline.ts";
 import { causeOf, evidenceOf } from "./evidence.ts";
+import { movement, percent, points } from "./format.ts";
 import type { Tone } from "./layout.ts";
 
 /** A verdict in plain words, for every format to set in its own way. */
@@ -70,30 +70,30 @@ function comparison(result: Result): string {
 }
 
 function headline(result: Result): [title: string, summary: string] {
-  const { gate, record, baseline, exitCode, regression } = result;
+  const { gate, record, baseline, regression } = result;
   const rate = percent(record.passRate);
-  if (baseline.updated && exitCode === EXIT.pass) {
-    return ["BASELINE STORED", `${comparison(result)}.`];
-  }
-  if (gate.verdict === "regression") return ["REGRESSION", `${comparison(result)}.`];
-  if (exitCode === EXIT.regression) {
-    const falls = baseline.comparison!.regressions.map(movement);
-    return ["REGRESSION", `against the baseline, ${falls.join(" and ")}.`];
-  }
-  if (record.errorCount) {
-    return [
-      "NO VERDICT",
-      `${record.errorCount} of ${counted(record.taskCount, "task")} could not be judged.`,
-    ];
-  }
-  if (gate.verdict === "inconclusive") {
-    return ["NO VERDICT", `${comparison(result)}, but the check of that drop was cut short.`];
-  }
-  if (exitCode === EXIT.noVerdict) {
-    const why = result.recording === "failed" ? "the run was not recorded" : "there was a problem";
-    return ["NO VERDICT", `${rate}, but ${why}.`];
-  }
-  switch (gate.verdict) {
+  switch (result.outcome) {
+    case "baseline-stored":
+      return ["BASELINE STORED", `${comparison(result)}.`];
+    case "regression":
+      return ["REGRESSION", `${comparison(result)}.`];
+    case "below-baseline": {
+      const falls = baseline.comparison!.regressions.map(movement);
+      return ["REGRESSION", `against the baseline, ${falls.join(" and ")}.`];
+    }
+    case "unjudged":
+      return [
+        "NO VERDICT",
+        `${record.errorCount} of ${counted(record.taskCount, "task")} could not be judged.`,
+      ];
+    case "cut-short":
+      return ["NO VERDICT", `${comparison(result)}, but the check of that drop was cut short.`];
+    case "problem": {
+      const why = result.recording === "failed"
+        ? "the run was not recorded"
+        : "there was a problem";
+      return ["NO VERDICT", `${rate}, but ${why}.`];
+    }
     case "first-run": {
       if (result.timeline.acceptedAt) return ["PASS", `${rate}. It, or a later run, was accepted.`];
       const compared = baseline.comparison
@@ -110,7 +110,7 @@ function headline(result: Result): [title: string, summary: string] {
       ];
     case "noise":
       return ["PASS", `${comparison(result)}, but that drop is noise.`];
-    default: {
+    case "pass": {
       const within = exceeds(gate.drop!.size, 0)
         ? `, within the threshold of ${points(regression.threshold)}`
         : "";
@@ -132,7 +132,7 @@ function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => b
 }
 
 function nextStep(result: Result): string | undefined {
-  const { gate, record, exitCode, isLatest, baseline } = result;
+  const { gate, record, outcome, isLatest, baseline } = result;
   const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (record.incomplete) {
@@ -156,7 +156,7 @@ function nextStep(result: Result): string | undefined {
       : `Read the answers: skilltrack show ${member}`;
     return `${look}. ${accept}`;
   }
-  if (exitCode === EXIT.regression) {
+  if (outcome === "below-baseline") {
     return "Mend the skill, or store a new baseline with --update-baseline.";
   }
   if (gate.verdict === "first-run" && Deno.env.get("CI")) {

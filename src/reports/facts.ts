@@ -1,9 +1,9 @@
 import type { Result } from "../engine/result.ts";
 import { outcomeOf, passRateOf, spentOn } from "../evals/run.ts";
-import { iterationOf } from "../verdict/timeline.ts";
 import { sum } from "../support/numbers.ts";
 import { displayPath } from "../support/paths.ts";
-import { counted } from "../support/text.ts";
+import { counted, listed } from "../support/text.ts";
+import { iterationOf } from "../verdict/timeline.ts";
 import { duration, movement, percent, versionOf } from "./format.ts";
 
 const RECORDING: Record<Result["recording"], string> = {
@@ -20,6 +20,7 @@ export function factsOf(result: Result): [label: string, text: string][] {
   const trials = sum(judged.map((task) => task.trials));
   const passed = `${sum(judged.map((task) => task.passes))} of ` +
     counted(trials, trials > judged.length ? "trial" : "task");
+  const allTrials = run.tasks.flatMap((task) => task.trials);
   const tokens = spentOn(run.tasks, "tokens");
   const scores = Object.entries(record.aggregate).map(([name, score]) =>
     `${name} ${score.toFixed(2)}`
@@ -46,6 +47,9 @@ export function factsOf(result: Result): [label: string, text: string][] {
       `version ${versionOf(record)}`,
       RECORDING[recording],
     ]],
+    // An iteration's number does not lead to a run that is not in the history.
+    ["Run", [(recording === "skipped" || recording === "failed") && record.runId]],
+    ["Denied", [listed([...new Set(allTrials.flatMap(({ denied = [] }) => denied))], 3)]],
   ];
   return facts
     .map(([label, parts]): [string, string] => [label, parts.filter(Boolean).join(", ")])

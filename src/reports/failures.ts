@@ -1,4 +1,5 @@
-import { errorOf, failureOf, type JudgedTrial, outcomeOf, type TaskRun } from "../evals/run.ts";
+import { errorOf, failureOf, outcomeOf, type TaskRun } from "../evals/run.ts";
+import type { JudgedTrial } from "../evals/trial.ts";
 
 /** A task that did not pass, and why. */
 export interface Failure {
@@ -17,7 +18,8 @@ export function failureIn(task: TaskRun): Failure | undefined {
   if (!trial) return undefined;
   const { passes, trials } = outcomeOf(task);
   const title = trials > 1 ? `${task.id} (passed ${passes} of ${trials})` : task.id;
-  return { task, isError: false, title, reasons: reasonsFor(trial), answer: trial.answer };
+  const reasons = [...reasonsFor(trial), ...trial.denied?.map((call) => `denied: ${call}`) ?? []];
+  return { task, isError: false, title, reasons, answer: trial.answer };
 }
 
 export function failuresIn(tasks: TaskRun[]): Failure[] {

@@ -19,7 +19,7 @@ function annotation(
 }
 
 /** GitHub Actions annotations. It shows ten a step, so each skill gets one at most. */
-export function annotationsOf(results: Result[], refusals: SkippedSkill[]): string {
+export function annotationsOf(results: Result[], skipped: SkippedSkill[]): string {
   const verdicts = results.flatMap((result) => {
     const { exitCode, gate, record: { member, skillPath } } = result;
     const level = exitCode !== EXIT.pass
@@ -35,7 +35,7 @@ export function annotationsOf(results: Result[], refusals: SkippedSkill[]): stri
   });
   return [
     ...verdicts,
-    ...refusals.map(({ member, error }) =>
+    ...skipped.map(({ member, error }) =>
       annotation("error", { title: `${member}: NOT RUN` }, error)
     ),
   ].join("");

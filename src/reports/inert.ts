@@ -1,6 +1,9 @@
-import { redact, redactedJson } from "../support/secrets.ts";
+import { Secrets } from "../support/secrets.ts";
 
 // Text from users and models stays text, wherever it is shown.
+
+/** What this process hides in all that it prints. The CLI hands it to the engine to add to. */
+export const hidden: Secrets = new Secrets();
 
 /** Control characters but tab and newline, and those that reorder or break a line. */
 const UNSAFE =
@@ -11,7 +14,7 @@ const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).
 
 /** Spells out what a terminal would obey and XML cannot hold, and hides secrets. */
 export function inert(text: string): string {
-  return redact(text).toWellFormed().replaceAll("\r\n", "\n").replace(UNSAFE, escaped);
+  return hidden.redact(text).toWellFormed().replaceAll("\r\n", "\n").replace(UNSAFE, escaped);
 }
 
 /** Breaks up what a CI runner would obey. Indenting does not defuse it. */
@@ -21,7 +24,7 @@ export function defused(text: string): string {
 
 /** JSON that is safe to print, and that parses to the same value. */
 export function inertJson(value: unknown): string {
-  return redactedJson(value, 2).replace(UNSAFE, escaped)
+  return hidden.redactedJson(value, 2).replace(UNSAFE, escaped)
     .replace(/#(?=#\w*\[)/g, escaped);
 }
 

@@ -1,16 +1,16 @@
-import type { Unit } from "../verdict/gate/units.ts";
 import type { Result } from "../engine/result.ts";
 import {
   errorOf,
   failureOf,
-  isJudged,
   outcomeOf,
   passRateOf,
   scoresOf,
   spentOn,
   type TaskRun,
 } from "../evals/run.ts";
+import { isJudged } from "../evals/trial.ts";
 import { mean, round } from "../support/numbers.ts";
+import type { Unit } from "../verdict/gate/units.ts";
 import { trendAdvice } from "./advice.ts";
 import { explain } from "./explain.ts";
 import { idleChecks } from "./sides.ts";
@@ -44,6 +44,8 @@ function reportedTask(task: TaskRun): unknown {
       total: checks.length,
     },
     checks,
+    denied: trial?.denied ?? task.trials[0]?.denied,
+    workspace: task.trials.find(({ workspace }) => workspace)?.workspace,
     passes,
     trials,
   };

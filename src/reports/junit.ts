@@ -27,8 +27,8 @@ function totals(tasks: TaskRun[]): Record<string, string | number> {
 }
 
 /** JUnit XML, in which a task that was not judged is an error, not a failure. */
-export function junitOf(results: Result[], refusals: SkippedSkill[]): string {
-  const refused = refusals.map(({ member, error }) => {
+export function junitOf(results: Result[], skipped: SkippedSkill[]): string {
+  const refused = skipped.map(({ member, error }) => {
     const trial = { status: "error" as const, error, durationMs: 0, tokens: 0 };
     return { member, tasks: [{ id: "suite", fingerprint: "", input: "", trials: [trial] }] };
   });

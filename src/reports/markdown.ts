@@ -18,10 +18,10 @@ const MOST_CHARS = 60_000;
 /** A report that fits in a pull request comment. */
 export function markdownOf(
   results: Result[],
-  refusals: SkippedSkill[],
+  skipped: SkippedSkill[],
   withConvergence: boolean,
 ): string {
-  const refused = refusals.map(({ member, error }) =>
+  const refused = skipped.map(({ member, error }) =>
     `## ${text(member)}: not run\n\n> Error: ${text(error)}`
   );
   const report = (brief: boolean): string =>

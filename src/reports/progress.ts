@@ -1,10 +1,10 @@
-import type { Trial } from "../evals/run.ts";
-import type { TrialEvent, Watcher } from "../runner/runner.ts";
-import { bar } from "./format.ts";
+import type { EngineEvent, RunStarted, TrialFinished, TrialQueued } from "../engine/events.ts";
+import { counted } from "../support/text.ts";
+import { bar, versionOf } from "./format.ts";
 import { stderr } from "./screen.ts";
 
-/** One live line on a terminal, and a plain line for each trial elsewhere. */
-export class Progress implements Watcher {
+/** Shows the engine's events. Trials are one live line on a terminal, and a line each elsewhere. */
+export class Progress {
   readonly #namesMembers: boolean;
   readonly #counts = { pass: 0, fail: 0, error: 0 };
   #queued = 0;
@@ -16,7 +16,20 @@ export class Progress implements Watcher {
     this.#namesMembers = namesMembers;
   }
 
-  queued({ purpose }: TrialEvent): void {
+  show(event: EngineEvent): void {
+    switch (event.type) {
+      case "notice":
+        return stderr.say(event.level, event.message);
+      case "run-started":
+        return announce(event);
+      case "trial-queued":
+        return this.#queue(event);
+      case "trial-finished":
+        return this.#finish(event);
+    }
+  }
+
+  #queue({ purpose }: TrialQueued): void {
     this.#queued++;
     this.#isChecking = purpose?.isCheck ?? false;
     // A whole suite is queued in one go, and is drawn once after that.
@@ -25,7 +38,7 @@ export class Progress implements Watcher {
     queueMicrotask(() => this.#draw());
   }
 
-  finished({ member, taskId, purpose }: TrialEvent, trial: Trial): void {
+  #finish({ member, taskId, purpose, trial }: TrialFinished): void {
     const outcome = trial.status === "error" ? "error" : trial.passed ? "pass" : "fail";
     this.#done++;
     if (purpose === undefined) this.#counts[outcome]++;
@@ -48,4 +61,16 @@ export class Progress implements Watcher {
       : `${pass} passed, ${fail} failed${error > 0 ? `, ${error} not judged` : ""}`;
     stderr.live(`${bar(this.#done / this.#queued, 20)} ${this.#done}/${this.#queued}  ${doing}`);
   }
+}
+
+/** Names the agent, the judge and their hosts before the first call. */
+function announce(run: RunStarted): void {
+  const { resumedCount } = run;
+  const kept = resumedCount > 0 ? `, resuming with ${counted(resumedCount, "trial")} kept` : "";
+  stderr.print([
+    `${run.member} ${versionOf(run)}: ` +
+    `${counted(run.taskCount, "task")} from the suite ${run.suiteName}${kept}`,
+    `Agent: ${run.agent}`,
+    ...run.judge ? [`Judge: ${run.judge}`] : [],
+  ]);
 }

@@ -65,6 +65,8 @@ class Screen {
 
   /** Writes text that is already safe. */
   write(text: string): void {
+    // Both streams may be one terminal.
+    if (this !== stderr && stderr.#hasLiveLine) stderr.write("");
     const erase = this.#hasLiveLine ? ERASE_LINE : "";
     this.#hasLiveLine = false;
     try {
@@ -98,7 +100,7 @@ class Screen {
 }
 
 export const stdout = new Screen(Deno.stdout, true);
-export const stderr = new Screen(Deno.stderr, false);
+export const stderr: Screen = new Screen(Deno.stderr, false);
 
 export function printJson(value: unknown): void {
   stdout.write(`${inertJson(value)}\n`);

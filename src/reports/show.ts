@@ -1,24 +1,37 @@
 import type { EvalRunRecord } from "../evals/record.ts";
-import type { TaskRun, Trial } from "../evals/run.ts";
+import type { TaskRun } from "../evals/run.ts";
+import type { Transcript } from "../evals/transcript.ts";
+import type { Trial } from "../evals/trial.ts";
+import { cut } from "../support/text.ts";
 import { duration, localTime, percent, versionOf } from "./format.ts";
-import { hanging, labelled, type Line, paragraphs, type Span, toned } from "./layout.ts";
+import {
+  clipped,
+  hanging,
+  labelled,
+  type Line,
+  paragraphs,
+  type Span,
+  type Tone,
+  toned,
+} from "./layout.ts";
 
 const GUTTER = toned("faint", "  │ ");
 
 const mark = (passed: boolean, indent = ""): Span =>
   passed ? toned("good", `${indent}✓ `) : toned("bad", `${indent}✗ `);
 
-/** A run in full: each task's input, answers, checks and the judge's reasons. */
+/** A run in full: each task's input, transcript, answer, checks and the judge's reasons. */
 export function showLines(
   record: EvalRunRecord,
-  iteration: number,
+  iteration: number | null,
   tasks: TaskRun[],
   columns: number,
 ): Line[] {
   const facts: [string, string | undefined][] = [
     [
       "Iteration",
-      `${iteration} of ${record.member} on ${record.suiteName}, version ${versionOf(record)}`,
+      `${iteration ?? "an unrecorded run"} of ${record.member} on ${record.suiteName}, ` +
+      `version ${versionOf(record)}`,
     ],
     ["Run", [record.runId, localTime(record.timestamp)].filter(Boolean).join(", ")],
     ["Agent", record.agent],
@@ -48,19 +61,22 @@ export function outcomeLines({ tasks = [] }: EvalRunRecord, columns: number): Li
 }
 
 function trialLines(task: TaskRun, trial: Trial, number: string, columns: number): Line[] {
-  // The bar sets a model's text apart from ours, whatever that text says.
-  const quote = (title: string, text?: string): Line[] =>
-    !text ? [] : [
-      toned("faint", `  ${title}`),
-      ...text.trimEnd().split(/\r?\n/).flatMap((line) => hanging(GUTTER, line, columns, GUTTER)),
-    ];
+  const quote = (title: string, text?: string): Line[] => quoteLines(title, text, columns);
+  const { transcript, answer, workspace } = trial;
   const because = (reason?: string): Line[] =>
     reason ? hanging("    ", toned("faint", reason), columns) : [];
   const title = toned("strong", `${task.id}${number} (${duration(trial.durationMs)})`);
   const texts = [
     ...quote("Input", task.input),
     ...quote("Expected", task.reference),
-    ...quote("Answer", trial.answer),
+    ...transcript ? stepLines(transcript, answer, columns) : [],
+    ...quote("Answer", answer),
+    ...quote("Stderr", transcript?.stderr),
+    ...quote(
+      "Files",
+      transcript?.files.map(({ change, path }) => `${change.padEnd(8)}${path}`).join("\n"),
+    ),
+    ...quote("Workspace", workspace),
   ];
 
   if (trial.status === "error") {
@@ -82,4 +98,39 @@ function trialLines(task: TaskRun, trial: Trial, number: string, columns: number
       ...because(reason),
     ]),
   ];
+}
+
+/** The bar sets a model's text apart from ours, whatever that text says. */
+function quoteLines(
+  title: string,
+  text: string | undefined,
+  columns: number,
+  tone: Tone = "faint",
+): Line[] {
+  return !text ? [] : [
+    clipped(toned(tone, `  ${title}`), columns),
+    ...text.trimEnd().split(/\r?\n/).flatMap((line) => hanging(GUTTER, line, columns, GUTTER)),
+  ];
+}
+
+const RESULT_CHARS = 600;
+
+function stepLines({ steps }: Transcript, answer: string | undefined, columns: number): Line[] {
+  return steps.flatMap((step, i) => {
+    if (step.type === "message") {
+      const isAnswer = i === steps.length - 1 && answer !== undefined;
+      return isAnswer ? [] : quoteLines("Said", step.text, columns);
+    }
+    const { tool, target, input, output, status } = step;
+    const title = { ok: "Called", error: "Failed", denied: "Denied" }[status];
+    return [
+      ...quoteLines(
+        `${title} ${tool}`,
+        target ?? input,
+        columns,
+        status === "ok" ? "faint" : "warn",
+      ),
+      ...quoteLines("Result", output && cut(output, RESULT_CHARS), columns),
+    ];
+  });
 }

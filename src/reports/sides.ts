@@ -1,5 +1,6 @@
-import type { Against } from "../engine/result.ts";
-import { errorOf, isJudged, outcomeOf, passRateOf, spentOn, type TaskRun } from "../evals/run.ts";
+import { errorOf, outcomeOf, passRateOf, spentOn, type TaskRun } from "../evals/run.ts";
+import { isJudged } from "../evals/trial.ts";
+import type { Against } from "../verdict/decide.ts";
 import { duration, percent } from "./format.ts";
 
 /** The rows that set a run beside its `--against` side: tasks, then totals. */

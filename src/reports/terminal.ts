@@ -1,6 +1,7 @@
-import type { Against, Result, SkippedSkill } from "../engine/result.ts";
+import type { Result, SkippedSkill } from "../engine/result.ts";
 import type { TaskRun } from "../evals/run.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
+import type { Against } from "../verdict/decide.ts";
 import { convergenceLines } from "./advice.ts";
 import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
@@ -27,6 +28,7 @@ export function resultLines(result: Result, withConvergence: boolean, columns: n
   const { title, summary, tone, details } = explain(result);
   return paragraphs([
     failureLines(run.tasks, columns),
+    keptLines(run.tasks),
     against ? againstLines(result, against, columns) : [],
     labelled(factsOf(result), columns),
     withConvergence ? convergenceLines(result, columns) : [],
@@ -71,6 +73,14 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
   ];
 }
 
+/** Never wrapped, so that a path can be copied. */
+function keptLines(tasks: TaskRun[]): Line[] {
+  const kept = tasks.flatMap(({ id, trials }) =>
+    trials.flatMap(({ workspace }) => workspace ? [`  ${excerpt(id, 40)}: ${workspace}`] : [])
+  );
+  return kept.length === 0 ? [] : ["Kept workspaces:", ...kept];
+}
+
 function againstLines({ run }: Result, against: Against, columns: number): Line[] {
   if (against.skillHash === run.skillHash) {
     return hanging("", `The skill is the same at ${against.name}, so it was run once.`, columns);
@@ -100,7 +110,7 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
 }
 
 /** One row for each skill of an `--all` run. */
-export function summaryLines(results: Result[], refusals: SkippedSkill[], columns: number): Line[] {
+export function summaryLines(results: Result[], skipped: SkippedSkill[], columns: number): Line[] {
   const rows = [
     ...results.map((result) => {
       const { title, tone } = explain(result);
@@ -113,9 +123,9 @@ export function summaryLines(results: Result[], refusals: SkippedSkill[], column
         toned(tone, title),
       ];
     }),
-    ...refusals.map(({ member }) => [member, "", "", "", toned("bad", "NOT RUN")]),
+    ...skipped.map(({ member }) => [member, "", "", "", toned("bad", "NOT RUN")]),
   ];
-  const reasons = refusals.flatMap(({ member, error }) =>
+  const reasons = skipped.flatMap(({ member, error }) =>
     hanging("", `${member}: ${error}`, columns)
   );
   return paragraphs([

@@ -1,16 +1,21 @@
-import { CallError, type FatalCallError, type Meter } from "../agents/agent.ts";
+import { CallError, type FatalCallError } from "../agents/errors.ts";
+import type { Meter } from "../agents/model.ts";
+import type { Secrets } from "../support/secrets.ts";
 import { counted } from "../support/text.ts";
 
 export interface BudgetOptions {
   timeout: number;
   maxCalls?: number;
-  /** Aborts when the user interrupts the process. */
+  /** Aborts when the caller gives up on the run. Nothing is then recorded. */
   interrupt: AbortSignal;
+  secrets: Secrets;
 }
 
-/** Counts and times every call of one command, and stops them when it must. */
+/** Counts and times every call of one session, and stops them when it must. */
 export class Budget implements Meter {
   readonly signal: AbortSignal;
+  readonly interrupt: AbortSignal;
+  readonly secrets: Secrets;
   readonly #stop = new AbortController();
   readonly #options: BudgetOptions;
   #calls = 0;
@@ -19,12 +24,14 @@ export class Budget implements Meter {
 
   constructor(options: BudgetOptions) {
     this.#options = options;
+    this.interrupt = options.interrupt;
+    this.secrets = options.secrets;
     this.signal = AbortSignal.any([options.interrupt, this.#stop.signal]);
   }
 
   /** For what is timed and stopped like a call, but is not one. */
   get unmetered(): Meter {
-    return { signal: this.signal, call: (make) => this.#timed(make) };
+    return { signal: this.signal, secrets: this.secrets, call: (make) => this.#timed(make) };
   }
 
   /** Makes one call. Retries count too, so the limit is a hard one. */
@@ -42,21 +49,31 @@ export class Budget implements Meter {
   /** Ends every call, after an error that they would all meet. */
   stop(error: FatalCallError): void {
     if (this.#stop.signal.aborted) return;
-    this.stopped = error.message;
+    this.stopped = this.secrets.redact(error.message);
     this.#stop.abort(new CallError("not run: the run was stopped"));
   }
 
   async #timed<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     const { timeout } = this.#options;
-    const deadline = AbortSignal.timeout(Math.ceil(timeout * 1000));
+    const call = new AbortController();
+    const abort = (): void => call.abort(this.signal.reason);
+    const timer = setTimeout(
+      () =>
+        call.abort(
+          new CallError(`timed out after ${timeout} s. Raise --timeout if it needs longer.`),
+        ),
+      timeout * 1000,
+    );
+    this.signal.addEventListener("abort", abort);
     try {
-      return await make(AbortSignal.any([this.signal, deadline]));
+      return await make(call.signal);
     } catch (error) {
-      this.signal.throwIfAborted();
-      throw deadline.aborted
-        ? new CallError(`timed out after ${timeout} s. Raise --timeout if it needs longer.`)
-        : error;
+      call.signal.throwIfAborted();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      this.signal.removeEventListener("abort", abort);
     }
   }
 }

@@ -1,10 +1,11 @@
-import type { TaskRun, Trial } from "../evals/run.ts";
-import type { Skill } from "../skills/skill.ts";
+import type { TaskRun } from "../evals/run.ts";
 import type { Task } from "../evals/task.ts";
-import type { Budget } from "./budget.ts";
-import { type Entry, type Journal, NO_SKILL } from "../store/journal.ts";
+import { abridged, NO_SKILL, type Trial, type TrialEntry } from "../evals/trial.ts";
+import type { Skill } from "../skills/skill.ts";
+import { LIMITS } from "../support/limits.ts";
+import type { Secrets } from "../support/secrets.ts";
 import type { Pool } from "./pool.ts";
-import { type Cast, runTrial } from "./trial.ts";
+import { runTrial, type TrialSetup } from "./runTrial.ts";
 
 /** Why a trial is run that is no part of the pass rate. */
 export interface Purpose {
@@ -13,47 +14,45 @@ export interface Purpose {
   isCheck: boolean;
 }
 
-/** A trial, as progress shows it. */
-export interface TrialEvent {
-  member: string;
-  taskId: string;
-  purpose?: Purpose;
-}
-
-export interface Watcher {
-  queued(event: TrialEvent): void;
-  finished(event: TrialEvent, trial: Trial): void;
-}
-
-/** What all the runs of one command share. */
-export interface Resources {
+export interface RunnerOptions extends TrialSetup {
   pool: Pool;
-  budget: Budget;
-  watcher: Watcher;
+  /** How much of each answer is held in memory. */
+  answerChars: number;
+  /** The judged trials of an unfinished run, which are not paid for again. */
+  resumed?: TrialEntry[];
+  onQueued(task: Task, purpose?: Purpose): void;
+  /** Hears of each trial in full, with its transcript. */
+  onFinished(task: Task, entry: TrialEntry, purpose?: Purpose): void;
 }
 
-const keyOf = ({ skill, task, number }: Omit<Entry, "trial">): string =>
+/** A run's answers share this much memory, however many there are. */
+const ANSWERS_CHARS = 8_000_000;
+const FEWEST_ANSWER_CHARS = 2_000;
+
+/** How much of each answer a run of so many trials holds in memory. */
+export function answerCharsFor(trials: number): number {
+  // A little over the journal's limit, to leave the note on an answer that was cut to that.
+  const most = LIMITS.answerChars + 100;
+  return Math.max(FEWEST_ANSWER_CHARS, Math.min(most, Math.floor(ANSWERS_CHARS / trials)));
+}
+
+const keyOf = ({ skill, task, number }: Omit<TrialEntry, "trial">): string =>
   `${skill} ${task} ${number}`;
 
-/** Runs the trials of one run, and journals each as it ends. */
+/** Runs the trials of one run. */
 export class Runner {
-  readonly #resources: Resources;
-  readonly #cast: Cast;
-  readonly #journal: Journal;
+  readonly #options: RunnerOptions;
   readonly #resumed: Map<string, Trial>;
   readonly #started = new Map<string, number>();
 
-  /** `resumed` holds the judged trials of an unfinished run, which are not paid for again. */
-  constructor(resources: Resources, cast: Cast, journal: Journal, resumed: Entry[] = []) {
-    this.#resources = resources;
-    this.#cast = cast;
-    this.#journal = journal;
-    this.#resumed = new Map(resumed.map((entry) => [keyOf(entry), entry.trial]));
+  constructor(options: RunnerOptions) {
+    this.#options = options;
+    this.#resumed = new Map(options.resumed?.map((entry) => [keyOf(entry), entry.trial]));
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
   async trial(task: Task, skill: Skill | undefined, purpose?: Purpose): Promise<Trial> {
-    const { pool, budget, watcher } = this.#resources;
+    const { pool, answerChars, onQueued, onFinished } = this.#options;
     const version = skill?.hash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
     this.#started.set(version + task.fingerprint, number + 1);
@@ -66,13 +65,11 @@ export class Runner {
     const resumed = this.#resumed.get(keyOf(place));
     if (resumed) return resumed;
 
-    const event = { member: this.#cast.member, taskId: task.id, purpose };
-    watcher.queued(event);
+    onQueued(task, purpose);
     return await pool.run(async (giveWay) => {
-      const trial = await runTrial(task, skill, this.#cast, budget, giveWay);
-      this.#journal.add({ ...place, trial });
-      watcher.finished(event, trial);
-      return trial;
+      const trial = await runTrial(task, skill, this.#options, giveWay);
+      onFinished(task, { ...place, trial }, purpose);
+      return abridged(trial, answerChars);
     });
   }
 
@@ -84,7 +81,7 @@ export class Runner {
     purpose?: Purpose,
   ): Promise<TaskRun[]> {
     return Promise.all(tasks.map(async (task) => ({
-      ...untried(task),
+      ...untried(task, this.#options.budget.secrets),
       trials: await Promise.all(
         Array.from({ length: repeat }, () => this.trial(task, skill, purpose)),
       ),
@@ -92,6 +89,12 @@ export class Runner {
   }
 }
 
-export function untried({ id, fingerprint, input, reference }: Task): TaskRun {
-  return { id, fingerprint, input, reference, trials: [] };
+export function untried({ id, fingerprint, input, reference }: Task, secrets: Secrets): TaskRun {
+  return {
+    id,
+    fingerprint,
+    input: secrets.redact(input),
+    reference: reference && secrets.redact(reference),
+    trials: [],
+  };
 }

@@ -2,8 +2,8 @@ import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { git } from "../support/git.ts";
 import { displayPath, isInside, join, pathFrom } from "../support/paths.ts";
+import { withTempDir } from "../support/tempDir.ts";
 import { quoted } from "../support/text.ts";
-import { withTempDir } from "../support/tree.ts";
 import { readSkill } from "./read.ts";
 import { type Skill, SKILL_FILE } from "./skill.ts";
 

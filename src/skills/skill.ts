@@ -36,3 +36,12 @@ export async function skillOf(files: TreeFile[]): Promise<Skill> {
     hash: await hashOf(await Promise.all(entries)),
   };
 }
+
+const SCRIPT = /^scripts\/|\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd)$/;
+
+/** The paths of the files that a skill may ask an agent to run. */
+export function scriptsOf({ files }: Skill): string[] {
+  return files.filter(({ path, executable }) =>
+    !path.endsWith(".md") && (executable || SCRIPT.test(path))
+  ).map(({ path }) => path);
+}

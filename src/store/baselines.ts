@@ -1,4 +1,3 @@
-import type { Flags } from "../cli/flags.ts";
 import { at, InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
@@ -8,30 +7,37 @@ import { validate } from "../support/validate.ts";
 import { type Baseline, BaselineSchema } from "../verdict/baseline.ts";
 import type { Project } from "./project.ts";
 
+export interface BaselineOptions {
+  /** The baseline's file, if not the suite's or the member's own. */
+  baseline?: string;
+  /** Stores the run as the baseline. */
+  updateBaseline?: boolean;
+}
+
 export interface BaselineFile {
   path: string;
   stored?: Baseline;
 }
 
-/** The flag's baseline, else the one that the suite names, else the member's. */
+/** The baseline that was chosen, else the one that the suite names, else the member's. */
 export function baselinePath(
   project: Project,
   member: string,
-  flags: Flags,
+  options: BaselineOptions,
   inSuite?: string,
 ): string {
-  if (flags.baseline !== undefined) return resolve(flags.baseline);
-  if (inSuite !== undefined) return pathInSuite(project, inSuite, flags);
+  if (options.baseline !== undefined) return resolve(options.baseline);
+  if (inSuite !== undefined) return pathInSuite(project, inSuite, options);
   return join(project.baselinesDir, `${member}.json`);
 }
 
 /** Reads the baseline. One that is corrupt is refused, never taken for absent. */
-export function readBaseline(path: string, flags: Flags): BaselineFile {
-  if (flags.updateBaseline) return { path };
+export function readBaseline(path: string, options: BaselineOptions): BaselineFile {
+  if (options.updateBaseline) return { path };
   if (!statOf(path)) {
-    if (flags.baseline === undefined) return { path };
+    if (options.baseline === undefined) return { path };
     throw new InputError(
-      `Cannot find the baseline ${flags.baseline}. Check the path, or create it with --update-baseline.`,
+      `Cannot find the baseline ${options.baseline}. Check the path, or create it with --update-baseline.`,
     );
   }
   try {
@@ -48,7 +54,11 @@ function parse(path: string): Baseline {
 }
 
 /** A suite is not trusted to point a write at anything but a baseline. */
-function pathInSuite({ root, configPath }: Project, text: string, flags: Flags): string {
+function pathInSuite(
+  { root, configPath }: Project,
+  text: string,
+  options: BaselineOptions,
+): string {
   const path = resolve(root, text);
   let existing = path;
   while (!statOf(existing)) existing = dirname(existing);
@@ -61,7 +71,7 @@ function pathInSuite({ root, configPath }: Project, text: string, flags: Flags):
         "Change it, or give --baseline.",
     );
   }
-  if (flags.updateBaseline && existing === path) {
+  if (options.updateBaseline && existing === path) {
     at("The suite's baseline is some other file", () => parse(path));
   }
   return path;

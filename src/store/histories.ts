@@ -1,13 +1,11 @@
-import { type EvalRunRecord, isComplete } from "../evals/record.ts";
+import type { EvalRunRecord } from "../evals/record.ts";
 import { type HistoryContents, RunHistory } from "../evals/runHistory.ts";
-import { stderr } from "../reports/screen.ts";
 import { findSkill, lookUpSkill } from "../skills/find.ts";
 import { readSkillText, SKILL_FILE } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { displayPath, resolve } from "../support/paths.ts";
-import { counted, listed, quoted } from "../support/text.ts";
-import { bestOf, type Timeline, timelinesOf } from "../verdict/timeline.ts";
+import { counted, listed } from "../support/text.ts";
 import type { Project } from "./project.ts";
 
 const CLOCK_SLACK_MS = 600_000;
@@ -45,13 +43,16 @@ export function membersWithHistory({ historyDir }: Project): string[] {
 }
 
 /** Reads a member's history, and warns of the lines that it had to skip. */
-export function readHistory(project: Project, member: string): HistoryContents {
+export function readHistory(
+  project: Project,
+  member: string,
+  warn: (message: string) => void,
+): HistoryContents {
   const history = new RunHistory(member, project.historyDir);
   const contents = history.read();
   const { skipped } = contents;
   if (skipped.length > 0) {
-    stderr.say(
-      "warning",
+    warn(
       `${displayPath(history.path)}: skipped ${counted(skipped.length, "malformed line")}: ` +
         `${listed(skipped)}. ` +
         "A run is one line of UTF-8 JSON; mend or delete these.",
@@ -59,60 +60,10 @@ export function readHistory(project: Project, member: string): HistoryContents {
   }
   const last = contents.runs.at(-1)?.timestamp;
   if (last && Date.parse(last) > Date.now() + CLOCK_SLACK_MS) {
-    stderr.say(
-      "warning",
+    warn(
       `${displayPath(history.path)} has a run dated ${last}. ` +
         "Until then, new runs get that date too, to stay in order.",
     );
   }
   return contents;
-}
-
-/** A member's timelines, or only the one for a suite given by file or name. */
-export async function readTimelines(
-  project: Project,
-  member: string,
-  suite?: string,
-): Promise<Timeline[]> {
-  const timelines = timelinesOf(readHistory(project, member));
-  if (suite === undefined) return timelines;
-  const name = isFile(suite) ? (await import("../suites/load.ts")).readSuite(suite).name : suite;
-  const chosen = timelines.filter(({ suiteName }) => suiteName === name);
-  if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) return chosen;
-  const names = listed(timelines.map(({ suiteName }) => suiteName));
-  throw new InputError(
-    `--suite ${quoted(suite)} is neither a file nor a suite that ${member} has run. ` +
-      `Use one of: ${names}.`,
-  );
-}
-
-/** The timeline of the suite given, or else of the one that ran last. */
-export async function requireTimeline(
-  project: Project,
-  member: string,
-  suite?: string,
-): Promise<Timeline> {
-  const timeline = (await readTimelines(project, member, suite)).at(-1);
-  if (timeline) return timeline;
-  throw new InputError(
-    `${member} has no recorded run${suite ? " of that suite" : ""}. ` +
-      "Record one with skilltrack eval.",
-  );
-}
-
-/** The run that a user means by an iteration, a run id, `best` or `latest`. */
-export function findRun(timeline: Timeline, name: string): EvalRunRecord {
-  const { runs } = timeline;
-  const byId = name.length >= 4 ? runs.filter(({ runId }) => runId?.startsWith(name)) : [];
-  const found = name === "latest"
-    ? runs.at(-1)
-    : name === "best"
-    ? bestOf(timeline)
-    : runs[Number(name.replace(/^#/, "")) - 1] ?? (byId.length === 1 ? byId[0] : undefined);
-  if (found) return found;
-  const best = runs.some(isComplete) ? '"best", ' : "";
-  throw new InputError(
-    `Cannot find the run ${quoted(name)}. ` +
-      `Give ${best}"latest", a run's id, or an iteration from 1 to ${runs.length}.`,
-  );
 }

@@ -1,17 +1,15 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
-import { type Run, RunSchema, type Trial, TrialSchema } from "../evals/run.ts";
-import { entriesOf, isFile, statOf, writeAll } from "../support/files.ts";
+import { type Run, RunSchema } from "../evals/run.ts";
+import { isJudged, type Trial, type TrialEntry, TrialEntrySchema } from "../evals/trial.ts";
+import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine } from "../support/lines.ts";
 import { join } from "../support/paths.ts";
-import { redactedJson } from "../support/secrets.ts";
+import type { Secrets } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
 
-// A journal is a run's answers, a JSON line each, written as they arrive.
-
-/** The version of a skill that stands for running without it. */
-export const NO_SKILL = "none";
+// A journal is a run's answers and transcripts, a JSON line each, written as they arrive.
 
 const HeaderSchema = v.object({
   run: RunSchema,
@@ -21,25 +19,32 @@ const HeaderSchema = v.object({
   shard: v.optional(v.string()),
 });
 
-const EntrySchema = v.object({
-  /** The hash of the version of the skill that ran. */
-  skill: v.string(),
-  task: v.string(),
-  /** Counts the trials of this task on this version, from 0. */
-  number: v.number(),
-  /** Set for a trial that is no part of the run's pass rate. */
-  extra: v.optional(v.boolean()),
-  trial: TrialSchema,
-});
-
-const LineSchema = v.union([EntrySchema, HeaderSchema, v.object({ finished: v.literal(true) })]);
+const LineSchema = v.union([
+  TrialEntrySchema,
+  HeaderSchema,
+  v.object({ finished: v.literal(true) }),
+]);
 
 export type JournalHeader = v.InferOutput<typeof HeaderSchema>;
-export type Entry = v.InferOutput<typeof EntrySchema>;
 
 export interface JournalContents extends JournalHeader {
-  entries: Entry[];
+  entries: TrialEntry[];
   finished: boolean;
+}
+
+export interface Journal {
+  add(entry: TrialEntry): void;
+  /** Marks the run as one that `--resume` has nothing to add to. */
+  finish(): void;
+}
+
+interface Start {
+  header: JournalHeader;
+  secrets: Secrets;
+  /** The id of an earlier run, whose judged trials this one takes over. */
+  resumes?: string;
+  /** Hears once if the journal cannot be written. The run goes on. */
+  onError(error: unknown): void;
 }
 
 /** Which of the skill, suite, agent and judge two parts of one run disagree on. */
@@ -62,48 +67,66 @@ export class Journals {
     this.#dir = join(root, member);
   }
 
-  /** Starts a journal. If it cannot be written, `warn` hears once and the run goes on. */
-  start(head: JournalHeader, entries: Entry[], warn: (error: unknown) => void): Journal {
-    return new Journal(warn, [head, ...entries], () => {
+  start({ header, secrets, resumes, onError }: Start): Journal {
+    const { runId } = header.run;
+    let isBroken = false;
+    const attempt = (write: () => void): void => {
+      try {
+        if (!isBroken) write();
+      } catch (error) {
+        isBroken = true;
+        onError(error);
+      }
+    };
+    // No file is held open, so any number of skills can run at once.
+    const write = (line: unknown, append = true): void =>
+      attempt(() =>
+        Deno.writeTextFileSync(this.#path(runId), `${secrets.redactedJson(line)}\n`, { append })
+      );
+
+    attempt(() => {
       ensureDirSync(this.#dir);
       const ignore = join(this.#root, ".gitignore");
       if (!isFile(ignore)) Deno.writeTextFileSync(ignore, "*\n");
-      return Deno.openSync(this.#path(head.run.runId), {
-        write: true,
-        create: true,
-        truncate: true,
-      });
     });
+    if (resumes !== runId) {
+      write(header, false);
+      if (resumes) this.read(resumes, (entry) => void (isJudged(entry.trial) && write(entry)));
+    }
+    return { add: write, finish: () => write({ finished: true }) };
   }
 
-  /** Reads a journal, passing over a line that a crash left torn. */
-  read(runId: string): JournalContents | undefined {
+  /**
+   * Reads a journal, passing over a line that a crash left torn. It may be
+   * large, so `keep` says what to hold on to of each trial.
+   */
+  read(
+    runId: string,
+    keep: (entry: TrialEntry) => TrialEntry | undefined,
+  ): JournalContents | undefined {
     if (!/^[\w-]+$/.test(runId)) return undefined;
-    let head: JournalHeader | undefined;
-    const entries: Entry[] = [];
+    let header: JournalHeader | undefined;
+    const entries: TrialEntry[] = [];
     let finished = false;
     forEachLine(this.#path(runId), LIMITS.resultsBytes, (text) => {
       const { success, output: line } = v.safeParse(LineSchema, tryJson(text ?? ""));
       if (!success) return;
-      if ("trial" in line) entries.push(line);
-      else if ("run" in line) head = line;
+      if ("trial" in line) {
+        const kept = keep(line);
+        if (kept) entries.push(kept);
+      } else if ("run" in line) header = line;
       else finished = true;
     });
-    return head && { ...head, entries, finished };
+    return header && { ...header, entries, finished };
   }
 
-  /** The journals, the one written to last first. */
-  *latestFirst(): Generator<JournalContents> {
-    if (!statOf(this.#dir)?.isDirectory) return;
-    const files = entriesOf(this.#dir)
-      .map(({ name }) => ({
-        runId: name.replace(/\.jsonl$/, ""),
-        time: Number(statOf(join(this.#dir, name))?.mtime),
-      }));
-    for (const { runId } of files.sort((a, b) => b.time - a.time)) {
-      const contents = this.read(runId);
-      if (contents) yield contents;
-    }
+  /** The runs that have a journal, the one written to last first. */
+  latestFirst(): { runId: string; time: number }[] {
+    if (!statOf(this.#dir)?.isDirectory) return [];
+    return entriesOf(this.#dir).map(({ name }) => ({
+      runId: name.replace(/\.jsonl$/, ""),
+      time: Number(statOf(join(this.#dir, name))?.mtime),
+    })).sort((a, b) => b.time - a.time);
   }
 
   remove(): void {
@@ -112,40 +135,6 @@ export class Journals {
 
   #path(runId: string): string {
     return join(this.#dir, `${runId}.jsonl`);
-  }
-}
-
-export class Journal {
-  #file?: Deno.FsFile;
-  readonly #warn: (error: unknown) => void;
-
-  constructor(warn: (error: unknown) => void, first: unknown[], open: () => Deno.FsFile) {
-    this.#warn = warn;
-    try {
-      this.#file = open();
-    } catch (error) {
-      warn(error);
-    }
-    this.#write(first);
-  }
-
-  add(entry: Entry): void {
-    this.#write([entry]);
-  }
-
-  /** Marks the run as one that `--resume` has nothing to add to. */
-  finish(): void {
-    this.#write([{ finished: true }]);
-  }
-
-  #write(lines: unknown[]): void {
-    if (!this.#file) return;
-    try {
-      writeAll(this.#file, lines.map((line) => `${redactedJson(line)}\n`).join(""));
-    } catch (error) {
-      this.#file = undefined;
-      this.#warn(error);
-    }
   }
 }
 

@@ -1,13 +1,11 @@
 import { statOf } from "../support/files.ts";
 import { dirname, join } from "../support/paths.ts";
-import { type Config, readConfig } from "../cli/config.ts";
 
-/** A project's root, its config, and where it keeps things. */
+/** A project's root, and where it keeps things. */
 export interface Project {
   /** With symlinks resolved. */
   root: string;
   inGit: boolean;
-  config: Config;
   /** The `.agenthood` folder. */
   home: string;
   configPath: string;
@@ -18,15 +16,14 @@ export interface Project {
 }
 
 /** The nearest folder upward that holds `.agenthood`, else `.git`, else this one. */
-export function openProject(): Project {
-  const cwd = Deno.realPathSync(Deno.cwd());
+export function openProject(from: string = Deno.cwd()): Project {
+  const cwd = Deno.realPathSync(from);
   const root = nearestWith(cwd, ".agenthood") ?? nearestWith(cwd, ".git") ?? cwd;
   const home = join(root, ".agenthood");
   const configPath = join(home, "config.json");
   return {
     root,
     inGit: nearestWith(root, ".git") !== undefined,
-    config: readConfig(configPath),
     home,
     configPath,
     baselinesDir: join(home, "baselines"),

@@ -1,11 +1,11 @@
 import * as v from "valibot";
+import { type Skill, SKILL_FILE, skillOf } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { encode, readText, replaceFile, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { join, staysInside } from "../support/paths.ts";
-import { holdsSecret } from "../support/secrets.ts";
+import type { Secrets } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
-import { type Skill, SKILL_FILE, skillOf } from "../skills/skill.ts";
 
 const Entry = {
   path: v.pipe(v.string(), v.check(staysInside)),
@@ -25,8 +25,8 @@ const SnapshotSchema = v.object({
 });
 
 /** A file of the skill that holds a known key. Snapshots are committed, so it gets none. */
-export function fileWithSecret({ files }: Skill): string | undefined {
-  return files.find(({ bytes }) => holdsSecret(new TextDecoder().decode(bytes)))?.path;
+export function fileWithSecret({ files }: Skill, secrets: Secrets): string | undefined {
+  return files.find(({ bytes }) => secrets.areIn(new TextDecoder().decode(bytes)))?.path;
 }
 
 /**
@@ -41,8 +41,8 @@ export class Snapshots {
   }
 
   /** Stores a version, or mends its snapshot if that is damaged. */
-  async save(skill: Skill): Promise<void> {
-    if (await this.load(skill.hash) || fileWithSecret(skill)) return;
+  async save(skill: Skill, secrets: Secrets): Promise<void> {
+    if (await this.load(skill.hash) || fileWithSecret(skill, secrets)) return;
     const files = skill.files.map(({ path, bytes, executable }) => ({
       path,
       ...(executable && { executable }),

@@ -11,9 +11,13 @@ export const LIMITS = {
   replyBytes: 8 * MIB,
   historyLineBytes: 32 * MIB,
   patternMs: 1_000,
+  /** What a journal keeps of one answer. All of it is graded. */
+  answerChars: 256_000,
+  toolCalls: 5_000,
   /** What the judge is shown of the agent's files and of the attachments. */
   judgedFileChars: 20_000,
   judgedFilesChars: 100_000,
+  judgedOutputChars: 20_000,
 } as const;
 
 /** A limit in bytes, as it is named in a refusal. */

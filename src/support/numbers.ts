@@ -19,14 +19,17 @@ export function round(value: number, digits: number): number {
   return Number(value.toFixed(digits)) + 0;
 }
 
-/** The item with the highest score, the last of them on a tie. */
-export function highest<T>(items: readonly T[], score: (item: T) => number): T | undefined {
+/** The item with the highest score, the last of them on a tie. One with no score is left out. */
+export function highest<T>(
+  items: readonly T[],
+  score: (item: T, index: number) => number | undefined,
+): T | undefined {
   let best: T | undefined;
   let top = -Infinity;
-  for (const item of items) {
-    const value = score(item);
-    if (exceeds(top, value)) continue;
-    best = item;
+  for (let i = 0; i < items.length; i++) {
+    const value = score(items[i], i);
+    if (value === undefined || exceeds(top, value)) continue;
+    best = items[i];
     top = Math.max(top, value);
   }
   return best;

@@ -21,63 +21,58 @@ const IDENTITY = new Set([
   "judge",
 ]);
 
-const secrets = new Set<string>();
+/** The values to keep out of everything that is printed, stored or sent to a judge. */
+export class Secrets {
+  readonly #values = new Set<string>();
 
-/** Hides `value` in everything that this process prints or stores. */
-export function keepSecret(value: string | undefined): void {
-  const secret = value?.trim() ?? "";
-  if (secret.length < SHORTEST_SECRET || PLACEHOLDER.test(secret)) return;
-  secrets.add(secret);
-  secrets.add(JSON.stringify(secret).slice(1, -1));
-  secrets.add(encodeURIComponent(secret));
-}
-
-/** Hides the parts of a URL that can hold a credential. */
-export function keepUrlSecrets(text: string | undefined): void {
-  if (text === undefined || !URL.canParse(text)) return;
-  const url = new URL(text);
-  const tokens = url.pathname.split("/").filter((part) => TOKEN_IN_PATH.test(part));
-  for (const part of [url.username, url.password, ...tokens].filter(Boolean)) {
-    keepSecret(part);
-    keepSecret(new URLSearchParams(`decoded=${part}`).get("decoded")!);
+  add(value: string | undefined): void {
+    const secret = value?.trim() ?? "";
+    if (secret.length < SHORTEST_SECRET || PLACEHOLDER.test(secret)) return;
+    this.#values.add(secret);
+    this.#values.add(JSON.stringify(secret).slice(1, -1));
+    this.#values.add(encodeURIComponent(secret));
   }
-  for (const [name, value] of url.searchParams) {
-    if (!name.endsWith("version")) keepSecret(value);
+
+  /** Adds the parts of a URL that can hold a credential. */
+  addUrl(text: string | undefined): void {
+    if (text === undefined || !URL.canParse(text)) return;
+    const url = new URL(text);
+    const tokens = url.pathname.split("/").filter((part) => TOKEN_IN_PATH.test(part));
+    for (const part of [url.username, url.password, ...tokens].filter(Boolean)) {
+      this.add(part);
+      this.add(new URLSearchParams(`decoded=${part}`).get("decoded")!);
+    }
+    for (const [name, value] of url.searchParams) {
+      if (!name.endsWith("version")) this.add(value);
+    }
+    if (url.username || url.password) this.add(btoa(`${url.username}:${url.password}`));
   }
-  if (url.username || url.password) {
-    keepSecret(btoa(`${url.username}:${url.password}`));
+
+  /** Adds the credentials in the environment, which any agent can echo. */
+  addEnvironment(): this {
+    for (const [name, value] of Object.entries(Deno.env.toObject())) {
+      const isToken = TOKEN_VARIABLE.test(name) && value.length >= SHORTEST_TOKEN;
+      if (isToken || /API_?KEY$/i.test(name)) this.add(value);
+      else if (/^(OPENAI|ANTHROPIC)_BASE_URL$/.test(name)) this.addUrl(value);
+    }
+    return this;
   }
-}
 
-/** Hides the credentials in the environment, which any agent can echo. */
-export function keepEnvironmentSecrets(): void {
-  for (const [name, value] of Object.entries(Deno.env.toObject())) {
-    const isToken = TOKEN_VARIABLE.test(name) && value.length >= SHORTEST_TOKEN;
-    if (isToken || /API_?KEY$/i.test(name)) keepSecret(value);
-    else if (/^(OPENAI|ANTHROPIC)_BASE_URL$/.test(name)) keepUrlSecrets(value);
+  redact(text: string): string {
+    // Longest first, or a secret that holds another would be left in part.
+    return [...this.#values].filter((secret) => text.includes(secret))
+      .sort((a, b) => b.length - a.length)
+      .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
   }
-}
 
-export function redact(text: string): string {
-  // Longest first, or a secret that holds another would be left in part.
-  return [...secrets].filter((secret) => text.includes(secret))
-    .sort((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
-}
+  areIn(text: string): boolean {
+    return this.redact(text) !== text;
+  }
 
-export function holdsSecret(text: string): boolean {
-  return redact(text) !== text;
-}
-
-/** JSON in which every text is redacted, and the structure is left whole. */
-export function redactedJson(value: unknown, indent?: number): string {
-  const hide = (key: string, item: unknown): unknown =>
-    typeof item === "string" && !IDENTITY.has(key) ? redact(item) : item;
-  return JSON.stringify(value, secrets.size > 0 ? hide : undefined, indent);
-}
-
-/** The environment variables that hold a secret. */
-export function secretVariables(): string[] {
-  const env = Deno.env.toObject();
-  return Object.keys(env).filter((name) => holdsSecret(env[name]));
+  /** JSON in which every text is redacted, and the structure is left whole. */
+  redactedJson(value: unknown, indent?: number): string {
+    const hide = (key: string, item: unknown): unknown =>
+      typeof item === "string" && !IDENTITY.has(key) ? this.redact(item) : item;
+    return JSON.stringify(value, this.#values.size > 0 ? hide : undefined, indent);
+  }
 }

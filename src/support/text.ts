@@ -1,9 +1,6 @@
-import { redact } from "./secrets.ts";
-
-/** `text` on one line of at most `length` characters. */
+/** `text` on one line of at most `length` characters. Redact first: half a secret is not found. */
 export function excerpt(text: string, length: number): string {
-  // Redacted first: a secret that is cut in two could no longer be found.
-  const line = redact(text).replace(/\s+/g, " ").trim();
+  const line = text.replace(/\s+/g, " ").trim();
   return line.length <= length ? line : `${line.slice(0, length - 1)}…`;
 }
 
@@ -21,4 +18,15 @@ export function counted(count: number, noun: string): string {
 export function listed(items: readonly (string | number)[], most = 10): string {
   const more = items.length > most ? ` and ${items.length - most} more` : "";
   return items.slice(0, most).join(", ") + more;
+}
+
+/** The start and the end of a text that is over `length`, and between them what is missing. */
+export function cut(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const half = length >> 1;
+  const [start, end] = [text.slice(0, half), text.slice(text.length - half)];
+  // A copy, since a slice would keep the whole text in memory.
+  return structuredClone(
+    `${start}\n[cut: ${text.length - 2 * half} characters are not shown]\n${end}`.toWellFormed(),
+  );
 }

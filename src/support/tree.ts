@@ -71,14 +71,3 @@ export function writeTree(dir: string, files: readonly TreeFile[]): void {
     Deno.writeFileSync(target, bytes, executable ? { mode: 0o755 } : {});
   }
 }
-
-/** Lends `use` an empty folder that is gone afterwards. */
-export async function withTempDir<T>(use: (dir: string) => Promise<T>): Promise<T> {
-  const dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-" }));
-  try {
-    return await use(dir);
-  } finally {
-    // A folder that cannot be removed must not cost a result that was paid for.
-    await Deno.remove(dir, { recursive: true }).catch(() => {});
-  }
-}

@@ -21,3 +21,15 @@ export function uniqueNames(): (name: string) => string {
     return count === 1 ? name : unique(`${name}#${count}`);
   };
 }
+
+/** Text as it is, and any other value as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value) ?? "";
+}
+
+/** An object without its `undefined` values, which would hide others when it is spread. */
+export function defined<T extends object>(object: T): Partial<T> {
+  return Object.fromEntries(
+    Object.entries(object).filter(([, value]) => value !== undefined),
+  ) as Partial<T>;
+}

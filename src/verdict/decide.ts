@@ -1,3 +1,5 @@
+import type { EvalRunRecord } from "../evals/record.ts";
+import { aggregateOf, errorOf, recordOf, type Run, type TaskRun } from "../evals/run.ts";
 import {
   type Baseline,
   compareWithBaseline,
@@ -7,12 +9,72 @@ import {
 import { Evidence, strongest } from "./gate/evidence.ts";
 import { type GateInput, type GateResult, runGate, type TrialSource } from "./gate/gate.ts";
 import type { Unit } from "./gate/units.ts";
-import type { EvalRunRecord } from "../evals/record.ts";
-import type { Against, BaselineResult } from "../engine/result.ts";
-import { aggregateOf, errorOf, recordOf, type Run } from "../evals/run.ts";
-import { candidatesOf, type Timeline } from "./timeline.ts";
+import { candidatesOf, nextTimestamp, type Timeline } from "./timeline.ts";
 
-export type VerdictInput =
+/** The same tasks, run on the skill at a git ref or with no skill. */
+export interface Against {
+  name: string;
+  /** Nothing for no skill. */
+  skillHash?: string;
+  tasks: TaskRun[];
+}
+
+export interface BaselineFinding {
+  comparison?: Comparison;
+  /** Why a stored baseline was not compared, or a new one not stored. */
+  note?: string;
+}
+
+export interface Decision {
+  /** The run's history line, with its verdict. */
+  record: EvalRunRecord;
+  gate: GateResult;
+  baseline: BaselineFinding;
+  /** The runs before it. */
+  earlier: Timeline;
+  /** Whether these results are in the history already. */
+  isDuplicate: boolean;
+}
+
+/** Decides the verdict on a run. All its I/O is the extra trials that it is given a way to run. */
+export async function decide(input: VerdictInput & { baseline?: Baseline }): Promise<Decision> {
+  const { run } = input;
+  const { earlier, duplicate } = placeOf(run, input.timeline);
+  const trials = duplicate ? undefined : input.trials;
+  const ruled = await verdictOn({ ...input, timeline: earlier, trials });
+  const measured = recordOf(run, nextTimestamp(earlier));
+  const { gate, ...baseline } = await verdictByBaseline({
+    stored: input.baseline,
+    run,
+    record: measured,
+    gate: duplicate ? asRecorded(ruled, duplicate) : ruled,
+    trials,
+    acceptedAt: earlier.acceptedAt,
+  });
+  // Until its check is finished a run does not count, or resuming would count it twice.
+  if (gate.verdict === "inconclusive") measured.incomplete = true;
+  const verdict = baseline.comparison?.overall === "flag" ? "regression" : gate.verdict;
+  const record = duplicate ??
+    { ...measured, verdict, confirmed: gate.confirmed, noise: gate.noise };
+  return { record, gate, baseline, earlier, isDuplicate: duplicate !== undefined };
+}
+
+/** Results that are recorded twice are judged again where they first stood. */
+function placeOf(
+  { runId }: Run,
+  timeline: Timeline,
+): { earlier: Timeline; duplicate?: EvalRunRecord } {
+  const index = timeline.runs.findLastIndex((run) => run.runId === runId);
+  if (index < 0 || timeline.runs[index].verdict === "inconclusive") return { earlier: timeline };
+  const earlier = {
+    ...timeline,
+    runs: timeline.runs.slice(0, index),
+    start: Math.min(timeline.start, index),
+  };
+  return { earlier, duplicate: timeline.runs[index] };
+}
+
+type VerdictInput =
   & Pick<GateInput, "threshold" | "confirm" | "trials">
   & {
     run: Run;
@@ -22,7 +84,7 @@ export type VerdictInput =
   };
 
 /** Puts a run through the gate: against a git ref if one ran, then against its history. */
-export async function verdictOn(
+async function verdictOn(
   { run, timeline, against, ...options }: VerdictInput,
 ): Promise<GateResult> {
   // The gate counts a task with no trials as passed, so a regression that it
@@ -59,7 +121,7 @@ export async function verdictOn(
 }
 
 /** The verdict on results that are in the history already. Their extra trials are not run again. */
-export function asRecorded(gate: GateResult, { verdict, confirmed }: EvalRunRecord): GateResult {
+function asRecorded(gate: GateResult, { verdict, confirmed }: EvalRunRecord): GateResult {
   if (verdict === "noise" && gate.verdict === "regression") {
     return { ...gate, verdict, basis: "flaky" };
   }
@@ -69,7 +131,7 @@ export function asRecorded(gate: GateResult, { verdict, confirmed }: EvalRunReco
     : gate;
 }
 
-export interface BaselineInput {
+interface BaselineInput {
   stored?: Baseline;
   run: Run;
   record: EvalRunRecord;
@@ -78,7 +140,7 @@ export interface BaselineInput {
   acceptedAt?: string;
 }
 
-export interface BaselineVerdict extends Pick<BaselineResult, "comparison" | "note"> {
+interface BaselineVerdict extends BaselineFinding {
   /** The gate's result, with any trials that were run for the baseline. */
   gate: GateResult;
 }
@@ -86,7 +148,7 @@ export interface BaselineVerdict extends Pick<BaselineResult, "comparison" | "no
 const FLAKY_TRIALS = 6;
 
 /** Compares a run with its baseline. A task that was run again counts at its mean. */
-export async function verdictByBaseline(
+async function verdictByBaseline(
   { stored, run, record, gate, trials, acceptedAt }: BaselineInput,
 ): Promise<BaselineVerdict> {
   if (!stored) return { gate };

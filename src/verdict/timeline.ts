@@ -1,5 +1,4 @@
-import { exceeds } from "../support/numbers.ts";
-import { type EvalRunRecord, FORMAT, isComplete, keyOf } from "../evals/record.ts";
+import { bestRun, type EvalRunRecord, FORMAT, isComplete, keyOf } from "../evals/record.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
 
 /** The runs of one member on one suite. A run's iteration is its index + 1. */
@@ -36,14 +35,9 @@ export function candidatesOf({ runs, start }: Timeline): EvalRunRecord[] {
   return runs.filter((run, index) => index >= start && isComplete(run));
 }
 
-/** The run that sets the bar: the latest of those with the highest rate. */
-export function bestOf(timeline: Timeline): EvalRunRecord | undefined {
-  const { runs, start } = timeline;
-  return runs.reduce<EvalRunRecord | undefined>(
-    (best, run, i) =>
-      i < start || !isComplete(run) || (best && exceeds(best.passRate, run.passRate)) ? best : run,
-    undefined,
-  );
+/** The run that sets the bar. */
+export function bestOf({ runs, start }: Timeline): EvalRunRecord | undefined {
+  return bestRun(runs, start);
 }
 
 export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {

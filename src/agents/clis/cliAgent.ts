@@ -2,71 +2,123 @@ import { SKILL_FILE } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { hashOf } from "../../support/hash.ts";
 import { IS_WINDOWS, join, resolve } from "../../support/paths.ts";
+import { withTempDir } from "../../support/tempDir.ts";
 import { excerpt } from "../../support/text.ts";
-import { type Agent, CallError, cutOff, FatalCallError, type Request } from "../agent.ts";
-import { CLIS } from "./cli.ts";
-import { callProgram, exitError } from "../command.ts";
+import { tryJson } from "../../support/values.ts";
+import type { Agent, Request } from "../agent.ts";
+import { CallError, cutOff, FatalCallError } from "../errors.ts";
+import type { Identity, Meter, Model } from "../model.ts";
 import type { CliName } from "../names.ts";
-import { variablesFor } from "../workspace.ts";
+import { callProgram, exitError } from "../program.ts";
+import { Recorder } from "../recorder.ts";
+import { withWorkspace } from "../workspace.ts";
+import { CLAUDE } from "./claude.ts";
+import { type Cli, type CliCall, type CliOptions, givesFlag } from "./cli.ts";
+import { CODEX } from "./codex.ts";
+import { GEMINI } from "./gemini.ts";
+import { OPENCODE } from "./opencode.ts";
+
+const CLIS: Record<CliName, Cli> = {
+  claude: CLAUDE,
+  codex: CODEX,
+  gemini: GEMINI,
+  opencode: OPENCODE,
+};
 
 /** Errors that the next task would meet too. The CLIs give no common code. */
 const LASTING =
   /invalid.{0,3}api.key|api.key not valid|not logged in|\/login|unauthori[sz]ed|authenticat|auth(error| method)|credit balance|usage limit|model.?not.?found/i;
 
-/** An agent CLI, run inside the trial's workspace under its own permissions. */
-export async function cliAgent(
-  name: CliName,
-  model: string | undefined,
-  extraArgs: string[],
-): Promise<Agent> {
+/** An agent CLI, run inside the trial's workspace. */
+export async function cliAgent(name: CliName, options: CliOptions): Promise<Agent> {
   const cli = CLIS[name];
   const file = findProgram(name);
-  const isSet = (flag: string): boolean => extraArgs.some((arg) => arg.split("=")[0] === flag);
-  const setsPermissions = cli.permissionFlags.some(isSet);
-  const withModel = model ? `${name}/${model}` : name;
-  const withArgs = extraArgs.length > 0 ? `:${(await hashOf(extraArgs)).slice(0, 8)}` : "";
-  const label = `cli:${withModel}${withArgs}`;
-
+  const shell = options.allowShell || givesFlag(options, cli.permissionFlags);
   return {
-    label,
-    description: `${withModel}, the CLI on this machine`,
-    provider: name,
-    model,
+    ...await identityOf(name, options),
+    abilities: { workspace: true, toolCalls: true, shell, otherVersions: true },
     skillHome: cli.skillHome,
-    honoursSkill: true,
-    async ask(request, meter) {
-      const workspace = request.workspace!;
-      const args = [
-        ...cli.args,
-        ...model ? ["--model", model] : [],
-        ...request.mayWrite && !setsPermissions ? cli.writeArgs : [],
-        ...extraArgs,
-        ...cli.lastArgs ?? [],
-      ];
-      // opencode trusts PWD over its real working folder.
-      const env = { ...variablesFor(workspace, request.taskId), PWD: workspace.dir, ...cli.env };
-      const exited = await callProgram({ file, args }, {
-        stdin: promptFor(request),
-        cwd: workspace.dir,
-        env,
-      }, meter);
-
-      // A CLI can report an error and still exit 0, so its output comes first.
-      const output = cli.read(exited);
-      if (output?.isCutOff) throw cutOff();
-      if (output && output.error === undefined && exited.code === 0) return output;
-      const message = output?.error !== undefined
-        ? `${name}: ${excerpt(output.error, 300)}`
-        : exited.code === 0
-        ? `${name} printed no result that could be read: ` +
-          `${excerpt(exited.stdout, 200) || "nothing"}`
-        : exitError(name, exited).message;
-      throw (output?.error !== undefined || exited.code !== 0) &&
-          LASTING.test(message)
-        ? new FatalCallError(`${message}. Check its login, credit and model.`)
-        : new CallError(message);
+    run(request, recorder, meter) {
+      const [prompt, workspace] = [promptFor(request), request.workspace!.dir];
+      return runCli(name, file, { ...options, role: "agent", prompt, workspace }, recorder, meter);
     },
   };
+}
+
+/** An agent CLI as a judge: isolated, and with no tools. */
+export async function cliModel(
+  name: CliName,
+  chosen: Pick<CliOptions, "model" | "extraArgs">,
+): Promise<Model> {
+  const file = findProgram(name);
+  const options = { ...chosen, allowShell: false, isolate: true };
+  return {
+    ...await identityOf(name, options),
+    generate: ({ user: prompt }, meter) =>
+      withWorkspace({}, async ({ dir: workspace }) => {
+        const recorder = new Recorder(meter.secrets);
+        const call = { ...options, role: "judge" as const, prompt, workspace };
+        return { text: await runCli(name, file, call, recorder, meter), usage: recorder.usage };
+      }),
+  };
+}
+
+/** Each set-up is an agent of its own, since it changes what the skill can do. */
+async function identityOf(name: CliName, options: CliOptions): Promise<Identity> {
+  const { model, extraArgs, allowShell, isolate } = options;
+  const withModel = model ? `${name}/${model}` : name;
+  const withArgs = extraArgs.length > 0 ? `:${(await hashOf(extraArgs)).slice(0, 8)}` : "";
+  return {
+    label: `cli:${withModel}${withArgs}${allowShell ? "+shell" : ""}${isolate ? "" : "+personal"}`,
+    description: `${withModel}, the CLI on this machine, ${isolate ? "" : "not "}isolated`,
+    provider: name,
+    model,
+  };
+}
+
+function runCli(
+  name: CliName,
+  file: string,
+  call: Omit<CliCall, "scratch">,
+  recorder: Recorder,
+  meter: Meter,
+): Promise<string> {
+  const cli = CLIS[name];
+  return withTempDir(async (scratch) => {
+    const { args, stdin, env, finish } = await cli.launch({ ...call, scratch });
+    const reader = cli.reader(recorder);
+    let unread = "";
+    const exited = await callProgram({ file, args }, {
+      stdin,
+      cwd: call.workspace,
+      // opencode trusts PWD over its real working folder.
+      env: { PWD: call.workspace, ...env },
+      onStdoutLine(line) {
+        const event = tryJson(line);
+        if (event !== undefined) reader.event(event);
+        else unread ||= line;
+      },
+      onStderrLine(line) {
+        recorder.log(line);
+        reader.log?.(line);
+      },
+    }, meter).finally(finish);
+
+    // A CLI can report an error and still exit 0, so its output comes first.
+    const { answer, error, isCutOff } = reader.end(exited);
+    if (isCutOff) throw cutOff();
+    if (error === undefined && exited.code === 0) {
+      if (answer !== undefined) return answer;
+      const said = excerpt(meter.secrets.redact(unread), 200) || "nothing";
+      throw new CallError(`${name} printed no result that could be read: ${said}`);
+    }
+    const message = error === undefined
+      ? exitError(name, exited).message
+      : `${name}: ${excerpt(meter.secrets.redact(error), 300)}`;
+    throw LASTING.test(message)
+      ? new FatalCallError(`${message}. Check its login, credit and model.`)
+      : new CallError(message);
+  });
 }
 
 /**

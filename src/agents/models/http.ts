@@ -1,9 +1,11 @@
 import { reasonOf } from "../../support/errors.ts";
 import { LIMITS } from "../../support/limits.ts";
+import type { Secrets } from "../../support/secrets.ts";
 import { readReply, TooLong } from "../../support/streams.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
-import { CallError, cutOff, FatalCallError, type Meter, type Reply } from "../agent.ts";
+import { CallError, cutOff, FatalCallError } from "../errors.ts";
+import type { Meter, Reply } from "../model.ts";
 import type { Endpoint } from "./providers.ts";
 import { errorIn, refusalOf, Retryable } from "./refusal.ts";
 
@@ -16,17 +18,18 @@ const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
 /** What every caller of one server shares. */
-interface Server {
+export interface Server {
   pausedUntil: number;
   hasAnswered: boolean;
 }
-const servers = new Map<string, Server>();
 
 /** Posts a prompt, and tries again after an error that may pass. */
-export async function post(endpoint: Endpoint, body: string, meter: Meter): Promise<Reply> {
-  const { origin } = endpoint.url;
-  const server = servers.get(origin) ?? { pausedUntil: 0, hasAnswered: false };
-  servers.set(origin, server);
+export async function post(
+  endpoint: Endpoint,
+  server: Server,
+  body: string,
+  meter: Meter,
+): Promise<Reply> {
   let retryAt = 0;
 
   for (let attempt = 1;; attempt++) {
@@ -39,7 +42,7 @@ export async function post(endpoint: Endpoint, body: string, meter: Meter): Prom
       await delay(wait, { signal: meter.signal });
     }
     try {
-      return await meter.call((signal) => send(endpoint, body, server, signal));
+      return await meter.call((signal) => send(endpoint, body, server, meter.secrets, signal));
     } catch (error) {
       if (!(error instanceof Retryable)) throw error;
       const { message, waitMs } = error;
@@ -65,6 +68,7 @@ async function send(
   endpoint: Endpoint,
   body: string,
   server: Server,
+  secrets: Secrets,
   signal: AbortSignal,
 ): Promise<Reply> {
   const { url, protocol, key } = endpoint;
@@ -85,14 +89,16 @@ async function send(
   }
 
   const json = tryJson(text);
-  const error = errorIn(json);
-  const reply = response.ok && !error ? protocol.read(json) : undefined;
-  if (!response.ok || error || reply?.ending === "error") {
-    throw refusalOf(response, text, error, endpoint);
+  const isError = !response.ok || errorIn(json) !== undefined;
+  const reply = isError ? undefined : protocol.read(json);
+  if (isError || reply?.ending === "error") {
+    throw refusalOf(response, secrets.redact(text), endpoint);
   }
   if (!reply) {
     throw new Retryable(
-      `${url.host} sent something other than a model's reply: ${excerpt(text, 120)}`,
+      `${url.host} sent something other than a model's reply: ${
+        excerpt(secrets.redact(text), 120)
+      }`,
     );
   }
   if (reply.ending === "cut-off") throw cutOff();

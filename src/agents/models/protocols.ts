@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import type { Reply } from "../agent.ts";
-import { AnthropicUsage, Tokens, tokensOf } from "./usage.ts";
+import type { Reply } from "../model.ts";
+import { AnthropicUsage, ChatUsage } from "./usage.ts";
 
-export interface Prompt {
+export interface ModelRequest {
   model: string;
   system?: string;
   user: string;
@@ -19,7 +19,7 @@ export interface ModelReply extends Reply {
 export interface Protocol {
   path: string;
   headers(key?: string): Record<string, string>;
-  body(prompt: Prompt): unknown;
+  body(request: ModelRequest): unknown;
   /** Nothing if the JSON is not a reply in this protocol. */
   read(json: unknown): ModelReply | undefined;
 }
@@ -40,10 +40,7 @@ const ChatCompletion = v.object({
     finish_reason: v.nullish(v.string()),
     error: v.optional(v.unknown()),
   })]),
-  usage: v.nullish(
-    v.object({ total_tokens: Tokens, prompt_tokens: Tokens, completion_tokens: Tokens }),
-    {},
-  ),
+  usage: ChatUsage,
 });
 
 /** OpenAI's Chat Completions, and the servers that copy it. */
@@ -67,7 +64,7 @@ export const OPENAI: Protocol = {
     const { choices: [{ message, finish_reason, error }], usage } = parsed.output;
     return {
       text: message.content || message.refusal || "",
-      tokens: usage.total_tokens || tokensOf(usage),
+      usage,
       ending: error || finish_reason === "error"
         ? "error"
         : finish_reason === "length"
@@ -104,6 +101,6 @@ export const ANTHROPIC: Protocol = {
     if (!parsed.success) return undefined;
     const { content, stop_reason, usage } = parsed.output;
     const isCutOff = ["max_tokens", "model_context_window_exceeded"].includes(stop_reason);
-    return { text: content, tokens: tokensOf(usage), ending: isCutOff ? "cut-off" : "done" };
+    return { text: content, usage, ending: isCutOff ? "cut-off" : "done" };
   },
 };

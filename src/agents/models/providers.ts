@@ -1,5 +1,4 @@
 import { InputError } from "../../support/errors.ts";
-import { keepSecret, keepUrlSecrets } from "../../support/secrets.ts";
 import type { ProviderName } from "../names.ts";
 import { ANTHROPIC, OPENAI, type Protocol } from "./protocols.ts";
 
@@ -50,7 +49,6 @@ export function endpointOf(
   const isPaired = !entry?.baseUrl || parseUrl(entry.baseUrl, provider).origin === url.origin;
   const keyName = `${prefix}_API_KEY`;
   const key = (isPaired && entry?.apiKey?.trim()) || variable(keyName);
-  keepSecret(key);
   if (key !== undefined && /[^ -~]/.test(key)) {
     throw new InputError(
       `The key for ${provider} holds a line break or another odd character. Set ${keyName} again.`,
@@ -79,7 +77,6 @@ function ollamaHost(): string | undefined {
 }
 
 function parseUrl(text: string, provider: ProviderName): URL {
-  keepUrlSecrets(text);
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
   // Not quoted, since it may hold a key.
   throw new InputError(

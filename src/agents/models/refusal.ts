@@ -1,6 +1,6 @@
 import { excerpt } from "../../support/text.ts";
-import { isObject } from "../../support/values.ts";
-import { CallError, FatalCallError } from "../agent.ts";
+import { isObject, tryJson } from "../../support/values.ts";
+import { CallError, FatalCallError } from "../errors.ts";
 import type { Endpoint } from "./providers.ts";
 
 /** An error that may pass, so the call is made again. */
@@ -31,9 +31,9 @@ export function errorIn(json: unknown): unknown {
 export function refusalOf(
   response: Response,
   text: string,
-  error: unknown,
   endpoint: Endpoint,
 ): CallError {
+  const error = errorIn(tryJson(text));
   const details = isObject(error) ? error : {};
   // An error inside a 200 may carry the status that it would have had.
   const inner = Number(details.code);

@@ -1,11 +1,12 @@
 import { isComplete } from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
-import { acceptanceOf, iterationOf, nextTimestamp } from "../../verdict/timeline.ts";
-import { checkOwner, memberName, requireTimeline } from "../../store/histories.ts";
 import { percent } from "../../reports/format.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
+import { checkOwner, memberName } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { unwritable } from "../../support/files.ts";
+import { acceptanceOf, iterationOf, nextTimestamp } from "../../verdict/timeline.ts";
+import { requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack accept`. It appends a line and rewrites none. */

@@ -1,12 +1,13 @@
-import { changesBetween } from "../../verdict/changes.ts";
 import type { EvalRunRecord } from "../../evals/record.ts";
-import { bestOf, iterationOf, type Timeline } from "../../verdict/timeline.ts";
-import { findRun, memberName, requireTimeline } from "../../store/histories.ts";
 import { type Difference, diffLines } from "../../reports/diff.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { patchBetween } from "../../skills/patch.ts";
-import { EXIT } from "../../support/errors.ts";
+import { memberName } from "../../store/histories.ts";
 import { skillOfRun } from "../../store/versions.ts";
+import { EXIT } from "../../support/errors.ts";
+import { changesBetween } from "../../verdict/changes.ts";
+import { bestOf, iterationOf, type Timeline } from "../../verdict/timeline.ts";
+import { findRun, requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack diff`. */

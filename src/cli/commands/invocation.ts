@@ -1,9 +1,11 @@
-import type { Flags } from "../flags.ts";
 import type { Project } from "../../store/project.ts";
+import type { Config } from "../config.ts";
+import type { Flags } from "../flags.ts";
 
 /** What a command is called with. */
 export interface Invocation {
   project: Project;
+  config: Config;
   operands: string[];
   flags: Flags;
 }

@@ -1,11 +1,18 @@
-import { iterationOf } from "../../verdict/timeline.ts";
-import { findRun, memberName, requireTimeline } from "../../store/histories.ts";
+import type { EvalRunRecord } from "../../evals/record.ts";
+import { recordOf } from "../../evals/run.ts";
+import { RunHistory } from "../../evals/runHistory.ts";
+import { abridged } from "../../evals/trial.ts";
 import { paragraphs } from "../../reports/layout.ts";
 import { printJson, stderr, stdout } from "../../reports/screen.ts";
 import { outcomeLines, showLines } from "../../reports/show.ts";
+import { memberName } from "../../store/histories.ts";
 import { Journals, runIn } from "../../store/journal.ts";
+import type { Project } from "../../store/project.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
+import { isFile } from "../../support/files.ts";
 import { listed, quoted } from "../../support/text.ts";
+import { iterationOf } from "../../verdict/timeline.ts";
+import { findRun, requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack show`. */
@@ -13,23 +20,26 @@ export default async function show(
   { project, operands: [target, name = "latest"], flags }: Invocation,
 ): Promise<number> {
   const member = memberName(project, target);
-  const timeline = await requireTimeline(project, member, flags.suite);
-  const record = findRun(timeline, name);
-  const iteration = iterationOf(timeline, record);
+  const journals = new Journals(project.runsDir, member);
+  const { record, iteration } = unrecordedRun(project, member, name) ??
+    await recordedRun(project, member, name, flags.suite);
 
-  const isWanted = ({ id }: { id: string }): boolean =>
-    flags.task === undefined || id === flags.task;
-  if (flags.task !== undefined && !record.tasks?.some(isWanted)) {
+  const wanted = record.tasks?.filter(({ id }) => flags.task === undefined || id === flags.task);
+  if (flags.task !== undefined && !wanted?.length) {
     const ids = listed(record.tasks?.map(({ id }) => id) ?? []);
     throw new InputError(
-      `Iteration ${iteration} has no task ${quoted(flags.task)}. ` +
+      `That run has no task ${quoted(flags.task)}. ` +
         `${ids ? `Use one of: ${ids}.` : "Drop --task."}`,
     );
   }
-  const journal = record.runId === undefined
-    ? undefined
-    : new Journals(project.runsDir, member).read(record.runId);
-  const tasks = journal ? runIn(journal).tasks.filter(isWanted) : [];
+  const fingerprints = new Set(wanted?.map(({ fingerprint }) => fingerprint));
+  const journal = journals.read(
+    record.runId ?? "",
+    (entry) => !entry.extra && fingerprints.has(entry.task) ? entry : undefined,
+  );
+  const tasks = journal
+    ? runIn(journal).tasks.filter(({ fingerprint }) => fingerprints.has(fingerprint))
+    : [];
   if (!journal) {
     stderr.say("note", "This run's answers are not here. They stay on the machine that ran it.");
   }
@@ -37,10 +47,44 @@ export default async function show(
   if (flags.json) printJson({ iteration, record, tasks });
   else {
     const outcomes = journal ? [] : outcomeLines(
-      { ...record, tasks: record.tasks?.filter(isWanted) },
+      { ...record, tasks: wanted },
       stdout.columns,
     );
     stdout.print(paragraphs([showLines(record, iteration, tasks, stdout.columns), outcomes]));
   }
   return EXIT.pass;
+}
+
+interface Found {
+  record: EvalRunRecord;
+  /** Null for a run that is not in the history. */
+  iteration: number | null;
+}
+
+async function recordedRun(
+  project: Project,
+  member: string,
+  name: string,
+  suite?: string,
+): Promise<Found> {
+  const timeline = await requireTimeline(project, member, suite);
+  const record = findRun(timeline, name);
+  return { record, iteration: iterationOf(timeline, record) };
+}
+
+/** A run that only its journal knows: one with `--no-record`, a shard, or one that was interrupted. */
+function unrecordedRun(project: Project, member: string, name: string): Found | undefined {
+  const journals = new Journals(project.runsDir, member);
+  // Shorter names, and all numbers below that, are iterations.
+  const isId = /^[\da-f]{4,}$/.test(name) && !/^\d{1,7}$/.test(name);
+  if (!isId && name !== "latest") return undefined;
+  const history = new RunHistory(member, project.historyDir);
+  if (!isId && isFile(history.path)) return undefined;
+  const matches = ({ runId }: { runId?: string }): boolean =>
+    !isId || Boolean(runId?.startsWith(name));
+  const found = history.load().some(matches) ? undefined : journals.latestFirst().find(matches);
+  const journal = found &&
+    journals.read(found.runId, (entry) => ({ ...entry, trial: abridged(entry.trial, 0) }));
+  return journal &&
+    { record: recordOf(runIn(journal), new Date(found.time).toISOString()), iteration: null };
 }

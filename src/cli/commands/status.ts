@@ -1,26 +1,29 @@
-import { type Status, statusOf } from "../../verdict/status.ts";
-import { memberName, membersWithHistory, readTimelines } from "../../store/histories.ts";
-import { convergenceOf, settingsFor } from "../options.ts";
+import { convergenceFor, withDefaults } from "../../engine/options.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { statusLines } from "../../reports/statusTable.ts";
+import { memberName, membersWithHistory } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
+import { type Status, statusOf } from "../../verdict/status.ts";
+import { optionsOf } from "../options.ts";
+import { readTimelines } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack status`. It only reports, so a regression does not change its exit code. */
 export default async function status(
-  { project, operands: [target], flags }: Invocation,
+  { project, config, operands: [target], flags }: Invocation,
 ): Promise<number> {
   if (flags.suite && !target) {
     throw new InputError(
       "--suite narrows one skill's status. Write: skilltrack status <member> --suite FILE",
     );
   }
-  const settings = settingsFor(project, flags);
+  const settings = withDefaults(optionsOf(config, flags));
+  const convergence = convergenceFor(settings);
   const statuses: Status[] = [];
   for (const member of target ? [memberName(project, target)] : membersWithHistory(project)) {
     for (const timeline of await readTimelines(project, member, flags.suite)) {
       statuses.push(
-        statusOf(member, timeline, convergenceOf(settings), settings.regressionThreshold),
+        statusOf(member, timeline, convergence, settings.regressionThreshold),
       );
     }
   }

@@ -1,5 +1,6 @@
 import type { Noise } from "../../evals/record.ts";
-import { isJudged, type JudgedTrial, type TaskRun, type Trial } from "../../evals/run.ts";
+import type { TaskRun } from "../../evals/run.ts";
+import { isJudged, type JudgedTrial, type Trial } from "../../evals/trial.ts";
 import type { Tally, Unit } from "./units.ts";
 
 /** Runs one fresh trial of a task on one version of the skill. */

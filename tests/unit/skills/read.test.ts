@@ -1,6 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { readSkill } from "../../../src/skills/read.ts";
 import { Snapshots } from "../../../src/store/snapshots.ts";
+import { Secrets } from "../../../src/support/secrets.ts";
 import { Project } from "../../support/project.ts";
 
 const read = (project: Project, dir = "skills/demo") =>
@@ -62,7 +63,7 @@ Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mend
   Deno.chmodSync(project.path("skills/demo/run.bat"), 0o755);
   const skill = await read(project);
   const snapshots = new Snapshots(project.path("snapshots"));
-  await snapshots.save(skill);
+  await snapshots.save(skill, new Secrets());
   const contents = (files = skill.files) =>
     files.map(({ path, bytes, executable }) => [path, bytes, Boolean(executable)]);
   assertEquals(contents((await snapshots.load(skill.hash))!.files), contents());
@@ -70,6 +71,6 @@ Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mend
   const [path] = project.files("snapshots");
   project.write(path, project.read(path).replace("[t0]", "[t9]"));
   assertEquals(await snapshots.load(skill.hash), undefined);
-  await snapshots.save(skill);
+  await snapshots.save(skill, new Secrets());
   assertEquals((await snapshots.load(skill.hash))?.hash, skill.hash);
 });

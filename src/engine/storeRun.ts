@@ -13,9 +13,9 @@ export interface Stored extends Pick<Result, "recording" | "problems"> {
 }
 
 /** Writes the snapshot, the history line and the baseline. A failure costs no result. */
-export async function store(
-  { project, settings, skill, baseline }:
-    & Pick<Plan, "project" | "settings" | "baseline">
+export async function storeRun(
+  { session: { project, settings, secrets }, skill, baseline }:
+    & Pick<Plan, "session" | "baseline">
     & { skill?: Skill },
   record: EvalRunRecord,
   isDuplicate: boolean,
@@ -32,10 +32,13 @@ export async function store(
   }
 
   let recording: Result["recording"] = isDuplicate ? "already-recorded" : "skipped";
-  if (!isDuplicate && !settings.noRecord) {
+  if (!isDuplicate && settings.record !== false) {
     // The snapshot comes first, so that no line names a version that a crash lost.
     if (skill) {
-      await wrote(project.snapshotsDir, () => new Snapshots(project.snapshotsDir).save(skill));
+      await wrote(
+        project.snapshotsDir,
+        () => new Snapshots(project.snapshotsDir).save(skill, secrets),
+      );
     }
     const history = new RunHistory(record.member, project.historyDir);
     recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";

@@ -1,9 +1,9 @@
 import { equals } from "@std/bytes/equals";
-import type { Workspace } from "../agents/workspace.ts";
+import type { FileChange } from "../evals/transcript.ts";
 import { entriesOf, readBytes } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { isInside, join } from "../support/paths.ts";
-import { type Exhibit, exhibitOf } from "./judgePrompt.ts";
+import { basename, isAt, isInside, join } from "../support/paths.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** A file or folder in a workspace, after the agent has run. */
 export interface Entry {
@@ -44,19 +44,26 @@ export function entriesIn(workspace: Workspace, folder = ""): Entry[] {
   );
 }
 
-/** The files that the agent made, changed or deleted. */
-export function writtenIn(workspace: Workspace): Exhibit[] {
+/** A path that differs from before the agent ran. */
+export interface Change extends Pick<FileChange, "path" | "change"> {
+  /** Nothing if it was deleted. */
+  entry?: Entry;
+}
+
+/** The files that the agent made, changed or deleted. A tool's own folder counts as one. */
+export function changesIn(workspace: Workspace): Change[] {
   const before = new Map(workspace.files.map(({ path, bytes }) => [path, bytes]));
-  const written = entriesIn(workspace).filter((entry) => !entry.isDirectory)
-    .flatMap(({ path, real, size }): Exhibit[] => {
-      const old = before.get(path);
-      if (size > LIMITS.replyBytes && size !== old?.length) {
-        return [{ path, note: `too large to show, ${size} bytes` }];
-      }
-      const bytes = readBytes(real, LIMITS.skillBytes);
-      if (old && equals(old, bytes)) return [];
-      return [exhibitOf(path, bytes)];
-    });
+  const written = entriesIn(workspace).flatMap((entry): Change[] => {
+    const { path, real, size, isDirectory } = entry;
+    if (isDirectory) {
+      const isNew = NOT_ENTERED.includes(basename(path)) && path !== ".git" &&
+        !workspace.files.some((file) => isAt(file.path, path));
+      return isNew ? [{ path: `${path}/`, change: "made", entry }] : [];
+    }
+    const old = before.get(path);
+    if (old?.length === size && equals(old, readBytes(real, LIMITS.skillBytes))) return [];
+    return [{ path, change: old ? "changed" : "made", entry }];
+  });
   const deleted = [...before.keys()].filter((path) => !entryAt(workspace, path));
-  return [...written, ...deleted.map((path) => ({ path, note: "deleted" }))];
+  return [...written, ...deleted.map((path) => ({ path, change: "deleted" as const }))];
 }

@@ -1,0 +1,33 @@
+import { defined } from "../support/values.ts";
+import type { CliName, ProviderName } from "./names.ts";
+
+/** Which agent, or which judge: give one of `provider`, `cli` and `command`. */
+export interface Choice {
+  /** A model over HTTP. It needs `model`. */
+  provider?: ProviderName;
+  model?: string;
+  baseUrl?: string;
+  /** An agent CLI on the PATH. */
+  cli?: CliName;
+  cliArgs?: string[];
+  /** A shell command: the task on stdin, the answer on stdout. */
+  command?: string;
+  /** Whether the command reads the skill from `$SKILLTRACK_SKILL`, though its text does not say so. */
+  commandReadsSkill?: boolean;
+}
+
+export const KINDS = ["provider", "command", "cli"] as const;
+
+export function isChosen(choice: Choice): boolean {
+  return KINDS.some((kind) => choice[kind] !== undefined);
+}
+
+/**
+ * Lays one choice over another. Naming a different agent drops all that was set
+ * for the one below, so that its model and host never apply to the new one.
+ */
+export function overlay(below: Choice, above: Choice): Choice {
+  const replaces = isChosen(below) &&
+    KINDS.some((kind) => above[kind] !== undefined && above[kind] !== below[kind]);
+  return { ...(!replaces && below), ...defined(above) };
+}

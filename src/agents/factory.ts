@@ -1,0 +1,107 @@
+import { InputError } from "../support/errors.ts";
+import type { Secrets } from "../support/secrets.ts";
+import { quoted } from "../support/text.ts";
+import type { Agent } from "./agent.ts";
+import { type Choice, KINDS, overlay } from "./choice.ts";
+import type { AgentFunction, JudgeFunction } from "./functions.ts";
+import type { Model } from "./model.ts";
+import { modelAgent } from "./modelAgent.ts";
+import type { Server } from "./models/http.ts";
+import { httpModel } from "./models/httpModel.ts";
+import { endpointOf, type ProviderEntry } from "./models/providers.ts";
+import { PROVIDER_NAMES } from "./names.ts";
+
+export interface AgentOptions {
+  agent?: Choice | AgentFunction;
+  /** By default the agent's own model or CLI judges, with no skill and no tools. */
+  judge?: Choice | JudgeFunction;
+  /** The model, address and key to use for a provider, where the choice gives none. */
+  providers?: ProviderEntry[];
+  /** The longest answer from a model over HTTP. */
+  maxTokens?: number;
+  /** Lets the agent run shell commands, which are not sandboxed. */
+  allowShell?: boolean;
+  /** False gives an agent CLI the user's own skills, memory, hooks and MCP servers. */
+  isolate?: boolean;
+  /** No call will be made, so no key is needed. */
+  dryRun?: boolean;
+}
+
+/** Builds the agent and the judge of one session. Each kind is loaded only if it is used. */
+export class AgentFactory {
+  readonly #options: AgentOptions;
+  readonly #secrets: Secrets;
+  readonly #servers = new Map<string, Server>();
+
+  constructor(options: AgentOptions, secrets: Secrets) {
+    this.#options = options;
+    this.#secrets = secrets;
+  }
+
+  async agent(): Promise<Agent> {
+    const { agent = {}, maxTokens, allowShell = false, isolate = true } = this.#options;
+    if (typeof agent === "function") return (await import("./functions.ts")).functionAgent(agent);
+    checkChoice(agent, "--", "No agent is chosen");
+    const { command, cli, model, cliArgs = [], commandReadsSkill = false } = agent;
+    if (command !== undefined) {
+      return (await import("./command.ts")).commandAgent(command, commandReadsSkill);
+    }
+    if (!cli) return modelAgent(this.#httpModel(agent, "--", maxTokens));
+    const { cliAgent } = await import("./clis/cliAgent.ts");
+    return cliAgent(cli, { model, extraArgs: cliArgs, allowShell, isolate });
+  }
+
+  async judge(): Promise<Model> {
+    const { agent = {}, judge = {} } = this.#options;
+    if (typeof judge === "function") return (await import("./functions.ts")).functionModel(judge);
+    // The agent's own arguments may grant permissions that a judge has no use for.
+    const canJudge = typeof agent !== "function" && agent.command === undefined;
+    const choice = overlay(canJudge ? { ...agent, cliArgs: undefined } : {}, judge);
+    checkChoice(choice, "--judge-", "This suite needs a judge, and this agent cannot be its own");
+    const { command, cli, model, cliArgs = [] } = choice;
+    if (command !== undefined) return (await import("./command.ts")).commandModel(command);
+    if (!cli) return this.#httpModel(choice, "--judge-");
+    return (await import("./clis/cliAgent.ts")).cliModel(cli, { model, extraArgs: cliArgs });
+  }
+
+  #httpModel(choice: Choice, prefix: string, maxTokens?: number): Model {
+    const provider = choice.provider!;
+    const entry = this.#options.providers?.find(({ name }) => name === provider);
+    const model = choice.model ?? entry?.model;
+    if (!model) {
+      throw new InputError(`No model is chosen for ${provider}. Give ${prefix}model MODEL.`);
+    }
+    const endpoint = endpointOf(provider, choice.baseUrl, entry);
+    this.#secrets.add(endpoint.key);
+    this.#secrets.addUrl(endpoint.url.href);
+    if (!this.#options.dryRun && endpoint.isHosted && !endpoint.key) {
+      throw new InputError(`${provider} needs a key. Set ${endpoint.keyName}.`);
+    }
+    const { origin } = endpoint.url;
+    const server = this.#servers.get(origin) ?? { pausedUntil: 0, hasAnswered: false };
+    this.#servers.set(origin, server);
+    return httpModel({ provider, model, endpoint, server, maxTokens });
+  }
+}
+
+/** `prefix` goes in front of the flags that an error names. */
+function checkChoice(choice: Choice, prefix: string, ifNone: string): void {
+  const kinds = `${prefix}provider NAME with ${prefix}model MODEL, ` +
+    `${prefix}agent claude|codex|gemini|opencode, or ${prefix}command CMD`;
+  const chosen = KINDS.filter((kind) => choice[kind] !== undefined).length;
+  const problem = [
+    chosen > 1 && `Choose only one of ${kinds}.`,
+    choice.baseUrl !== undefined && !choice.provider &&
+    `${prefix}base-url goes with ${prefix}provider. Add that, or drop it.`,
+    choice.cliArgs && !choice.cli &&
+    `${prefix}agent-arg goes with ${prefix}agent. Add that, or drop it.`,
+    choice.command !== undefined && choice.model &&
+    `${prefix}model does not apply to ${prefix}command. Put the model in the command itself.`,
+    chosen === 0 && `${ifNone}. Give ${kinds}, or set one in .agenthood/config.json.`,
+    // The config is agenthood's too, which may know providers that we do not.
+    choice.provider && !PROVIDER_NAMES.includes(choice.provider) &&
+    `The provider ${quoted(choice.provider)} in .agenthood/config.json is unknown. ` +
+      `Use one of: ${PROVIDER_NAMES.join(", ")}.`,
+  ].find(Boolean);
+  if (problem) throw new InputError(problem);
+}

@@ -1,0 +1,36 @@
+import type { Usage } from "../evals/transcript.ts";
+import type { Secrets } from "../support/secrets.ts";
+
+/** Every call goes through this: it is counted, timed out and can be stopped. */
+export interface Meter {
+  readonly signal: AbortSignal;
+  /** Redact an error's text with these before it is shortened. */
+  readonly secrets: Secrets;
+  call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T>;
+}
+
+/** How an agent or a model is named. */
+export interface Identity {
+  /** Identifies it in the history, so it holds no key and no command text. */
+  label: string;
+  /** Names it and its host before the first call. */
+  description: string;
+  provider: string;
+  model?: string;
+}
+
+export interface Prompt {
+  taskId: string;
+  system?: string;
+  user: string;
+}
+
+export interface Reply {
+  text: string;
+  usage: Usage;
+}
+
+/** Makes one call, with no tools and no skill. A judge is a model. */
+export interface Model extends Identity {
+  generate(prompt: Prompt, meter: Meter): Promise<Reply>;
+}

@@ -1,0 +1,42 @@
+import { Session } from "../engine/session.ts";
+import { hidden } from "../reports/inert.ts";
+import { Progress } from "../reports/progress.ts";
+import { Interrupted } from "../support/errors.ts";
+import { IS_WINDOWS } from "../support/paths.ts";
+import type { Invocation } from "./commands/invocation.ts";
+import { optionsOf } from "./options.ts";
+
+const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
+  ? [["SIGINT", 130], ["SIGBREAK", 130]]
+  : [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]];
+
+/**
+ * Lends `use` a session whose events are shown. Children run in process groups
+ * of their own, so a signal is caught here and passed on. `ifInterrupted` tells
+ * the user what to do after one.
+ */
+export async function withSession<T>(
+  { project, config, flags }: Invocation,
+  ifInterrupted: string,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  const interrupt = new AbortController();
+  const listeners = SIGNALS.map(([signal, code]) =>
+    [signal, () => interrupt.abort(new Interrupted(code, ifInterrupted))] as const
+  );
+  for (const [signal, listener] of listeners) Deno.addSignalListener(signal, listener);
+
+  const progress = new Progress(flags.all ?? false);
+  const session = new Session(project, {
+    ...optionsOf(config, flags),
+    secrets: hidden,
+    signal: interrupt.signal,
+    onEvent: (event) => progress.show(event),
+  });
+  try {
+    return await session.settle(use(session));
+  } finally {
+    progress.close();
+    for (const [signal, listener] of listeners) Deno.removeSignalListener(signal, listener);
+  }
+}

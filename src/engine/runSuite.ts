@@ -1,0 +1,102 @@
+import { errorOf, type Run } from "../evals/run.ts";
+import { needsJudge } from "../evals/task.ts";
+import { isJudged } from "../evals/trial.ts";
+import { Runner } from "../runner/runner.ts";
+import type { Journal } from "../store/journal.ts";
+import { git } from "../support/git.ts";
+import { cautionsFor } from "./cautions.ts";
+import { conclude } from "./conclude.ts";
+import { answerCharsOf, runsOtherSide } from "./plan.ts";
+import type { PreparedRun } from "./prepare.ts";
+import type { Result } from "./result.ts";
+import { trialSourceFor } from "./trialSource.ts";
+
+/** Says what is about to run, and gives the runner of its trials. */
+export function startRun({ plan, header, resumed }: PreparedRun, journal: Journal): Runner {
+  const { session, skill, agent, judge } = plan;
+  const { member, version, suiteName, tasks } = header.run;
+  session.emit({
+    type: "run-started",
+    member,
+    version,
+    skillHash: skill.hash,
+    suiteName,
+    taskCount: tasks.length,
+    resumedCount: resumed.length,
+    agent: agent!.description,
+    judge: judge?.description,
+  });
+  for (const caution of cautionsFor(plan)) session.say("note", caution);
+
+  return new Runner({
+    member,
+    agent: agent!,
+    judge,
+    resumed,
+    pool: session.pool,
+    budget: session.budget,
+    keepWorkspaces: session.settings.keepWorkspaces,
+    answerChars: answerCharsOf(plan),
+    onQueued: ({ id: taskId }, purpose) =>
+      session.emit({ type: "trial-queued", member, taskId, purpose }),
+    onFinished(task, entry, purpose) {
+      const { trial } = entry;
+      journal.add(entry);
+      session.emit({ type: "trial-finished", member, taskId: task.id, purpose, trial });
+      if (isJudged(trial) && needsJudge(task) && !trial.transcript!.reportsTools) {
+        session.noteOnce(
+          "The agent reports no tool calls, so the judge cannot tell what it ran. " +
+            "A command can append them to $SKILLTRACK_TRANSCRIPT.",
+        );
+      }
+    },
+  });
+}
+
+async function runTasks({ plan, header }: PreparedRun, runner: Runner): Promise<Run> {
+  const { project, settings } = plan.session;
+  const [tasks, commit] = await Promise.all([
+    runner.tasks(plan.tasks, plan.skill, settings.repeat),
+    project.inGit ? git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"]) : undefined,
+  ]);
+  return { ...header.run, commit, tasks };
+}
+
+/** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
+export async function runShard(prepared: PreparedRun): Promise<Run> {
+  const journal = prepared.plan.session.startJournal(prepared.header, prepared.resumes);
+  const run = await runTasks(prepared, startRun(prepared, journal));
+  if (!run.tasks.some(errorOf)) journal.finish();
+  return run;
+}
+
+/** Runs the suite, reaches a verdict and records the run. */
+export async function runSuite(prepared: PreparedRun): Promise<Result> {
+  const { plan, header, resumes } = prepared;
+  const { session, against } = plan;
+  const journal = session.startJournal(header, resumes);
+  const runner = startRun(prepared, journal);
+
+  const [run, others] = await Promise.all([
+    runTasks(prepared, runner),
+    against && runsOtherSide(plan)
+      ? runner.tasks(plan.tasks, against.skill, session.settings.repeat, {
+        label: against.name,
+        isCheck: false,
+      })
+      : undefined,
+  ]);
+  const result = await conclude({
+    ...plan,
+    run,
+    trials: trialSourceFor(plan, runner),
+    isResumable: true,
+    other: against && {
+      name: against.name,
+      skillHash: against.skill?.hash,
+      tasks: others ?? run.tasks,
+    },
+  });
+  if (!result.record.incomplete && result.recording !== "failed") journal.finish();
+  return result;
+}

@@ -1,0 +1,24 @@
+import type { Runner } from "../runner/runner.ts";
+import type { Skill } from "../skills/skill.ts";
+import { skillOfRun } from "../store/versions.ts";
+import type { RunTrial } from "../verdict/gate/evidence.ts";
+import type { NoEvidence, TrialSource } from "../verdict/gate/gate.ts";
+import type { Plan } from "./plan.ts";
+
+/** The gate's way to run extra trials. */
+export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
+  const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
+  const on = (skill: Skill, label: string): RunTrial => (fingerprint) =>
+    runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true });
+  return {
+    current: on(plan.skill, "extra trial, this version"),
+    async on(reference): Promise<RunTrial | NoEvidence> {
+      if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
+      const other = plan.against?.skill;
+      const skill = other && other.hash === reference.skillHash
+        ? other
+        : await skillOfRun(reference, plan.session.project, plan.member.dir, plan.suitePath);
+      return skill ? on(skill, "extra trial, old version") : "old-version-missing";
+    },
+  };
+}

@@ -1,0 +1,106 @@
+import type { Agent, Request } from "../agents/agent.ts";
+import { CallError, FatalCallError } from "../agents/errors.ts";
+import type { Model } from "../agents/model.ts";
+import { Recorder } from "../agents/recorder.ts";
+import { withWorkspace, type Workspace } from "../agents/workspace.ts";
+import { changesIn } from "../agents/workspaceFiles.ts";
+import type { Task } from "../evals/task.ts";
+import { describeCall, toolCallsIn } from "../evals/transcript.ts";
+import type { Trial } from "../evals/trial.ts";
+import { exhibitChanges } from "../grading/exhibits.ts";
+import { type Grade, grade } from "../grading/grade.ts";
+import type { Skill } from "../skills/skill.ts";
+import { attachedTo } from "../suites/attachments.ts";
+import { reasonOf } from "../support/errors.ts";
+import { LIMITS } from "../support/limits.ts";
+import { cut, excerpt } from "../support/text.ts";
+import type { Budget } from "./budget.ts";
+import { hindranceIn } from "./hindrance.ts";
+
+/** What is the same for every trial of a run. */
+export interface TrialSetup {
+  member: string;
+  agent: Agent;
+  judge?: Model;
+  budget: Budget;
+  /** Whether the workspace of a trial that does not pass is left on disk. */
+  keepWorkspaces?: boolean;
+}
+
+const MOST_DENIALS = 5;
+
+/** Runs a task once, with a version of the skill or none, and grades it. */
+export async function runTrial(
+  task: Task,
+  skill: Skill | undefined,
+  setup: TrialSetup,
+  beforeJudging: () => Promise<void>,
+): Promise<Trial> {
+  const { member, agent, budget, keepWorkspaces } = setup;
+  const { secrets } = budget;
+  const recorder = new Recorder(secrets);
+  const { transcript } = recorder;
+  const attachments = attachedTo(task, skill);
+  let durationMs = 0;
+  let answer: string | undefined;
+
+  async function askJudge(user: string): Promise<string> {
+    await beforeJudging();
+    try {
+      return (await setup.judge!.generate({ taskId: task.id, user }, budget)).text;
+    } catch (error) {
+      if (error instanceof CallError && error !== budget.signal.reason) {
+        error.message = `judge: ${error.message}`;
+      }
+      throw error;
+    }
+  }
+
+  async function attempt(workspace?: Workspace): Promise<Grade> {
+    const request: Request = { taskId: task.id, input: task.input, skill, attachments, workspace };
+    const start = performance.now();
+    const reply = await agent.run(request, recorder, budget).finally(() => {
+      durationMs = Math.round(performance.now() - start);
+      if (workspace) transcript.files = exhibitChanges(changesIn(workspace), task, secrets);
+    });
+    answer = cut(secrets.redact(reply), LIMITS.answerChars);
+    const graded = await grade(task, request, reply, transcript, {
+      askJudge,
+      meter: budget.unmetered,
+    });
+    const hindrance = graded.passed ? undefined : hindranceIn(recorder, skill);
+    if (hindrance !== undefined) throw new CallError(hindrance);
+    return graded;
+  }
+
+  function trialOf(result: Grade | { error: unknown }): Trial {
+    const { usage } = recorder;
+    const denied = toolCallsIn(transcript).filter(({ status }) => status === "denied")
+      .slice(0, MOST_DENIALS).map((call) => excerpt(describeCall(call), 200));
+    const common = {
+      durationMs,
+      tokens: usage.inputTokens + usage.outputTokens,
+      usage,
+      denied: denied.length > 0 ? denied : undefined,
+      transcript,
+    };
+    if (!("error" in result)) return { status: "judged", answer: answer!, ...result, ...common };
+    budget.interrupt.throwIfAborted();
+    if (result.error instanceof FatalCallError) budget.stop(result.error);
+    // Whatever went wrong, a full temporary disk included, it is not a failure.
+    return { status: "error", error: secrets.redact(reasonOf(result.error)), answer, ...common };
+  }
+
+  const failed = (error: unknown): Trial => trialOf({ error });
+  if (budget.signal.aborted) return failed(budget.signal.reason);
+  if (!agent.abilities.workspace && !task.checks.some(({ test }) => test.kind === "command")) {
+    return await attempt().then(trialOf, failed);
+  }
+  const installed = skill && { skill, folder: `${agent.skillHome ?? ".agents/skills"}/${member}` };
+  return await withWorkspace({ installed, attachments }, async (workspace) => {
+    const trial = await attempt(workspace).then(trialOf, failed);
+    if (!keepWorkspaces || (trial.status === "judged" && trial.passed)) return trial;
+    workspace.keep();
+    return { ...trial, workspace: workspace.dir };
+  }).catch(failed);
+}
