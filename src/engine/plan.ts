@@ -3,7 +3,7 @@ import type { Model } from "../agents/model.ts";
 import type { ConvergenceConfig } from "../evals/convergence.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
 import type { Suite, Task } from "../evals/task.ts";
-import { answerCharsFor } from "../runner/runner.ts";
+import { answerCharsFor } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { BaselineFile } from "../store/baselines.ts";

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { LIMITS } from "../support/limits.ts";
 import { cut } from "../support/text.ts";
 import { TranscriptSchema, UsageSchema } from "./transcript.ts";
 
@@ -64,6 +65,17 @@ export const NO_SKILL = "none";
 
 export function isJudged(trial: Trial): trial is JudgedTrial {
   return trial.status === "judged";
+}
+
+/** A run's answers share this much memory, however many there are. */
+const ANSWERS_CHARS = 8_000_000;
+const FEWEST_ANSWER_CHARS = 2_000;
+
+/** How much of each answer a run of so many trials holds in memory. */
+export function answerCharsFor(trials: number): number {
+  // A little over the journal's limit, to leave the note on an answer that was cut to that.
+  const most = LIMITS.answerChars + 100;
+  return Math.max(FEWEST_ANSWER_CHARS, Math.min(most, Math.floor(ANSWERS_CHARS / trials)));
 }
 
 /** A trial as it is held in memory: with no transcript, and at most so much of its answer. */

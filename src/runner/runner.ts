@@ -2,7 +2,6 @@ import type { TaskRun } from "../evals/run.ts";
 import type { Task } from "../evals/task.ts";
 import { abridged, NO_SKILL, type Trial, type TrialEntry } from "../evals/trial.ts";
 import type { Skill } from "../skills/skill.ts";
-import { LIMITS } from "../support/limits.ts";
 import type { Secrets } from "../support/secrets.ts";
 import type { Pool } from "./pool.ts";
 import { runTrial, type TrialSetup } from "./runTrial.ts";
@@ -23,17 +22,6 @@ export interface RunnerOptions extends TrialSetup {
   onQueued(task: Task, purpose?: Purpose): void;
   /** Hears of each trial in full, with its transcript. */
   onFinished(task: Task, entry: TrialEntry, purpose?: Purpose): void;
-}
-
-/** A run's answers share this much memory, however many there are. */
-const ANSWERS_CHARS = 8_000_000;
-const FEWEST_ANSWER_CHARS = 2_000;
-
-/** How much of each answer a run of so many trials holds in memory. */
-export function answerCharsFor(trials: number): number {
-  // A little over the journal's limit, to leave the note on an answer that was cut to that.
-  const most = LIMITS.answerChars + 100;
-  return Math.max(FEWEST_ANSWER_CHARS, Math.min(most, Math.floor(ANSWERS_CHARS / trials)));
 }
 
 const keyOf = ({ skill, task, number }: Omit<TrialEntry, "trial">): string =>

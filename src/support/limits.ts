@@ -12,7 +12,7 @@ export const LIMITS = {
   historyLineBytes: 32 * MIB,
   patternMs: 1_000,
   /** What a journal keeps of one answer. All of it is graded. */
-  answerChars: 256_000,
+  answerChars: 1_000_000,
   toolCalls: 5_000,
   /** What the judge is shown of the agent's files and of the attachments. */
   judgedFileChars: 20_000,

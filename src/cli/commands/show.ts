@@ -1,7 +1,7 @@
 import type { EvalRunRecord } from "../../evals/record.ts";
 import { recordOf } from "../../evals/run.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
-import { abridged } from "../../evals/trial.ts";
+import { abridged, answerCharsFor } from "../../evals/trial.ts";
 import { paragraphs } from "../../reports/layout.ts";
 import { printJson, stderr, stdout } from "../../reports/screen.ts";
 import { outcomeLines, showLines } from "../../reports/show.ts";
@@ -10,6 +10,7 @@ import { Journals, runIn } from "../../store/journal.ts";
 import type { Project } from "../../store/project.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
+import { sum } from "../../support/numbers.ts";
 import { listed, quoted } from "../../support/text.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
 import { findRun, requireTimeline } from "../timelines.ts";
@@ -33,9 +34,14 @@ export default async function show(
     );
   }
   const fingerprints = new Set(wanted?.map(({ fingerprint }) => fingerprint));
+  const answerChars = answerCharsFor(sum(wanted?.map(({ trials }) => trials || 1) ?? []));
   const journal = journals.read(
     record.runId ?? "",
-    (entry) => !entry.extra && fingerprints.has(entry.task) ? entry : undefined,
+    ({ trial, ...place }) =>
+      place.extra || !fingerprints.has(place.task) ? undefined : {
+        ...place,
+        trial: { ...abridged(trial, answerChars), transcript: trial.transcript },
+      },
   );
   const tasks = journal
     ? runIn(journal).tasks.filter(({ fingerprint }) => fingerprints.has(fingerprint))
