@@ -26,7 +26,7 @@ export const isolation: Scenarios = (cli, test) => {
   test("sees the personal set-up with --no-isolate", async () => {
     await using rig = new Rig(cli);
     const leaked = plantCanaries(rig);
-    (await rig.eval("--no-isolate", "--against", "none")).exits(0);
+    (await rig.eval("--no-isolate", "--allow-shell", "--against", "none")).exits(0);
     assertEquals(leaked().sort(), cli.leaks.toSorted());
   });
 
@@ -47,14 +47,15 @@ export const isolation: Scenarios = (cli, test) => {
       await using rig = new Rig(cli, Object.values(cli.storedLogins)[0], "stale-secret");
       // A real refresh needs the maker's service, so a script does it where the CLI would.
       // The other trial ends later, and must not put the stale login back.
-      const done = rig.project.path("refreshed");
+      const [first, done] = ["first", "done"].map((name) => rig.project.path(name));
       rig.wrap(`
         file="${cli.loginFile}"
         real "$@" || exit
-        if [ "$SKILLTRACK_TASK_ID" = t1 ]; then
-          until [ -e ${done} ]; do sleep 0.1; done; sleep 1
-        elif [ ! -e ${done} ]; then
-          fresh=$(sed s/stale-secret/fresh-secret/ "$file") && ${refresh} && touch ${done}
+        if mkdir ${first} 2>/dev/null; then
+          fresh=$(sed s/stale-secret/fresh-secret/ "$file") && ${refresh}
+          touch ${done}
+        else
+          until [ -e ${done} ]; do sleep 0.1; done; sleep 0.5
         fi`);
       rig.tasks("One.", "Two.");
       (await rig.eval()).exits(0);
