@@ -32,6 +32,8 @@ export interface ModelRequest {
 export interface Protocol {
   /** Whether a path asks for a reply. Any other gets a 404. */
   serves(path: string): boolean;
+  /** Answers what else a CLI asks of its maker, such as a new token. */
+  other?(path: string, body: string): Response | undefined;
   read(body: string): Pick<ModelRequest, "tools" | "results">;
   /** Reports USAGE. */
   reply(content: { text: string } | ToolCall & { id: string }, request: ModelRequest): Response;
@@ -75,7 +77,7 @@ export class ScriptedModel {
     const path = new URL(incoming.url).pathname;
     const body = await incoming.text();
     if (incoming.method !== "POST" || !protocol.serves(path)) {
-      return new Response(null, { status: 404 });
+      return protocol.other?.(path, body) ?? new Response(null, { status: 404 });
     }
     const request = { path, headers: new Headers(incoming.headers), body, ...protocol.read(body) };
     const id = `call_${this.requests.push(request)}`;

@@ -13,8 +13,12 @@ export interface CliOptions {
 /** One run of a CLI. A judge is always isolated, and has no tools. */
 export interface CliCall extends CliOptions {
   role: "agent" | "judge";
+  /** The path of the CLI. */
+  program: string;
   prompt: string;
   workspace: string;
+  /** The skill's scripts, by their paths in the workspace. */
+  scripts: string[];
   /** An empty folder outside the workspace, removed afterwards. */
   scratch: string;
 }
@@ -41,6 +45,8 @@ export interface Reader {
   event(event: unknown): void;
   /** A line of stderr. */
   log?(line: string): void;
+  /** Called when the CLI has ended, however it ended. */
+  close?(): void;
   /** Has neither an answer nor an error if the output could not be read. */
   end(exited: Exited): Ending;
 }
@@ -51,7 +57,7 @@ export interface Cli {
   /** The arguments by which a user sets permissions, in place of ours. */
   permissionFlags: string[];
   launch(call: CliCall): Launch | Promise<Launch>;
-  reader(recorder: Recorder): Reader;
+  reader(recorder: Recorder, call: CliCall): Reader;
 }
 
 export const JUDGE_SYSTEM_PROMPT = "You grade the work of an AI agent. Reply with JSON alone.";

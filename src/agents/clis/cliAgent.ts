@@ -1,4 +1,4 @@
-import { SKILL_FILE } from "../../skills/skill.ts";
+import { scriptsOf, SKILL_FILE } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { hashOf } from "../../support/hash.ts";
 import { IS_WINDOWS, join, resolve } from "../../support/paths.ts";
@@ -40,7 +40,10 @@ export async function cliAgent(name: CliName, options: CliOptions): Promise<Agen
     skillHome: cli.skillHome,
     run(request, recorder, meter) {
       const [prompt, workspace] = [promptFor(request), request.workspace!.dir];
-      return runCli(name, file, { ...options, role: "agent", prompt, workspace }, recorder, meter);
+      const scripts = (request.skill ? scriptsOf(request.skill) : [])
+        .map((path) => `${request.workspace!.skillFolder}/${path}`);
+      const call = { ...options, role: "agent" as const, prompt, workspace, scripts };
+      return runCli(name, file, call, recorder, meter);
     },
   };
 }
@@ -57,7 +60,7 @@ export async function cliModel(
     generate: ({ user: prompt }, meter) =>
       withWorkspace({}, async ({ dir: workspace }) => {
         const recorder = new Recorder(meter.secrets);
-        const call = { ...options, role: "judge" as const, prompt, workspace };
+        const call = { ...options, role: "judge" as const, prompt, workspace, scripts: [] };
         return { text: await runCli(name, file, call, recorder, meter), usage: recorder.usage };
       }),
   };
@@ -79,14 +82,15 @@ async function identityOf(name: CliName, options: CliOptions): Promise<Identity>
 function runCli(
   name: CliName,
   file: string,
-  call: Omit<CliCall, "scratch">,
+  wanted: Omit<CliCall, "program" | "scratch">,
   recorder: Recorder,
   meter: Meter,
 ): Promise<string> {
   const cli = CLIS[name];
   return withTempDir(async (scratch) => {
-    const { args, stdin, env, finish } = await cli.launch({ ...call, scratch });
-    const reader = cli.reader(recorder);
+    const call = { ...wanted, program: file, scratch };
+    const { args, stdin, env, finish } = await cli.launch(call);
+    const reader = cli.reader(recorder, call);
     let unread = "";
     const exited = await callProgram({ file, args }, {
       stdin,
@@ -102,7 +106,7 @@ function runCli(
         recorder.log(line);
         reader.log?.(line);
       },
-    }, meter).finally(finish);
+    }, meter).finally(finish).finally(reader.close);
 
     // A CLI can report an error and still exit 0, so its output comes first.
     const { answer, error, isCutOff } = reader.end(exited);
