@@ -21,6 +21,16 @@ declare module "@std/cli/parse-args" {
   }
   export function parseArgs(args: string[], options?: ParseOptions): Args;
 }
+declare module "@std/collections/deep-merge" {
+  export function deepMerge(
+    record: Record<string, unknown>,
+    other: Record<string, unknown>,
+    options?: { arrays?: "replace" | "merge" },
+  ): Record<string, unknown>;
+}
+declare module "@std/collections/pick" {
+  export function pick<T extends object, K extends keyof T>(obj: T, keys: readonly K[]): Pick<T, K>;
+}
 declare module "@std/fmt/colors" {
   export function bold(text: string): string;
   export function dim(text: string): string;

@@ -19,7 +19,7 @@ export interface CliCall extends CliOptions {
   workspace: string;
   /** The skill's scripts, by their paths in the workspace. */
   scripts: string[];
-  /** An empty folder outside the workspace, removed afterwards. */
+  /** A folder outside the workspace, removed afterwards. Its `tmp` is the CLI's TMPDIR. */
   scratch: string;
 }
 
@@ -43,12 +43,15 @@ export interface Ending {
 export interface Reader {
   /** A JSON value on stdout. */
   event(event: unknown): void;
-  /** A line of stderr. */
+  /** A line of stderr, redacted. */
   log?(line: string): void;
   /** Called when the CLI has ended, however it ended. */
   close?(): void;
-  /** Has neither an answer nor an error if the output could not be read. */
-  end(exited: Exited): Ending;
+  /**
+   * Has neither an answer nor an error if the output could not be read.
+   * `query` runs the CLI again in the same set-up, for what its output left out.
+   */
+  end(exited: Exited, query: (args: string[]) => Promise<Exited>): Ending | Promise<Ending>;
 }
 
 /** All that sets one agent CLI apart. */

@@ -1,12 +1,13 @@
 import { scriptsOf, SKILL_FILE } from "../../skills/skill.ts";
-import { InputError } from "../../support/errors.ts";
+import { InputError, reasonOf } from "../../support/errors.ts";
 import { hashOf } from "../../support/hash.ts";
-import { IS_WINDOWS, join, resolve } from "../../support/paths.ts";
+import { dirname, IS_WINDOWS, join, resolve } from "../../support/paths.ts";
+import { type Exited, runProcess } from "../../support/process.ts";
 import { withTempDir } from "../../support/tempDir.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
 import type { Agent, Request } from "../agent.ts";
-import { CallError, cutOff, FatalCallError } from "../errors.ts";
+import { CallError, cutOff } from "../errors.ts";
 import type { Identity, Meter, Model } from "../model.ts";
 import type { CliName } from "../names.ts";
 import { callProgram, exitError } from "../program.ts";
@@ -15,6 +16,7 @@ import { withWorkspace } from "../workspace.ts";
 import { CLAUDE } from "./claude.ts";
 import { type Cli, type CliCall, type CliOptions, givesFlag } from "./cli.ts";
 import { CODEX } from "./codex.ts";
+import { failureOf } from "./failure.ts";
 import { GEMINI } from "./gemini.ts";
 import { OPENCODE } from "./opencode.ts";
 
@@ -25,9 +27,8 @@ const CLIS: Record<CliName, Cli> = {
   opencode: OPENCODE,
 };
 
-/** Errors that the next task would meet too. The CLIs give no common code. */
-const LASTING =
-  /invalid.{0,3}api.key|api.key not valid|not logged in|\/login|unauthori[sz]ed|authenticat|auth(error| method)|credit balance|usage limit|model.?not.?found/i;
+/** A query makes no call to a model, so it needs little time. */
+const QUERY_MS = 60_000;
 
 /** An agent CLI, run inside the trial's workspace. */
 export async function cliAgent(name: CliName, options: CliOptions): Promise<Agent> {
@@ -89,39 +90,56 @@ function runCli(
   const cli = CLIS[name];
   return withTempDir(async (scratch) => {
     const call = { ...wanted, program: file, scratch };
-    const { args, stdin, env, finish } = await cli.launch(call);
+    const temp = join(scratch, "tmp");
+    Deno.mkdirSync(temp);
+    const launch = await cli.launch(call);
     const reader = cli.reader(recorder, call);
-    let unread = "";
-    const exited = await callProgram({ file, args }, {
-      stdin,
+    const place = {
       cwd: call.workspace,
-      // opencode trusts PWD over its real working folder.
-      env: { PWD: call.workspace, ...env },
+      env: {
+        // opencode trusts PWD over its real working folder.
+        PWD: call.workspace,
+        // A repository above the workspace is not the agent's to see or change.
+        GIT_CEILING_DIRECTORIES: dirname(call.workspace),
+        TMPDIR: temp,
+        TMP: temp,
+        TEMP: temp,
+        ...launch.env,
+      },
+    };
+    const query = (args: string[]): Promise<Exited> =>
+      runProcess({ file, args }, {
+        ...place,
+        stdin: "",
+        signal: AbortSignal.any([meter.signal, AbortSignal.timeout(QUERY_MS)]),
+      }).catch((error) => {
+        meter.signal.throwIfAborted();
+        throw new CallError(`${name} ${args[0]}: ${reasonOf(error)}`);
+      });
+
+    let unread = "";
+    const exited = await callProgram({ file, args: launch.args }, {
+      ...place,
+      stdin: launch.stdin,
       onStdoutLine(line) {
         const event = tryJson(line);
         if (event !== undefined) reader.event(event);
-        else unread ||= line;
+        else unread ||= meter.secrets.redact(line);
       },
       onStderrLine(line) {
         recorder.log(line);
-        reader.log?.(line);
+        reader.log?.(meter.secrets.redact(line));
       },
-    }, meter).finally(finish).finally(reader.close);
+    }, meter).finally(launch.finish).finally(reader.close);
 
     // A CLI can report an error and still exit 0, so its output comes first.
-    const { answer, error, isCutOff } = reader.end(exited);
+    const { answer, error, isCutOff } = await reader.end(exited, query);
     if (isCutOff) throw cutOff();
-    if (error === undefined && exited.code === 0) {
-      if (answer !== undefined) return answer;
-      const said = excerpt(meter.secrets.redact(unread), 200) || "nothing";
-      throw new CallError(`${name} printed no result that could be read: ${said}`);
-    }
-    const message = error === undefined
-      ? exitError(name, exited).message
-      : `${name}: ${excerpt(meter.secrets.redact(error), 300)}`;
-    throw LASTING.test(message)
-      ? new FatalCallError(`${message}. Check its login, credit and model.`)
-      : new CallError(message);
+    if (error !== undefined) throw failureOf(name, `${name}: ${meter.secrets.redact(error)}`);
+    if (exited.code !== 0) throw failureOf(name, exitError(name, exited).message, exited.stderr);
+    if (answer !== undefined) return answer;
+    const said = excerpt(unread, 200) || "nothing";
+    throw new CallError(`${name} printed no result that could be read: ${said}`);
   });
 }
 

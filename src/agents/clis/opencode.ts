@@ -1,88 +1,68 @@
-import * as v from "valibot";
-import { Tokens } from "../models/usage.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type Cli, type Ending, type Reader } from "./cli.ts";
+import { IS_WINDOWS, join } from "../../support/paths.ts";
+import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
+import { inlineConfig, isolatedEnv, mergeSettings } from "./opencodeHome.ts";
+import { DENIED, opencodeReader } from "./opencodeReader.ts";
+import type { Settings } from "./settings.ts";
 
-const Said = v.object({ type: v.literal("text"), part: v.object({ text: v.string() }) });
-const Call = v.object({
-  type: v.literal("tool_use"),
-  part: v.object({
-    tool: v.string(),
-    state: v.object({
-      input: v.optional(v.unknown()),
-      output: v.optional(v.string()),
-      error: v.optional(v.string()),
-    }),
-  }),
-});
-const Step = v.object({
-  type: v.literal("step_finish"),
-  part: v.object({
-    reason: v.optional(v.string()),
-    cost: v.optional(v.number()),
-    tokens: v.optional(
-      v.object({
-        input: Tokens,
-        output: Tokens,
-        reasoning: Tokens,
-        cache: v.optional(v.object({ read: Tokens, write: Tokens }), {}),
-      }),
-      {},
-    ),
-  }),
-});
-const Failure = v.object({ type: v.literal("error"), error: v.optional(v.unknown()) });
+const SKILL_HOME = ".agents/skills";
+const PERMISSION_FLAGS = ["--auto", "--yolo", "--dangerously-skip-permissions"];
 
-function reader(recorder: Recorder): Reader {
-  let ending: Ending = {};
-  let error: string | undefined;
-  return {
-    event(event) {
-      const text = as(Said, event)?.part.text;
-      if (text !== undefined) {
-        recorder.say(text);
-        // Its last line can be lost as it exits, so text alone shows that it finished.
-        ending = { answer: ending.answer ? `${ending.answer}\n${text}` : text };
-      }
-      const call = as(Call, event)?.part;
-      if (call) {
-        const { input, output, error } = call.state;
-        recorder.call(call.tool, input, {
-          output: error ?? output,
-          status: error ? "error" : "ok",
-        });
-      }
-      const step = as(Step, event)?.part;
-      if (step) {
-        const { input, output, reasoning, cache } = step.tokens;
-        recorder.spend({
-          inputTokens: input + cache.read + cache.write,
-          cachedTokens: cache.read,
-          outputTokens: output + reasoning,
-          costUsd: step.cost,
-        });
-        // What it says before a tool call is narration, not the answer.
-        ending = step.reason === "tool-calls"
-          ? {}
-          : { answer: ending.answer ?? "", isCutOff: step.reason === "length" };
-      }
-      const failure = as(Failure, event);
-      if (failure) error ??= JSON.stringify(failure.error ?? "an error");
-    },
-    end: () => error === undefined ? ending : { error },
-  };
+const JUDGE: Settings = {
+  default_agent: "judge",
+  agent: { judge: { mode: "primary", prompt: JUDGE_SYSTEM_PROMPT, permission: { "*": "deny" } } },
+};
+
+/**
+ * Denies the shell but leaves it on offer, so that the transcript shows which command was wanted.
+ * opencode withdraws a tool whose last rule denies everything, hence the second rule. Its rules
+ * miss a bare redirection, and yield to an agent's own, so the shell itself refuses too.
+ */
+function withoutShell(scratch: string): Settings {
+  if (IS_WINDOWS) return { permission: { bash: "deny", external_directory: "deny" } };
+  const shell = join(scratch, "bash");
+  const refusal = `#!/bin/sh\necho "${DENIED} from running commands."\nexit 126\n`;
+  Deno.writeTextFileSync(shell, refusal, { mode: 0o755 });
+  return { shell, permission: { bash: { "*": "deny", "**": "deny" }, external_directory: "deny" } };
 }
 
-export const OPENCODE: Cli = {
-  skillHome: ".agents/skills",
-  permissionFlags: [],
-  reader,
-  launch: (call) => ({
+function permissions(call: CliCall): Settings {
+  if (call.role === "judge") return JUDGE;
+  if (givesFlag(call, PERMISSION_FLAGS)) return {};
+  return call.allowShell
+    ? { permission: { bash: "allow", external_directory: "allow" } }
+    : withoutShell(call.scratch);
+}
+
+function launch(call: CliCall): Launch {
+  const config = mergeSettings(
+    call.isolate ? { skills: { paths: [join(call.workspace, SKILL_HOME)] } } : inlineConfig(),
+    // Otherwise a question that nobody can answer ends the run.
+    { experimental: { continue_loop_on_deny: true }, snapshot: false },
+    permissions(call),
+  );
+  return {
     args: [
+      // Without a title, it asks the model for one and does not count that call.
       ...["run", "--format", "json", "--title", "trial"],
+      ...givesFlag(call, ["--log-level"]) ? [] : ["--log-level", "ERROR"],
+      "--print-logs",
       ...call.model ? ["--model", call.model] : [],
       ...call.extraArgs,
     ],
     stdin: call.prompt,
-  }),
+    env: {
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+      OPENCODE_PERMISSION: undefined,
+      // A task's attachments may hold a config or a plugin, and either can run commands.
+      ...call.isolate || !call.allowShell ? { OPENCODE_DISABLE_PROJECT_CONFIG: "1" } : {},
+      ...call.isolate ? isolatedEnv(call.scratch) : {},
+    },
+  };
+}
+
+export const OPENCODE: Cli = {
+  skillHome: SKILL_HOME,
+  permissionFlags: PERMISSION_FLAGS,
+  launch,
+  reader: opencodeReader,
 };

@@ -45,7 +45,7 @@ export const fixture: Fixture = {
     "an apiKeyHelper": (user, secret) => user.merge(SETTINGS, { apiKeyHelper: `echo ${secret}` }),
     "a Console key": (user, primaryApiKey) => user.merge(".claude.json", { primaryApiKey }),
   },
-  loginFile: "${CLAUDE_CONFIG_DIR:-$HOME/.claude}/.credentials.json",
+  loginFile: "${CLAUDE_SECURESTORAGE_CONFIG_DIR:-$HOME/.claude}/.credentials.json",
   plant(user, { skill, memory, hook, mcpServer, parent }) {
     user.write(".claude/skills/demo/SKILL.md", skill);
     user.write(".claude/CLAUDE.md", memory);
@@ -54,6 +54,7 @@ export const fixture: Fixture = {
     });
     user.merge(".claude.json", { mcpServers: { canary: { command: mcpServer } } });
     user.write(`${parent.dir}/CLAUDE.md`, parent.memory);
+    user.write(`${parent.dir}/AGENTS.md`, parent.memory);
     user.write(`${parent.dir}/.claude/skills/above/SKILL.md`, parent.skill);
   },
   leaks: ["skill", "memory", "hook", "mcp", "parent"],
