@@ -6,7 +6,7 @@ import { describeFlag } from "../src/cli/help.ts";
 
 const INTRO = `# Command reference
 
-<!-- Written by \`deno task generate\`. Edit src/flags.ts or src/cli/commands.ts instead. -->
+<!-- Written by \`deno task generate\`. Edit src/cli/flags.ts or src/cli/commands.ts instead. -->
 
 \`<member>\` is the path of a skill's folder or its SKILL.md, or a name in
 \`skills/\`, \`.agents/skills/\` or \`.claude/skills/\`. \`RUN\` is an iteration number,

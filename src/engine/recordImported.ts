@@ -24,7 +24,7 @@ export async function recordImported(
   const dir = lookUpSkill(project.root, target)?.dir;
   const run = await runOf(files, {
     member: memberName(project, target),
-    version: dir ? await readVersion(dir) : NO_VERSION,
+    version: dir ? readVersion(dir) : NO_VERSION,
   }, naming);
   const skipped = sum(files.map((file) => file.skipped ?? 0));
   if (skipped > 0) {

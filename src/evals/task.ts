@@ -26,7 +26,7 @@ export interface Search {
 /** The part of an answer that is searched, named as in a commit message. */
 export type Scope = "subject" | "body";
 
-/** What a check tests. Changing these shapes changes every task's fingerprint. */
+/** What a check tests. */
 export type Test =
   | { kind: "prose"; text: string; threshold: number }
   | { kind: "exact"; text: string }

@@ -93,6 +93,6 @@ function ignoreRules(dir: string): (found: Found) => Promise<boolean> {
 }
 
 /** The version in a skill's frontmatter, without reading the rest of it. */
-export async function readVersion(dir: string): Promise<string> {
-  return await versionIn(readSkillText(dir)) ?? NO_VERSION;
+export function readVersion(dir: string): string {
+  return versionIn(readSkillText(dir)) ?? NO_VERSION;
 }

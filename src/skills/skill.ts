@@ -30,7 +30,7 @@ export async function skillOf(files: TreeFile[]): Promise<Skill> {
   const entries = sorted
     .map(async ({ path, bytes }) => [path.normalize(), await hashOfContent(bytes)]);
   return {
-    version: await versionIn(text) ?? NO_VERSION,
+    version: versionIn(text) ?? NO_VERSION,
     body: bodyIn(text),
     files: sorted,
     hash: await hashOf(await Promise.all(entries)),

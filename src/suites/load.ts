@@ -1,8 +1,7 @@
-import type { Suite, Task, TaskSpec } from "../evals/task.ts";
+import type { Suite, TaskSpec } from "../evals/task.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { at, InputError } from "../support/errors.ts";
 import { isFile, statOf } from "../support/files.ts";
-import { hashOf, hashOfContent } from "../support/hash.ts";
 import { readJson } from "../support/json.ts";
 import { basename, displayPath, isInside, join, resolve } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
@@ -10,6 +9,7 @@ import { isObject, uniqueNames } from "../support/values.ts";
 import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
 import { readEvalsJson } from "./evalsJson.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 
 /** Where a member's suite is looked for, in order. */
 export function defaultSuitePaths(root: string, { dir, name }: SkillLocation): string[] {
@@ -74,13 +74,4 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
     })
   );
   return { ...suite, tasks };
-}
-
-/** Covers the input and all that grades it, but not ids, tags, labels or weights. */
-async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
-  const files = await Promise.all(
-    task.attachments.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)]),
-  );
-  const checks = task.checks.map(({ test, negated }) => [test, negated]);
-  return hashOf([task.input, task.reference, files, task.skillPaths, checks, task.metrics]);
 }

@@ -20,13 +20,18 @@ export function listed(items: readonly (string | number)[], most = 10): string {
   return items.slice(0, most).join(", ") + more;
 }
 
+const CUT_NOTE = /\n\[cut: (\d+) characters are not shown\]\n/;
+
 /** The start and the end of a text that is over `length`, and between them what is missing. */
 export function cut(text: string, length: number): string {
   if (text.length <= length) return text;
   const half = length >> 1;
+  // A text may be cut for the journal, and again for memory.
+  const [note = "", before = 0] = CUT_NOTE.exec(text.slice(half, text.length - half)) ?? [];
+  const missing = text.length - 2 * half - note.length + Number(before);
   const [start, end] = [text.slice(0, half), text.slice(text.length - half)];
   // A copy, since a slice would keep the whole text in memory.
   return structuredClone(
-    `${start}\n[cut: ${text.length - 2 * half} characters are not shown]\n${end}`.toWellFormed(),
+    `${start}\n[cut: ${missing} characters are not shown]\n${end}`.toWellFormed(),
   );
 }

@@ -1,5 +1,5 @@
 // Times every command and the library, beside a floor and a peer.
-// Usage: deno task bench [--peer PATH-OF-agent-skills-eval] [run|schedule|scale|history|commands]...
+// Usage: deno task bench [--peer PATH-OF-agent-skills-eval] [run|schedule|scale|answers|history|commands]...
 import { delay } from "@std/async/delay";
 import { parseArgs } from "@std/cli/parse-args";
 import {
@@ -147,6 +147,18 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
       );
     }
     report("Large suites, on an instant model", rows);
+  },
+
+  async answers() {
+    const rows = [];
+    for (const tasks of [12, 120]) {
+      using project = new Project(tasks);
+      project.write("answer", "A long answer, line after line.\n".repeat(5e6 / 32));
+      const prepare = () => project.files(".agenthood").forEach((path) => project.remove(path));
+      const run = cli(`${tasks} answers`, "eval", "demo", "--command", "cat answer", "--json");
+      rows.push(...await measure(project, [{ ...run, prepare }], 3));
+    }
+    report("Answers of 5 MB each, with `--json`", rows);
   },
 
   async history() {

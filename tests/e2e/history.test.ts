@@ -169,3 +169,26 @@ Deno.test("diff does not call the tasks that --only left out removed", async () 
   }
   (await project.run("diff", "demo")).exits(0).says("on only 1 task", "none flipped");
 });
+
+Deno.test("a whole project of 0.1.0 opens: accepts, answers, old versions and the baseline", async () => {
+  using project = new Project(0);
+  (await project.shell(`cp -R ${repoPath("tests/fixtures/format-1-full")}/. .`)).exits(0);
+  const stored = project.read(HISTORY);
+  const run = () => project.eval("--allow-commands", "--json");
+  (await project.run("show", "demo", "1")).exits(0).says("│ [a] [b] [c] [d]", "it is");
+  (await project.run("diff", "demo", "1", "2")).exits(0).says("-[a] [b] [c] [d]");
+
+  const same = (await run()).exits(0).json;
+  assertEquals(
+    [same.gate.verdict, same.gate.extraTrials, same.comparison.overall, same.iteration],
+    ["pass", 0, "pass", 4],
+  );
+  const [before, now] = project.history().slice(-2);
+  assertEquals([now.skillHash, now.tasks], [before.skillHash, before.tasks]);
+
+  project.write(HISTORY, stored);
+  project.skill(["a", "b"]);
+  const { gate } = (await run()).exits(1).json;
+  assertEquals([gate.basis, gate.broken, gate.evidence[0].old.passes > 0], ["edit", ["c"], true]);
+  assert(project.read(HISTORY).startsWith(stored));
+});

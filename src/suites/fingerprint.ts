@@ -1,0 +1,44 @@
+import type { Search, Task, Test } from "../evals/task.ts";
+import { hashOf, hashOfContent } from "../support/hash.ts";
+
+// Histories know a task by its fingerprint, so the form that is hashed is frozen:
+// its keys, their order, and that an absent value is left out. Internal types may
+// change freely. Something new that grades a task is added only where it is used.
+
+/** Covers the input and all that grades it, but not ids, tags, labels or weights. */
+export async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
+  const files = await Promise.all(
+    task.attachments.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)]),
+  );
+  const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
+  return hashOf([task.input, task.reference, files, task.skillPaths, checks, task.metrics]);
+}
+
+function frozenTest(test: Test): unknown {
+  switch (test.kind) {
+    case "prose":
+      return { kind: "prose", text: test.text, threshold: test.threshold };
+    case "exact":
+      return { kind: "exact", text: test.text };
+    case "json":
+      return { kind: "json" };
+    case "answer":
+      return { kind: "answer", search: frozenSearch(test.search), scope: test.scope };
+    case "file": {
+      const { paths, entry, search, count } = test;
+      return { kind: "file", paths, entry, search: search && frozenSearch(search), count };
+    }
+    case "command":
+      return { kind: "command", command: test.command };
+  }
+}
+
+function frozenSearch({ patterns, any }: Search): unknown {
+  return {
+    patterns: patterns.map(({ literal, regex }) => ({
+      literal,
+      regex: regex && { source: regex.source, flags: regex.flags },
+    })),
+    any: any || undefined,
+  };
+}
