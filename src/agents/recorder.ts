@@ -7,7 +7,7 @@ import {
 } from "../evals/transcript.ts";
 import { LIMITS } from "../support/limits.ts";
 import type { Secrets } from "../support/secrets.ts";
-import { cut } from "../support/text.ts";
+import { copyOf, cut } from "../support/text.ts";
 import { isObject } from "../support/values.ts";
 import { CallError } from "./errors.ts";
 
@@ -98,7 +98,7 @@ export class Recorder {
     // The cause of a failure is usually at the end.
     transcript.stderr = all.length <= TEXT_CHARS.roomy
       ? all
-      : structuredClone(`[cut]\n${all.slice(-TEXT_CHARS.roomy / 2)}`);
+      : copyOf(`[cut]\n${all.slice(-TEXT_CHARS.roomy / 2)}`);
   }
 
   #apply(call: ToolCall, { output, status }: ToolResult): void {

@@ -19,15 +19,18 @@ export class TooLong extends Error {
 
 /** Reads a reply to its end, or until it passes the limit. */
 export async function readReply(stream: Chunks): Promise<string> {
-  const decoder = new TextDecoder();
-  let text = "";
-  let size = 0;
+  // Decoded once, and freed at once: text built from pieces leaves several times its size as garbage.
+  const buffer = new ArrayBuffer(0, { maxByteLength: LIMITS.replyBytes });
+  const bytes = new Uint8Array(buffer);
   for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > LIMITS.replyBytes) throw new TooLong();
-    text += decoder.decode(chunk, { stream: true });
+    const size = buffer.byteLength;
+    if (size + chunk.length > LIMITS.replyBytes) throw new TooLong();
+    buffer.resize(size + chunk.length);
+    bytes.set(chunk, size);
   }
-  return text + decoder.decode();
+  const text = new TextDecoder().decode(bytes);
+  buffer.resize(0);
+  return text;
 }
 
 /** Hands over each line without its end, and keeps none. */

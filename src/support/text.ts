@@ -30,8 +30,10 @@ export function cut(text: string, length: number): string {
   const [note = "", before = 0] = CUT_NOTE.exec(text.slice(half, text.length - half)) ?? [];
   const missing = text.length - 2 * half - note.length + Number(before);
   const [start, end] = [text.slice(0, half), text.slice(text.length - half)];
-  // A copy, since a slice would keep the whole text in memory.
-  return structuredClone(
-    `${start}\n[cut: ${missing} characters are not shown]\n${end}`.toWellFormed(),
-  );
+  return copyOf(`${start}\n[cut: ${missing} characters are not shown]\n${end}`.toWellFormed());
+}
+
+/** A slice keeps the whole of its text in memory. This does not. */
+export function copyOf(text: string): string {
+  return JSON.parse(JSON.stringify(text));
 }
