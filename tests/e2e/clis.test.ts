@@ -1,5 +1,5 @@
-// The agent CLIs here are fakes that print what each one's documentation describes.
-import { assert, assertEquals } from "@std/assert";
+// The agent CLIs here are fakes, which keeps this quick. tests/agents drives the real ones.
+import { assert, assertEquals, assertMatch } from "@std/assert";
 import { Project, SUITE } from "../support/project.ts";
 import { verdict } from "../support/server.ts";
 
@@ -7,23 +7,21 @@ const lines = (...events: unknown[]) => events.map((event) => JSON.stringify(eve
 
 const FAKES = {
   claude: {
-    args: "-p --output-format json --model m --permission-mode acceptEdits --mine",
     home: ".claude",
     answer: (result: string) =>
-      lines([{ type: "system" }, {
+      lines({ type: "system" }, {
         type: "result",
         subtype: "success",
         is_error: false,
         result,
         usage: { input_tokens: 1, cache_read_input_tokens: 4, output_tokens: 7 },
-      }]),
+      }),
     errors: [
       lines({ type: "result", subtype: "success", is_error: true, result: "API Error: boom" }),
       lines({ type: "result", subtype: "error_max_turns", errors: ["boom"] }),
     ],
   },
   codex: {
-    args: "exec --json --skip-git-repo-check --model m --sandbox workspace-write --mine -",
     home: ".agents",
     answer: (text: string) =>
       lines(
@@ -43,41 +41,37 @@ const FAKES = {
     ],
   },
   gemini: {
-    args: "-p Respond to the request above. -o json --model m --approval-mode auto_edit --mine",
     home: ".agents",
-    answer: (response: string) =>
-      `Loaded cached credentials.\n${
-        JSON.stringify(
-          {
-            response,
-            stats: {
-              models: { a: { tokens: { prompt: 2, total: 5 } }, b: { tokens: { total: 7 } } },
-            },
-          },
-          null,
-          2,
-        )
-      }`,
-    errors: [lines({ response: "", error: { type: "ApiError", message: "boom" } })],
+    answer: (content: string) =>
+      "Loaded cached credentials.\n" + lines(
+        { type: "message", role: "assistant", content: "Let me look." },
+        { type: "tool_use", tool_name: "read_file", tool_id: "1", parameters: {} },
+        { type: "message", role: "assistant", content },
+        { type: "result", status: "success", stats: { total_tokens: 12, input_tokens: 5 } },
+      ),
+    errors: [lines({ type: "result", status: "error", error: { message: "boom" } })],
   },
   opencode: {
-    args: "run --format json --model m --mine",
     home: ".agents",
     answer: (text: string) =>
       lines(
-        { type: "text", part: { text: "Let me look." } },
+        { type: "text", part: { type: "text", text: "Let me look." } },
         {
           type: "step_finish",
           part: {
+            type: "step-finish",
             reason: "tool-calls",
             tokens: { input: 1, output: 1, cache: { read: 3, write: 0 } },
           },
         },
-        { type: "text", part: { text } },
-        { type: "step_finish", part: { reason: "stop", tokens: { input: 3, output: 4 } } },
+        { type: "text", part: { type: "text", text } },
+        {
+          type: "step_finish",
+          part: { type: "step-finish", reason: "stop", tokens: { input: 3, output: 4 } },
+        },
       ),
     errors: [
-      lines({ type: "text", part: { text: "[t0]" } }, {
+      lines({ type: "text", part: { type: "text", text: "[t0]" } }, {
         type: "error",
         error: { name: "APIError", data: { message: "boom" } },
       }),
@@ -95,6 +89,7 @@ for (const [name, fake] of Object.entries(FAKES)) {
     project.program(
       name,
       `
+      test "$1" = debug && exit 1
       prompt=$(cat)
       test "$(basename "$0")" = claude && test -n "$CLAUDECODE" && exit 9
       test -f ${fake.home}/skills/demo/SKILL.md && role=agent || role=judge
@@ -116,14 +111,14 @@ for (const [name, fake] of Object.entries(FAKES)) {
       report.tasks[0].tokens,
       record.passRate,
     ], ["the answer", 12, 1]);
-    assertEquals(project.read("agent.args").trim(), fake.args);
+    assertMatch(project.read("agent.args"), /--model m\b.* --mine\b/);
     assert(
       project.read("agent.prompt").startsWith(
         `Read the skill in ${fake.home}/skills/demo/SKILL.md`,
       ),
     );
     assert(project.read("judge.prompt").includes("the answer"));
-    assert(!/--mine|--permission-mode|--sandbox|--approval-mode/.test(project.read("judge.args")));
+    assert(!project.read("judge.args").includes("--mine"));
   });
 
   Deno.test(`--agent ${name} reports an error as one, even with exit code 0`, async () => {
@@ -145,6 +140,22 @@ Deno.test("--agent stops at once when the CLI is not logged in", async () => {
   );
   (await project.eval("--agent", "gemini", "--concurrency", "1")).exits(3).says("Check its login");
   assertEquals(project.read("calls"), "x\n");
+});
+
+Deno.test("--agent stops on settings that it cannot read, and does not start the CLI", async () => {
+  using project = new Project();
+  project.program("claude", `touch ${project.dir}/started`);
+  project.write("home/.claude/settings.json", '{"env": {"ANTHROPIC_BASE_URL": ');
+  (await project.eval("--agent", "claude")).exits(3).says("settings.json:1", "not valid JSON");
+  assert(!project.files().includes("started"));
+});
+
+Deno.test("--agent opencode leaves a trial unjudged if a subagent's work is missing", async () => {
+  using project = new Project(1);
+  const task = { type: "tool", tool: "task", state: { metadata: { sessionId: "s" } } };
+  project.write("out", `${lines({ part: task })}\n${FAKES.opencode.answer("[t0]")}`);
+  project.program("opencode", `test "$1" = run && cat ${project.dir}/out`);
+  (await project.eval("--agent", "opencode")).exits(3).says("what its subagent did");
 });
 
 Deno.test("--agent names a CLI that is not installed", async () => {

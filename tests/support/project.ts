@@ -13,13 +13,20 @@ export const CLI = binary
   ? [resolve(binary)]
   : [Deno.execPath(), "run", "-A", "--quiet", repoPath("main.ts")];
 
+const DENO_DIR: string = JSON.parse(
+  new TextDecoder().decode(
+    new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync().stdout,
+  ),
+).denoDir;
+
 /** Nothing else is inherited, so no key, base URL or CI setting can leak in. */
 export const CLEAN_ENV: Record<string, string> = {
   PATH: "/usr/bin:/bin",
+  DENO_DIR,
   DENO_NO_UPDATE_CHECK: "1",
   GIT_CONFIG_GLOBAL: "/dev/null",
   ...Object.fromEntries(
-    ["HOME", "DENO_DIR", "XDG_CACHE_HOME", "NPM_CONFIG_REGISTRY"].flatMap((
+    ["HOME", "NPM_CONFIG_REGISTRY"].flatMap((
       name,
     ) => Deno.env.has(name) ? [[name, Deno.env.get(name)]] : []),
   ),
@@ -147,11 +154,12 @@ export class Project {
     this.write(SUITE, { name: "main", metrics: [], tasks, ...more });
   }
 
-  /** Puts an executable script first on the PATH. */
+  /** Puts an executable script first on the PATH, in a home with no CLI's settings or login. */
   program(name: string, script: string) {
     this.write(`bin/${name}`, `#!/bin/sh\n${script}\n`);
     Deno.chmodSync(this.path(`bin/${name}`), 0o755);
     this.env.PATH = `${this.path("bin")}:${CLEAN_ENV.PATH}`;
+    this.env.HOME = this.path("home");
   }
 
   seed(...records: unknown[]) {

@@ -27,6 +27,11 @@ export const fixture: Fixture = {
   },
   connect(user) {
     user.env.OPENCODE_DISABLE_MODELS_FETCH = "1";
+    // As after its first run. It would wait a minute to download this before loading a plugin.
+    user.write(".config/opencode/node_modules/.keep", "");
+    user.write(".config/opencode/package-lock.json", {
+      packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+    });
     user.merge(CONFIG, {
       model: "scripted/users-own-model",
       provider: {
