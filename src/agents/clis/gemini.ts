@@ -1,81 +1,94 @@
-import * as v from "valibot";
-import { Tokens } from "../models/usage.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type Cli, type Ending, givesFlag, type Reader } from "./cli.ts";
+import { statOf } from "../../support/files.ts";
+import { join } from "../../support/paths.ts";
+import { CallError } from "../errors.ts";
+import { type Cli, type CliCall, givesFlag, type Launch } from "./cli.ts";
+import { isolateGemini, usersGeminiFolder } from "./geminiHome.ts";
+import { geminiReader } from "./geminiReader.ts";
 
-const Message = v.object({ message: v.string() });
-const Said = v.object({
-  type: v.literal("message"),
-  role: v.literal("assistant"),
-  content: v.string(),
-});
-const Call = v.object({
-  type: v.literal("tool_use"),
-  tool_name: v.string(),
-  tool_id: v.string(),
-  parameters: v.optional(v.unknown()),
-});
-const CallResult = v.object({
-  type: v.literal("tool_result"),
-  tool_id: v.string(),
-  output: v.optional(v.string()),
-  error: v.optional(v.object({ type: v.optional(v.string()), message: v.string() })),
-});
-const Result = v.object({
-  type: v.literal("result"),
-  status: v.string(),
-  error: v.optional(Message),
-  stats: v.optional(v.object({ total_tokens: Tokens, input_tokens: Tokens, cached: Tokens }), {}),
-});
+const MODE_FLAGS = ["--approval-mode", "--yolo", "-y"];
+const POLICY_FLAGS = ["--policy", "--admin-policy", "--allowed-tools"];
+const PERMISSION_FLAGS = [...MODE_FLAGS, ...POLICY_FLAGS];
 
-function reader(recorder: Recorder): Reader {
-  let said = "";
-  let ending: Ending = {};
-  return {
-    event(event) {
-      said += as(Said, event)?.content ?? "";
-      const [call, settled, result] = [as(Call, event), as(CallResult, event), as(Result, event)];
-      if (call) {
-        // What it says before a tool call is narration, not the answer.
-        recorder.say(said);
-        said = "";
-        recorder.call(call.tool_name, call.parameters, { id: call.tool_id });
-      }
-      if (settled) {
-        const { tool_id, output, error } = settled;
-        const status = !error ? "ok" : error.type === "tool_not_registered" ? "denied" : "error";
-        recorder.settle(tool_id, { output: error?.message ?? output, status });
-      }
-      if (result) {
-        const { total_tokens, input_tokens: inputTokens, cached: cachedTokens } = result.stats;
-        // Only the total counts thinking.
-        recorder.spend({ inputTokens, cachedTokens, outputTokens: total_tokens - inputTokens });
-        ending = result.status === "success"
-          ? { answer: said }
-          : { error: result.error?.message ?? result.status };
-      }
-    },
-    end: () => ending,
-  };
+/** What gemini obeys in a workspace. Each can run a program or send the key elsewhere. */
+const WORKSPACE_SETTINGS = ["settings.json", ".env", "policies", "agents"];
+
+interface Rule {
+  toolName: string;
+  decision: "allow" | "deny";
+  argsPattern?: string;
 }
 
-const PERMISSION_FLAGS = ["--approval-mode", "--yolo", "-y"];
+/** The first that matches decides. */
+function rulesFor({ role, allowShell }: CliCall): Rule[] {
+  if (role === "judge") return [{ toolName: "*", decision: "deny" }];
+  return [
+    { toolName: "activate_skill", decision: "allow" },
+    // This matches no call. It keeps the shell on offer, so that we see what the model would run.
+    { toolName: "run_shell_command", decision: "allow", argsPattern: "^$" },
+    // Denied outright, since leaving plan mode turns on a mode that allows everything.
+    { toolName: "run_shell_command", decision: allowShell ? "allow" : "deny" },
+  ];
+}
+
+function permissionArgs(call: CliCall): string[] {
+  if (givesFlag(call, MODE_FLAGS)) return [];
+  const mode = call.role === "judge" ? [] : ["--approval-mode", "auto_edit"];
+  if (givesFlag(call, POLICY_FLAGS)) return mode;
+  const policy = join(call.scratch, "policy.toml");
+  const tables = rulesFor(call).map((rule, index) =>
+    Object.entries({ ...rule, priority: 999 - index })
+      .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join("")
+  );
+  Deno.writeTextFileSync(policy, tables.map((table) => `[[rule]]\n${table}`).join(""));
+  // The flag takes the place of the user's own policies.
+  const usersOwn = call.isolate ? [] : [join(usersGeminiFolder(), "policies")].filter(statOf);
+  return [...mode, ...[policy, ...usersOwn].map((path) => `--policy=${path}`)];
+}
+
+/**
+ * gemini runs a prompt that starts with `/` and reads the files named after an `@`, and has no
+ * way to quote either. It leaves the earlier turns of a session as they are.
+ */
+function asText({ prompt, scratch }: CliCall): Pick<Launch, "args" | "stdin"> {
+  if (!/^\s*\/|@/.test(prompt)) return { args: [], stdin: prompt };
+  const [path, timestamp] = [join(scratch, "request.json"), new Date().toISOString()];
+  // It drops an earlier turn that starts like a command.
+  const content = [{ text: `Request:\n\n${prompt}` }];
+  const messages = [{ id: "request", timestamp, type: "user", content }];
+  Deno.writeTextFileSync(path, JSON.stringify({ sessionId: "-", projectHash: "-", messages }));
+  return { args: ["--session-file", path], stdin: "Respond to the request above." };
+}
+
+function refuseWorkspaceSettings({ workspace, allowShell, isolate }: CliCall): void {
+  const name = WORKSPACE_SETTINGS.find((name) => statOf(join(workspace, ".gemini", name)));
+  if (name === undefined || allowShell && !isolate) return;
+  throw new CallError(
+    `the task attaches .gemini/${name}, which gemini would obey. ` +
+      "Attach it under another path, or give --allow-shell and --no-isolate.",
+  );
+}
 
 export const GEMINI: Cli = {
   skillHome: ".agents/skills",
   permissionFlags: PERMISSION_FLAGS,
-  reader,
-  launch: (call) => ({
-    args: [
-      ...["-o", "stream-json"],
-      ...call.model ? ["--model", call.model] : [],
-      ...call.role === "agent" && !givesFlag(call, PERMISSION_FLAGS)
-        ? ["--approval-mode", "auto_edit"]
-        : [],
-      ...call.extraArgs,
-    ],
-    stdin: call.prompt,
-    // It aborts in a folder that it has not been told to trust.
-    env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
-  }),
+  reader: geminiReader,
+  async launch(call) {
+    refuseWorkspaceSettings(call);
+    const { args, stdin } = asText(call);
+    const permissions = permissionArgs(call);
+    const { env, finish } = call.isolate ? await isolateGemini(call) : {} as Partial<Launch>;
+    return {
+      args: [
+        ...["-o", "stream-json"],
+        ...call.model ? ["--model", call.model] : [],
+        ...permissions,
+        ...args,
+        ...call.extraArgs,
+      ],
+      stdin,
+      // It aborts in a folder that it has not been told to trust.
+      env: { ...env, GEMINI_CLI_TRUST_WORKSPACE: "true" },
+      finish,
+    };
+  },
 };
