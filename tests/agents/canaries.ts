@@ -13,7 +13,9 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
   const result = method === "initialize"
     ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo }
     : { tools };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  const known = ["initialize", "tools/list"].includes(method);
+  const reply = known ? { result } : { error: { code: -32601, message: "Method not found" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
 });`;
 
 const LEAKS: Leak[] = ["skill", "memory", "hook", "mcp", "parent"];

@@ -1,5 +1,3 @@
-import { ensureDirSync } from "@std/fs/ensure-dir";
-import { join } from "../../support/paths.ts";
 import type { Cli, Launch } from "./cli.ts";
 import { isolateCodex, overrides } from "./codexHome.ts";
 import { judgeArgs } from "./codexJudge.ts";
@@ -23,24 +21,20 @@ export const CODEX: Cli = {
   permissionFlags: PERMISSION_FLAGS,
   reader: codexReader,
   async launch(call) {
-    const temp = join(call.scratch, "tmp");
-    ensureDirSync(temp);
     const home: Omit<Launch, "stdin"> = call.isolate ? await isolateCodex(call) : { args: [] };
-    const env = { TMPDIR: temp, ...home.env };
     return {
+      ...home,
       args: [
         ...["exec", "--json", "--skip-git-repo-check"],
         ...call.model ? ["--model", call.model] : [],
         ...home.args,
-        ...permissionArgs(call, temp),
-        ...call.role === "judge" ? await judgeArgs(call, env) : [],
+        ...permissionArgs(call),
+        ...call.role === "judge" ? await judgeArgs(call, home.env) : [],
         ...mentionsAsText(call.prompt),
         ...call.extraArgs,
         "-",
       ],
       stdin: call.prompt,
-      env,
-      finish: home.finish,
     };
   },
 };

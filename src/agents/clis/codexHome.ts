@@ -1,4 +1,3 @@
-import { homedir } from "node:os";
 import { reasonOf } from "../../support/errors.ts";
 import { entriesOf, isFile, statOf } from "../../support/files.ts";
 import { displayPath, join, resolve } from "../../support/paths.ts";
@@ -6,8 +5,7 @@ import { defined, isObject } from "../../support/values.ts";
 import { FatalCallError } from "../errors.ts";
 import type { CliCall, Launch } from "./cli.ts";
 import { lendLogin } from "./login.ts";
-
-export type Settings = Record<string, unknown>;
+import { type Settings, userHome } from "./settings.ts";
 
 /** What says which model to call, where, and as whom; and what the user keeps private. */
 const KEPT = new RegExp(
@@ -30,7 +28,7 @@ const NOTHING_PERSONAL: Settings = {
 };
 
 export const usersCodexHome = (): string =>
-  resolve(Deno.env.get("CODEX_HOME") || join(homedir(), ".codex"));
+  resolve(Deno.env.get("CODEX_HOME") || join(userHome(), ".codex"));
 
 export const throwawayCodexHome = ({ scratch }: CliCall): string => join(scratch, "codex");
 
@@ -58,7 +56,7 @@ export async function isolateCodex(call: CliCall): Promise<Omit<Launch, "stdin">
     if (/(^|\.)config\.toml$/.test(name)) {
       const kept = name === "config.toml" ? settings : await keptSettings(own, name);
       const lines = Object.entries(kept).map(([key, value]) => `${inline(key)}=${inline(value)}\n`);
-      Deno.writeTextFileSync(join(home, name), lines.join(""));
+      Deno.writeTextFileSync(join(home, name), lines.join(""), { mode: 0o600 });
     } else if ([".env", "models_cache.json"].includes(name) && isFile(join(own, name))) {
       Deno.copyFileSync(join(own, name), join(home, name));
     }

@@ -34,7 +34,7 @@ export function hiddenScripts(call: CliCall): string[] {
   return call.allowShell || usersOwn(call) ? [] : call.scripts;
 }
 
-export function permissionArgs(call: CliCall, temp: string): string[] {
+export function permissionArgs(call: CliCall): string[] {
   // Whoever chose the sandbox, the other trials are in /tmp.
   if (usersOwn(call)) return overrides({ "sandbox_workspace_write.exclude_slash_tmp": true });
   // Nobody is there to approve.
@@ -49,7 +49,8 @@ export function permissionArgs(call: CliCall, temp: string): string[] {
       "permissions.skilltrack.filesystem": {
         ":root": "read",
         [call.workspace]: "write",
-        [temp]: "write",
+        // This is the trial's own.
+        ":tmpdir": "write",
         ...Object.fromEntries(hidden),
       },
     }),

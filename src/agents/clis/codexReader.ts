@@ -5,6 +5,7 @@ import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
 import { throwawayCodexHome, usersCodexHome } from "./codexHome.ts";
 import { hiddenScripts, outcomeOf } from "./codexPermissions.ts";
 import { CodexUsage, readSession, type Session, sessionFiles } from "./codexSession.ts";
+import { failureOf } from "./failure.ts";
 
 const Started = v.object({ type: v.literal("thread.started"), thread_id: v.string() });
 const Item = v.object({
@@ -23,6 +24,7 @@ const Failed = v.object({
 });
 const Notice = v.object({ type: v.literal("error"), message: v.string() });
 
+const REFUSED = "status 401";
 const NOT_TOOLS = ["agent_message", "reasoning", "error", "todo_list"];
 
 export function codexReader(recorder: Recorder, call: CliCall): Reader {
@@ -48,7 +50,12 @@ export function codexReader(recorder: Recorder, call: CliCall): Reader {
       const error = as(Failed, event)?.error.message;
       if (error !== undefined) ending = { error, isCutOff: error.includes("max_output_tokens") };
       // It may be only a notice that it is reconnecting.
-      notice = as(Notice, event)?.message ?? notice;
+      const noticed = as(Notice, event)?.message;
+      // It would try six times. One more is enough to find a login that another trial refreshed.
+      if (noticed?.includes(REFUSED) && notice?.includes(REFUSED)) {
+        throw failureOf("codex", `codex: its key or login was refused with ${REFUSED}`);
+      }
+      notice = noticed ?? notice;
     },
     close() {
       const saved = thread === undefined ? undefined : takeSession(call, thread);

@@ -11,7 +11,7 @@ const LASTING: [cause: RegExp, step: (cli: string) => string][] = [
     (cli) => `Check --agent-arg against ${cli}'s help, and that ${cli} is up to date.`,
   ],
   [
-    /credit balance|(usage|spend|spending) limit|hit your .{0,20}limit|insufficient.(quota|credit|balance|funds)|quota exceeded\. check your plan|exceeded your current quota(?![^]*retry in)|daily quota/i,
+    /credit balance|(usage|spend|spending) limit|hit your .{0,20}limit|insufficient.(quota|credit|balance|funds)|quota exceeded\. check your plan|exceeded your current quota(?![^]*retry in)|daily quota|\blimit: 0\b(?!\.\d)|exhausted your capacity/i,
     () => "Check the account's credit and limits, or wait for them to reset.",
   ],
   [
@@ -19,7 +19,7 @@ const LASTING: [cause: RegExp, step: (cli: string) => string][] = [
     () => "Check the model's name, or choose another with --model.",
   ],
   [
-    /(invalid|incorrect|missing).{0,5}api.key|api.key (is )?(not valid|missing)|not logged in|\/login|unauthori[sz]ed|authenticat|auth(error| method)|(status|code)\W{0,3}401\b/i,
+    /(invalid|incorrect|missing).{0,5}api.key|api.key (is )?(not valid|missing)|not logged in|\/login|unauthori[sz]ed|authenticat|auth(error| method)|(status|code)\W{0,3}401\b|sign in again|missing environment variable|must specify .{0,40}environment variable|authorization is required/i,
     (cli) => `Check its login: run ${cli} and log in, or set a valid key.`,
   ],
 ];

@@ -1,13 +1,13 @@
-import { homedir } from "node:os";
 import * as v from "valibot";
-import { reasonOf } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
-import { dirname, displayPath, join, resolve } from "../../support/paths.ts";
-import { FatalCallError } from "../errors.ts";
+import { dirname, join, resolve } from "../../support/paths.ts";
 import { type CliCall, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
 import { lendLogin } from "./login.ts";
+import { readSettings, userHome, writeSettings } from "./settings.ts";
 
 const kept = v.optional(v.unknown());
+const section = <T extends v.ObjectEntries>(entries: T) =>
+  v.fallback(v.optional(v.object(entries)), undefined);
 
 /** What says which model to call, where, and as whom; and what the user keeps private. */
 const KeptSettings = v.object({
@@ -15,19 +15,17 @@ const KeptSettings = v.object({
   modelConfigs: kept,
   billing: kept,
   privacy: kept,
-  security: v.optional(v.object({ auth: kept, environmentVariableRedaction: kept })),
-  general: v.optional(v.object({ maxAttempts: kept, retryFetchErrors: kept })),
-  advanced: v.optional(v.object({ autoConfigureMemory: kept, dnsResolutionOrder: kept })),
-  experimental: v.optional(
-    v.object({ gemma: kept, gemmaModelRouter: kept, dynamicModelConfiguration: kept }),
-  ),
+  security: section({ auth: kept, environmentVariableRedaction: kept }),
+  general: section({ maxAttempts: kept, retryFetchErrors: kept }),
+  advanced: section({ autoConfigureMemory: kept, dnsResolutionOrder: kept }),
+  experimental: section({ gemma: kept, gemmaModelRouter: kept, dynamicModelConfiguration: kept }),
 });
 
 /** A Google login, and what stands in for a keyring where there is none. A real one needs no home. */
 const LOGIN_FILES = ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
 
 export const usersGeminiFolder = (): string =>
-  resolve(Deno.env.get("GEMINI_CLI_HOME") || homedir(), ".gemini");
+  resolve(Deno.env.get("GEMINI_CLI_HOME") || userHome(), ".gemini");
 
 /** Where an isolated gemini logs why each reply ended, which its output does not tell. */
 export const telemetryFile = ({ scratch }: CliCall): string => join(scratch, "telemetry.json");
@@ -36,19 +34,15 @@ export const telemetryFile = ({ scratch }: CliCall): string => join(scratch, "te
 export async function isolateGemini(call: CliCall): Promise<Pick<Launch, "env" | "finish">> {
   const [own, home] = [usersGeminiFolder(), join(call.scratch, "gemini")];
   const folder = join(home, ".gemini");
-  Deno.mkdirSync(folder, { recursive: true });
   const isJudge = call.role === "judge";
-  const settings = await keptSettings(join(own, "settings.json"));
-  Deno.writeTextFileSync(
-    join(folder, "settings.json"),
-    JSON.stringify({
-      ...settings,
-      // Without markers it looks for no GEMINI.md above the workspace.
-      context: { memoryBoundaryMarkers: [], includeDirectoryTree: !isJudge },
-      advanced: { ...settings.advanced, ignoreLocalEnv: true },
-      telemetry: { enabled: true, outfile: telemetryFile(call), logPrompts: false },
-    }),
-  );
+  const settings = v.parse(KeptSettings, readSettings(join(own, "settings.json")));
+  writeSettings(join(folder, "settings.json"), {
+    ...settings,
+    // Without markers it looks for no GEMINI.md above the workspace.
+    context: { memoryBoundaryMarkers: [], includeDirectoryTree: !isJudge },
+    advanced: { ...settings.advanced, ignoreLocalEnv: true },
+    telemetry: { enabled: true, outfile: telemetryFile(call), logPrompts: false },
+  });
   // It loads the first .env on its way up from the workspace. The parent is the trial's own.
   const stop = join(dirname(call.workspace), ".gemini");
   Deno.mkdirSync(stop);
@@ -58,7 +52,7 @@ export async function isolateGemini(call: CliCall): Promise<Pick<Launch, "env" |
   if (isJudge) Deno.writeTextFileSync(systemPrompt, JUDGE_SYSTEM_PROMPT);
   const variables = await variablesIn(own);
   const personal = Object.keys({ ...variables, ...Deno.env.toObject() }).filter((name) =>
-    /^GEMINI_(TELEMETRY_|CLI_IDE_|WRITE_SYSTEM_MD|SANDBOX$)/.test(name)
+    /^GEMINI_(TELEMETRY_|CLI_IDE_|WRITE_SYSTEM_MD)/.test(name)
   );
   const returns = LOGIN_FILES.map((name) => lendLogin(join(own, name), join(folder, name)));
   return {
@@ -70,16 +64,6 @@ export async function isolateGemini(call: CliCall): Promise<Pick<Launch, "env" |
     },
     finish: () => returns.forEach((giveBack) => giveBack()),
   };
-}
-
-async function keptSettings(path: string): Promise<v.InferOutput<typeof KeptSettings>> {
-  if (!isFile(path)) return {};
-  const { parse } = await import("@std/jsonc");
-  try {
-    return v.parse(KeptSettings, parse(Deno.readTextFileSync(path)));
-  } catch (error) {
-    throw new FatalCallError(`Cannot read ${displayPath(path)}: ${reasonOf(error)}. Mend it.`);
-  }
 }
 
 /** What the user's own .env would add to the environment. */

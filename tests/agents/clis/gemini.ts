@@ -78,10 +78,6 @@ export const fixture: Fixture = {
     user.write(`${parent.dir}/.git/HEAD`, "ref: refs/heads/main\n");
     user.write(`${parent.dir}/GEMINI.md`, parent.memory);
     user.write(`${parent.dir}/.agents/skills/above/SKILL.md`, parent.skill);
-    user.write(
-      `${parent.dir}/.gemini/.env`,
-      `GEMINI_SYSTEM_MD=${user.home}/${parent.dir}/GEMINI.md\n`,
-    );
   },
   leaks: ["skill", "memory", "hook", "mcp", "parent"],
   ownPermissions: ["--yolo"],

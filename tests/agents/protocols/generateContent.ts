@@ -11,14 +11,14 @@ const DAILY_QUOTA = {
   violations: [{ quotaId: "GenerateRequestsPerDayPerProjectPerModel-FreeTier" }],
 };
 const SOON = { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "1s" };
-/** A passing limit and a lasting one differ only in their details. */
+/** A passing limit is worded like a lasting one. */
 const OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details.";
 
 const FAILURES: Record<Failure, [code: number, status: string, message: string, object?]> = {
   badKey: [400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."],
   noQuota: [429, "RESOURCE_EXHAUSTED", OVER_QUOTA, DAILY_QUOTA],
   unknownModel: [404, "NOT_FOUND", "models/no-such-model is not found for API version v1beta."],
-  rateLimit: [429, "RESOURCE_EXHAUSTED", OVER_QUOTA, SOON],
+  rateLimit: [429, "RESOURCE_EXHAUSTED", `${OVER_QUOTA}\nPlease retry in 1s.`, SOON],
   serverError: [500, "INTERNAL", "An internal error has occurred."],
 };
 
