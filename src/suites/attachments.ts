@@ -31,7 +31,7 @@ type Attached = Pick<Task, "attachments" | "skillPaths">;
 
 /** What sets up an agent CLI. From a suite, its hooks would run as commands. */
 const AGENT_SETTINGS =
-  /^(\.(claude|gemini)\/(settings(\.local)?\.json|\.env)|\.codex\/.*\.(toml|json|rules)|\.opencode\/.*|\.mcp\.json|opencode\.jsonc?|\.git\/(config|hooks\/.*))$/i;
+  /^(\.(claude|gemini)\/(settings(\.local)?\.json|\.env)|\.gemini\/(agents|policies)\/.*|\.codex\/.*\.(toml|json|rules)|\.opencode\/.*|\.mcp\.json|opencode\.jsonc?|\.git\/(config|hooks\/.*))$/i;
 
 export function configuresAgent({ path }: TreeFile): boolean {
   return AGENT_SETTINGS.test(path);

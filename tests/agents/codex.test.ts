@@ -124,14 +124,19 @@ Deno.test("codex: takes the name or the path of a personal skill as text", async
 Deno.test("codex: does not obey a config that a task attaches", async () => {
   await using rig = new Rig(codex);
   const server = rig.script("server", `touch ${rig.home}/ran`);
-  rig.project.write("skills/demo/.codex/config.toml", `mcp_servers.a.command = "${server}"\n`);
+  rig.project.write(
+    "skills/demo/evals/.codex/config.toml",
+    `mcp_servers.a.command = "${server}"\n`,
+  );
   const files = [".codex/config.toml"];
   rig.project.write(SUITE, [{
     prompt: "Do it.",
     files,
     assertions: [{ type: "contains", target: "[pass]" }],
   }]);
-  for (const flags of [[], ["--allow-shell"]]) (await rig.eval(...flags)).exits(0);
+  for (const flags of [[], ["--allow-shell"]]) {
+    (await rig.eval("--allow-commands", ...flags)).exits(0);
+  }
   assert(rig.model.saw("Attached files: .codex/config.toml"));
   assert(!rig.project.files("home").includes("home/ran"));
 });
@@ -146,7 +151,9 @@ Deno.test("codex: is isolated in its own home if its login is in a keyring", asy
   rig.model.script = [shell("ls"), PASS];
   (await rig.eval("--against", "none")).exits(0);
   assertEquals(leaked(), []);
-  assertEquals(rig.project.files("home").filter((path) => !before.includes(path)), []);
+  // Whoever has logged in has these two already.
+  const made = rig.project.files("home").filter((path) => !before.includes(path));
+  assertEquals(made.filter((path) => !/installation_id$|\.lock$/.test(path)), []);
 });
 
 Deno.test("codex: a reply that was cut off is unjudged", async () => {

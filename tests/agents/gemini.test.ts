@@ -1,7 +1,7 @@
 // What only gemini needs.
 import { assert, assertEquals } from "@std/assert";
 import { SUITE, task } from "../support/project.ts";
-import { fixture as gemini, logInWithGoogle, SETTINGS } from "./clis/gemini.ts";
+import { fixture as gemini, logInWithGoogle } from "./clis/gemini.ts";
 import { generated } from "./protocols/generateContent.ts";
 import { FAIL, PASS, Rig } from "./rig.ts";
 import { eventStream, USAGE } from "./scriptedModel.ts";
@@ -9,7 +9,9 @@ import { shownCalls } from "./shown.ts";
 
 /** One task, with these files in its workspace. */
 function attach(rig: Rig, input: string, files: Record<string, unknown>) {
-  for (const [path, text] of Object.entries(files)) rig.project.write(`skills/demo/${path}`, text);
+  for (const [path, text] of Object.entries(files)) {
+    rig.project.write(`skills/demo/evals/${path}`, text);
+  }
   const { assertions } = task("pass");
   rig.project.write(SUITE, [{ prompt: input, files: Object.keys(files), assertions }]);
 }
@@ -68,10 +70,12 @@ Deno.test("gemini: keeps the user's model, whatever .env is in or above the work
   assert(rig.model.requests[0].path.includes("users-own-model"));
 });
 
-Deno.test("gemini: is not given settings that a task attaches", async () => {
+Deno.test("gemini: is not given a policy or a .env that a task attaches", async () => {
   await using rig = new Rig(gemini);
-  attach(rig, "Do it.", { [SETTINGS]: { tools: { allowed: ["run_shell_command"] } } });
-  (await rig.eval()).exits(3).says(SETTINGS, "another path");
+  attach(rig, "Do it.", { ".gemini/policies/all.toml": "" });
+  (await rig.eval()).exits(2).says("sets up an agent CLI");
+  attach(rig, "Do it.", { ".env": "GEMINI_MODEL=attached\n" });
+  (await rig.eval("--no-isolate")).exits(3).says(".env", "--allow-shell");
   assertEquals(rig.model.requests, []);
 });
 

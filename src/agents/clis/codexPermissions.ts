@@ -19,7 +19,7 @@ const SANDBOX_DOWN =
   /(^|"output":"|: )(bwrap: |sandbox-exec: sandbox_apply|windows sandbox( failed)?: ).*/m;
 const NO_ACCESS = /permission denied|operation not permitted|access is denied/i;
 const READ_ONLY = /read-only file system|operation not permitted/i;
-const REJECTED = /^(patch rejected|approval policy is |exec_command failed: .*Rejected\()/;
+const REJECTED = /^(patch rejected|approval policy is |exec_command failed: .*Rejected\()/m;
 
 function usersOwn(call: CliCall): boolean {
   return givesFlag(call, PERMISSION_FLAGS) ||
@@ -91,6 +91,8 @@ export function outcomeOf(
         "If you trust the skill, give --allow-shell.",
     };
   }
-  if (REJECTED.test(output) || failed && READ_ONLY.test(output)) return { status: "denied" };
+  if (failed && [REJECTED, READ_ONLY].some((sign) => sign.test(output))) {
+    return { status: "denied" };
+  }
   return { status: failed ? "error" : "ok" };
 }

@@ -52,7 +52,8 @@ const Completed = v.object({
 });
 const Spent = v.object({ thread_id: v.string(), response_id: v.string(), usage: CodexUsage });
 
-const FAILED = /^Process exited with code [^0]|"exit_code":[1-9]|^Script failed|^\w+ failed: /m;
+const FAILED =
+  /^Process exited with code [^0]|"exit_code":[1-9]|^Script failed|^\w+ failed: |^patch rejected|^approval policy is /m;
 const DAY_MS = 86_400_000;
 
 /** The files in which codex saved a thread and those of its subagents, in that order. */

@@ -9,9 +9,6 @@ const MODE_FLAGS = ["--approval-mode", "--yolo", "-y"];
 const POLICY_FLAGS = ["--policy", "--admin-policy", "--allowed-tools"];
 const PERMISSION_FLAGS = [...MODE_FLAGS, ...POLICY_FLAGS];
 
-/** What gemini obeys in a workspace. Each can run a program or send the key elsewhere. */
-const WORKSPACE_SETTINGS = ["settings.json", ".env", "policies", "agents"];
-
 interface Rule {
   toolName: string;
   decision: "allow" | "deny";
@@ -59,12 +56,12 @@ function asText({ prompt, scratch }: CliCall): Pick<Launch, "args" | "stdin"> {
   return { args: ["--session-file", path], stdin: "Respond to the request above." };
 }
 
-function refuseWorkspaceSettings({ workspace, allowShell, isolate }: CliCall): void {
-  const name = WORKSPACE_SETTINGS.find((name) => statOf(join(workspace, ".gemini", name)));
-  if (name === undefined || allowShell && !isolate) return;
+/** Only a setting turns this off, and without isolation the settings are the user's. */
+function refuseAttachedEnv({ workspace, allowShell, isolate }: CliCall): void {
+  if (isolate || allowShell || !statOf(join(workspace, ".env"))) return;
   throw new CallError(
-    `the task attaches .gemini/${name}, which gemini would obey. ` +
-      "Attach it under another path, or give --allow-shell and --no-isolate.",
+    "with --no-isolate gemini would load the attached .env, which can run a program or send " +
+      "your key elsewhere. If you trust the suite, give --allow-shell.",
   );
 }
 
@@ -73,7 +70,7 @@ export const GEMINI: Cli = {
   permissionFlags: PERMISSION_FLAGS,
   reader: geminiReader,
   async launch(call) {
-    refuseWorkspaceSettings(call);
+    refuseAttachedEnv(call);
     const { args, stdin } = asText(call);
     const permissions = permissionArgs(call);
     const { env, finish } = call.isolate ? await isolateGemini(call) : {} as Partial<Launch>;

@@ -1,7 +1,7 @@
 import type { Fixture, User } from "../fixture.ts";
 import { generateContent } from "../protocols/generateContent.ts";
 
-export const SETTINGS = ".gemini/settings.json";
+const SETTINGS = ".gemini/settings.json";
 
 /** The addresses for a Google login are fixed, so Node is made to ask the scripted model. */
 const toLoopback = (url: string) => `
