@@ -64,7 +64,7 @@ for (const { cli, file, logIn } of EXPIRED_LOGINS) {
     rig.model.script = (request) => isFresh(request) ? PASS : { failure: "badKey" };
     // One that loses the race may be unjudged, but it does not fail.
     assert([0, 3].includes((await rig.eval("--concurrency", "3")).code));
-    assert(rig.project.read(file).includes("refresh-1"));
+    assert(rig.project.read(file).includes(FRESH));
     (await rig.eval("--only", "t0")).exits(0);
   });
 
@@ -84,7 +84,7 @@ for (const { cli, file, logIn } of EXPIRED_LOGINS) {
         released.resolve(PASS);
       }
       assertEquals([service.asked, rig.model.requests.map(isFresh)], [1, [true, true]]);
-      assert(rig.project.read(file).includes("refresh-1"));
+      assert(rig.project.read(file).includes(FRESH));
       if (cli === gemini) assertEquals(Deno.statSync(rig.project.path(file)).mode! & 0o77, 0);
     });
   }

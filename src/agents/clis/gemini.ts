@@ -13,6 +13,7 @@ interface Rule {
   toolName: string;
   decision: "allow" | "deny";
   argsPattern?: string;
+  allowRedirection?: boolean;
 }
 
 /** The first that matches decides. */
@@ -23,7 +24,11 @@ function rulesFor({ role, allowShell }: CliCall): Rule[] {
     // This matches no call. It keeps the shell on offer, so that we see what the model would run.
     { toolName: "run_shell_command", decision: "allow", argsPattern: "^$" },
     // Denied outright, since leaving plan mode turns on a mode that allows everything.
-    { toolName: "run_shell_command", decision: allowShell ? "allow" : "deny" },
+    {
+      toolName: "run_shell_command",
+      decision: allowShell ? "allow" : "deny",
+      allowRedirection: true,
+    },
   ];
 }
 

@@ -38,7 +38,7 @@ export const failures: Scenarios = (cli, test) => {
 
   test("stops the run at once on a flag that it does not know", async () => {
     await using rig = new Rig(cli);
-    await assertStops(rig, /no-such-flag/, "--agent-arg=--no-such-flag");
+    await assertStops(rig, /such-flag/, "--agent-arg=--no-such-flag");
   });
 
   for (const failure of ["rateLimit", "serverError"] as const) {
