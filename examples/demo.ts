@@ -4,7 +4,8 @@ import { fromFileUrl } from "@std/path/from-file-url";
 import { join } from "@std/path/join";
 
 const here = (path: string): string => fromFileUrl(new URL(path, import.meta.url));
-const finished = Deno.readTextFileSync(here("commit-message/SKILL.md"));
+// The worked examples are for a real model. The stand-in reads only the rules.
+const [finished] = Deno.readTextFileSync(here("commit-message/SKILL.md")).split("\n## Examples");
 
 interface Step {
   story: string;
