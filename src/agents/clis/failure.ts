@@ -1,17 +1,20 @@
 import { excerpt } from "../../support/text.ts";
 import { CallError, FatalCallError } from "../errors.ts";
 
+const BAD_FLAG =
+  /unknown (option|arguments?)|unexpected argument|invalid values?:|invalid value '|argument .* is invalid|cannot be used (with|multiple)/i;
+
 /**
  * Errors that the next task would meet too, each with the next step. The CLIs give no common
  * code. A passing rate limit must match none of these, though Google's speaks of a "quota".
  */
 const LASTING: [cause: RegExp, step: (cli: string) => string][] = [
   [
-    /unknown (option|arguments?)|unexpected argument|invalid values?|argument .* is invalid|cannot be used (with|multiple)/i,
+    BAD_FLAG,
     (cli) => `Check --agent-arg against ${cli}'s help, and that ${cli} is up to date.`,
   ],
   [
-    /credit balance|(usage|spend|spending) limit|hit your .{0,20}limit|insufficient.(quota|credit|balance|funds)|quota exceeded\. check your plan|exceeded your current quota(?![^]*retry in)|daily quota|\blimit: 0\b(?!\.\d)|exhausted your capacity/i,
+    /credit balance|(?<!not your )(usage|spend|spending) limit|hit your .{0,20}limit|insufficient.(quota|credit|balance|funds)|quota exceeded\. check your plan|exceeded your current quota(?![^]*retry in)|daily quota|\blimit: 0\b(?!\.\d)|exhausted your capacity/i,
     () => "Check the account's credit and limits, or wait for them to reset.",
   ],
   [
@@ -31,7 +34,7 @@ export function isLasting(error: string): boolean {
 /** A CLI's error, already redacted. It is fatal if it, or the CLI's `log`, names a lasting cause. */
 export function failureOf(cli: string, message: string, log = ""): CallError {
   // A usage error comes before the help, and so is missing from the end of a log.
-  const usage = log.split("\n").find((line) => LASTING[0][0].test(line));
+  const usage = log.split("\n").find((line) => BAD_FLAG.test(line));
   const said = usage ? `${cli}: ${usage}` : message;
   const step = LASTING.find(([cause]) => cause.test(said))?.[1];
   const shown = excerpt(said, 350);

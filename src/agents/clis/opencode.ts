@@ -1,6 +1,6 @@
-import { IS_WINDOWS, join } from "../../support/paths.ts";
+import { dirname, IS_WINDOWS, join } from "../../support/paths.ts";
 import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
-import { inlineConfig, isolatedEnv, mergeSettings } from "./opencodeHome.ts";
+import { inlineConfig, isolatedSetUp, mergeSettings, personalSetUp } from "./opencodeHome.ts";
 import { DENIED, opencodeReader } from "./opencodeReader.ts";
 import type { Settings } from "./settings.ts";
 
@@ -40,7 +40,11 @@ function launch(call: CliCall): Launch {
     { experimental: { continue_loop_on_deny: true }, snapshot: false },
     permissions(call),
   );
+  // It takes all of the nearest repository for its own, and looks no further than this.
+  Deno.writeTextFileSync(join(dirname(call.workspace), ".git"), "");
+  const { env, finish } = call.isolate ? isolatedSetUp(call.scratch) : personalSetUp(call.scratch);
   return {
+    finish,
     args: [
       // Without a title, it asks the model for one and does not count that call.
       ...["run", "--format", "json", "--title", "trial"],
@@ -55,7 +59,7 @@ function launch(call: CliCall): Launch {
       OPENCODE_PERMISSION: undefined,
       // A task's attachments may hold a config or a plugin, and either can run commands.
       ...call.isolate || !call.allowShell ? { OPENCODE_DISABLE_PROJECT_CONFIG: "1" } : {},
-      ...call.isolate ? isolatedEnv(call.scratch) : {},
+      ...env,
     },
   };
 }
