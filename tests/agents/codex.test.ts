@@ -59,7 +59,11 @@ for (const [mode, cli] of Object.entries({ directly: codex, "from JavaScript": i
   });
 }
 
-for (const flags of [[], ["--no-isolate"], ["--agent-arg=--approve-for-me"]]) {
+for (
+  const flags of [[], ["--no-isolate"], ["--agent-arg=--approve-for-me"], [
+    "--agent-arg=--config=sandbox_workspace_write.network_access=true",
+  ]]
+) {
   Deno.test(`codex: writes only to its own temporary folder, with [${flags}]`, async () => {
     await using rig = new Rig(codex);
     configure(rig, 'sandbox_mode = "danger-full-access"');
@@ -73,6 +77,13 @@ for (const flags of [[], ["--no-isolate"], ["--agent-arg=--approve-for-me"]]) {
     for (const path of shared) assertEquals(await Deno.stat(path).catch(() => "none"), "none");
   });
 }
+
+Deno.test("codex: writes to a folder that the user adds", async () => {
+  await using rig = new Rig(codex);
+  rig.model.script = [shell(`touch ${rig.home}/made`), PASS];
+  (await rig.eval(`--agent-arg=--add-dir=${rig.home}`)).exits(0);
+  assert(rig.project.files("home").includes("home/made"));
+});
 
 Deno.test("codex: counts the tokens of a subagent, and shows its calls", async () => {
   const calls = {

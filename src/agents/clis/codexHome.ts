@@ -61,9 +61,12 @@ export async function isolateCodex(call: CliCall): Promise<Omit<Launch, "stdin">
       Deno.copyFileSync(join(own, name), join(home, name));
     }
   }
+  // Making its databases anew adds a third to a short trial. Given a file, it does without them.
+  const noDatabases = join(home, "no-databases");
+  Deno.writeTextFileSync(noDatabases, "");
   return {
     args: overrides(NOTHING_PERSONAL),
-    env: { CODEX_HOME: home, CODEX_SQLITE_HOME: undefined },
+    env: { CODEX_HOME: home, CODEX_SQLITE_HOME: noDatabases },
     finish: lendLogin(join(own, "auth.json"), join(home, "auth.json")),
   };
 }

@@ -13,7 +13,8 @@ export const PERMISSION_FLAGS = [
   "--dangerously-bypass-approvals-and-sandbox",
 ];
 /** The same choice, made with `-c`. */
-const PERMISSION_SETTING = /^(-c=?|--config=)?\s*(sandbox_mode|default_permissions)\s*=/;
+const PERMISSION_SETTING =
+  /^(-c=?|--config=)?\s*(sandbox_mode|sandbox_workspace_write|default_permissions)\b/;
 
 const SANDBOX_DOWN =
   /(^|"output":"|: )(bwrap: |sandbox-exec: sandbox_apply|windows sandbox( failed)?: ).*/m;
@@ -35,8 +36,14 @@ export function hiddenScripts(call: CliCall): string[] {
 }
 
 export function permissionArgs(call: CliCall): string[] {
-  // Whoever chose the sandbox, the other trials are in /tmp.
-  if (usersOwn(call)) return overrides({ "sandbox_workspace_write.exclude_slash_tmp": true });
+  if (usersOwn(call)) {
+    const adjustsMode = call.extraArgs.some((arg) => arg.includes("sandbox_workspace_write"));
+    return overrides({
+      ...adjustsMode && { sandbox_mode: "workspace-write" },
+      // Whoever chose the sandbox, the other trials are in /tmp.
+      "sandbox_workspace_write.exclude_slash_tmp": true,
+    });
+  }
   // Nobody is there to approve.
   const never = overrides({ approval_policy: "never" });
   if (call.role === "judge") return [...never, "--sandbox", "read-only"];
@@ -48,7 +55,7 @@ export function permissionArgs(call: CliCall): string[] {
       default_permissions: "skilltrack",
       "permissions.skilltrack.filesystem": {
         ":root": "read",
-        [call.workspace]: "write",
+        ":workspace_roots": "write",
         // This is the trial's own.
         ":tmpdir": "write",
         ...Object.fromEntries(hidden),

@@ -13,27 +13,24 @@ interface Rule {
   toolName: string;
   decision: "allow" | "deny";
   argsPattern?: string;
-  allowRedirection?: boolean;
 }
 
 /** The first that matches decides. */
-function rulesFor({ role, allowShell }: CliCall): Rule[] {
+function rulesFor({ role }: CliCall): Rule[] {
   if (role === "judge") return [{ toolName: "*", decision: "deny" }];
   return [
     { toolName: "activate_skill", decision: "allow" },
     // This matches no call. It keeps the shell on offer, so that we see what the model would run.
     { toolName: "run_shell_command", decision: "allow", argsPattern: "^$" },
     // Denied outright, since leaving plan mode turns on a mode that allows everything.
-    {
-      toolName: "run_shell_command",
-      decision: allowShell ? "allow" : "deny",
-      allowRedirection: true,
-    },
+    { toolName: "run_shell_command", decision: "deny" },
   ];
 }
 
 function permissionArgs(call: CliCall): string[] {
   if (givesFlag(call, MODE_FLAGS)) return [];
+  // A rule that allows the shell still refuses any command that gemini cannot take apart.
+  if (call.allowShell) return ["--approval-mode", "yolo"];
   const mode = call.role === "judge" ? [] : ["--approval-mode", "auto_edit"];
   if (givesFlag(call, POLICY_FLAGS)) return mode;
   const policy = join(call.scratch, "policy.toml");
