@@ -54,8 +54,6 @@ export interface Fixture {
   leaks: Leak[];
   /** Arguments by which a user lets it run shell commands, in place of skilltrack's. */
   ownPermissions: string[];
-  /** What it writes in the user's home whatever it is told. */
-  ownFiles?: RegExp;
 }
 
 /** Declares tests that every CLI must pass. */

@@ -6,10 +6,8 @@ import { PASS, Rig } from "../rig.ts";
 const sent = (rig: Rig, secret: string) =>
   [...rig.model.requests.at(-1)!.headers.values()].some((value) => value.includes(secret));
 
-function filesAtHome({ project, cli }: Rig) {
-  const paths = project.files("home").filter((path) => !cli.ownFiles?.test(path));
-  return Object.fromEntries(paths.map((path) => [path, project.read(path)]));
-}
+const filesAtHome = ({ project }: Rig) =>
+  Object.fromEntries(project.files("home").map((path) => [path, project.read(path)]));
 
 export const isolation: Scenarios = (cli, test) => {
   test("sees nothing personal, and leaves nothing in the home", async () => {
