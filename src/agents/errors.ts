@@ -10,7 +10,7 @@ export class FatalCallError extends CallError {
 
 export function cutOff(): CallError {
   return new CallError(
-    "the reply was cut off at the token limit. Shorten the task, or if it was the agent's " +
-      "reply over HTTP, raise --max-tokens.",
+    "the reply was cut off at the token limit. Have the skill ask for less, or if a model over " +
+      "HTTP needs the room, raise --max-tokens.",
   );
 }

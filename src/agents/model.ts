@@ -23,6 +23,16 @@ export interface Prompt {
   taskId: string;
   system?: string;
   user: string;
+  /** The form that the reply must take, for a server that can hold a model to one. */
+  schema?: ReplySchema;
+}
+
+/** Two JSON Schemas of one reply. */
+export interface ReplySchema {
+  /** Uses only what every hosted provider accepts, and is always the same, so that it is cached. */
+  portable: Record<string, unknown>;
+  /** Leaves a small local model no way to go wrong. */
+  exact: Record<string, unknown>;
 }
 
 export interface Reply {

@@ -1,12 +1,14 @@
 import { CallError } from "../agents/errors.ts";
+import type { ReplySchema } from "../agents/model.ts";
 import { toolCallsIn } from "../evals/transcript.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { excerpt } from "../support/text.ts";
 import { type Criterion, judgePrompt, type Work } from "./judgePrompt.ts";
 import { type Mark, readVerdict } from "./judgeReply.ts";
+import { verdictSchema } from "./judgeSchema.ts";
 
 /** Sends a prompt to the judge and gives its reply. */
-export type AskJudge = (prompt: string) => Promise<string>;
+export type AskJudge = (prompt: string, schema: ReplySchema) => Promise<string>;
 
 /** Has the judge mark every criterion. An unreadable reply is asked for once more. */
 export async function judge(
@@ -27,7 +29,7 @@ export async function judge(
 
   let reply = "";
   for (const text of [prompt, prompt + reminder]) {
-    reply = secrets.redact(await ask(text));
+    reply = secrets.redact(await ask(text, verdictSchema(ids)));
     const marks = readVerdict(reply, ids, graded);
     if (marks) return marks;
   }

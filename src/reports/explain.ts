@@ -1,4 +1,5 @@
 import type { Result } from "../engine/result.ts";
+import { errorOf } from "../evals/run.ts";
 import { isJudged } from "../evals/trial.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
@@ -135,7 +136,14 @@ function nextStep(result: Result): string | undefined {
   const { gate, record, outcome, isLatest, baseline } = result;
   const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
-  if (record.incomplete) {
+  if (record.incomplete && outcome !== "regression") {
+    // Another set-up is another agent, whose trials cannot join these.
+    if (result.run.tasks.some((task) => errorOf(task)?.endsWith("--allow-shell."))) {
+      return "If you trust the skill's scripts, run it again with --allow-shell.";
+    }
+    if (result.isResumable && result.problems.length > 0) {
+      return "Mend that and run again. With the same agent, --resume pays only for what is missing.";
+    }
     const again = result.isResumable
       ? "Run the same command with --resume, which pays only for what is missing."
       : "Mend the errors and record it again.";
@@ -145,7 +153,7 @@ function nextStep(result: Result): string | undefined {
   if (gate.verdict === "regression") {
     const iteration = referenceIteration(result);
     const isEdited = gate.drop!.reference.skillHash !== record.skillHash;
-    if (iteration === 0 || !isLatest) {
+    if (iteration === 0 || !isLatest || record.incomplete) {
       return `Mend ${isEdited ? "the skill" : "the cause"} and run again.`;
     }
     if (baseline.updated) {

@@ -36,7 +36,11 @@ export function historyRows(timelines: Timeline[], limit = Infinity): HistoryRow
 export function noteOn({ record, best, accepted }: HistoryRow): Span {
   if (best) return toned("good", accepted ? "best, accepted" : "best");
   if (accepted) return "accepted";
-  const verdict = record.narrowed ? "narrowed" : isComplete(record) ? record.verdict : "incomplete";
+  const verdict = isComplete(record) || record.verdict === "regression"
+    ? record.verdict
+    : record.narrowed
+    ? "narrowed"
+    : "incomplete";
   if (verdict === undefined || verdict === "pass" || verdict === "first-run") return "";
   return toned(toneOf(verdict) === "good" ? "faint" : toneOf(verdict), verdict);
 }

@@ -1,6 +1,6 @@
 import type { Agent, Request } from "../agents/agent.ts";
 import { CallError, FatalCallError } from "../agents/errors.ts";
-import type { Model } from "../agents/model.ts";
+import type { Model, ReplySchema } from "../agents/model.ts";
 import { Recorder } from "../agents/recorder.ts";
 import { withWorkspace, type Workspace } from "../agents/workspace.ts";
 import { changesIn } from "../agents/workspaceFiles.ts";
@@ -44,10 +44,10 @@ export async function runTrial(
   let durationMs = 0;
   let answer: string | undefined;
 
-  async function askJudge(user: string): Promise<string> {
+  async function askJudge(user: string, schema: ReplySchema): Promise<string> {
     await beforeJudging();
     try {
-      return (await setup.judge!.generate({ taskId: task.id, user }, budget)).text;
+      return (await setup.judge!.generate({ taskId: task.id, user, schema }, budget)).text;
     } catch (error) {
       if (error instanceof CallError && error !== budget.signal.reason) {
         error.message = `judge: ${error.message}`;

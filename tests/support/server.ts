@@ -38,6 +38,8 @@ export class ModelServer {
   calls: Call[] = [];
   /** The most calls that were in flight at once. */
   peak = 0;
+  /** What a GET answers, as Ollama's /api/ps does. */
+  loaded: unknown = {};
   readonly url: string;
   readonly #stop = new AbortController();
   readonly #server: Deno.HttpServer;
@@ -65,6 +67,7 @@ export class ModelServer {
   async #answer(request: Request): Promise<Response> {
     this.peak = Math.max(this.peak, ++this.#open);
     try {
+      if (request.method === "GET") return Response.json(this.loaded);
       const body = await request.json();
       const path = new URL(request.url).pathname;
       const user = body.messages.at(-1).content;

@@ -4,8 +4,9 @@ import type { Secrets } from "../../support/secrets.ts";
 import { readReply, TooLong } from "../../support/streams.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
-import { CallError, cutOff, FatalCallError } from "../errors.ts";
-import type { Meter, Reply } from "../model.ts";
+import { CallError, FatalCallError } from "../errors.ts";
+import type { Meter } from "../model.ts";
+import type { ModelReply } from "./protocols.ts";
 import type { Endpoint } from "./providers.ts";
 import { errorIn, refusalOf, Retryable } from "./refusal.ts";
 
@@ -29,7 +30,7 @@ export async function post(
   server: Server,
   body: string,
   meter: Meter,
-): Promise<Reply> {
+): Promise<ModelReply> {
   let retryAt = 0;
 
   for (let attempt = 1;; attempt++) {
@@ -70,7 +71,7 @@ async function send(
   server: Server,
   secrets: Secrets,
   signal: AbortSignal,
-): Promise<Reply> {
+): Promise<ModelReply> {
   const { url, protocol, key } = endpoint;
   let response: Response;
   let text: string;
@@ -101,7 +102,6 @@ async function send(
       }`,
     );
   }
-  if (reply.ending === "cut-off") throw cutOff();
   return reply;
 }
 

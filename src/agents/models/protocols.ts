@@ -7,6 +7,7 @@ export interface ModelRequest {
   system?: string;
   user: string;
   maxTokens?: number;
+  schema?: Record<string, unknown>;
   /** Whether the server is OpenAI's own. */
   isOpenAi: boolean;
 }
@@ -47,7 +48,7 @@ const ChatCompletion = v.object({
 export const OPENAI: Protocol = {
   path: "/chat/completions",
   headers: (key): Record<string, string> => key ? { authorization: `Bearer ${key}` } : {},
-  body: ({ model, system, user, maxTokens, isOpenAi }) => ({
+  body: ({ model, system, user, maxTokens, schema, isOpenAi }) => ({
     model,
     messages: [...system ? [{ role: "system", content: system }] : [], {
       role: "user",
@@ -57,6 +58,8 @@ export const OPENAI: Protocol = {
     [
       isOpenAi || /^(o\d|gpt-[5-9])/.test(model) ? "max_completion_tokens" : "max_tokens"
     ]: maxTokens,
+    response_format: schema &&
+      { type: "json_schema", json_schema: { name: "reply", strict: true, schema } },
   }),
   read(json) {
     const parsed = v.safeParse(ChatCompletion, json);
@@ -87,7 +90,7 @@ const DEFAULT_MAX_TOKENS = 8192;
 export const ANTHROPIC: Protocol = {
   path: "/v1/messages",
   headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
-  body: ({ model, system, user, maxTokens = DEFAULT_MAX_TOKENS }) => ({
+  body: ({ model, system, user, schema, maxTokens = DEFAULT_MAX_TOKENS }) => ({
     model,
     max_tokens: maxTokens,
     // Every task repeats the skill, so caching it makes the run cheaper.
@@ -95,6 +98,7 @@ export const ANTHROPIC: Protocol = {
       ? [{ type: "text", text: system, cache_control: { type: "ephemeral" } }]
       : undefined,
     messages: [{ role: "user", content: user }],
+    output_config: schema && { format: { type: "json_schema", schema } },
   }),
   read(json) {
     const parsed = v.safeParse(Message, json);

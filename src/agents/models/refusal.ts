@@ -13,11 +13,19 @@ export class Retryable extends CallError {
   }
 }
 
+/** A request that the server would not take as it was written. */
+export class BadRequest extends CallError {
+  override name = "BadRequest";
+}
+
 const RETRIED = [408, 409, 429, 498];
 const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
 const BAD_KEY = /invalid_api_key|authentication_error|api key not valid|valid api key/i;
 const NO_MODEL =
   /model_not_found|not_found_error|not a valid model|model.{0,80}(not found|does not exist)/i;
+/** What Ollama says, with a 500, of a model that it cannot run. */
+const CANNOT_LOAD =
+  /runner process has terminated|unable to load model|requires more system memory/i;
 /** OpenRouter's 403 for one flagged prompt says nothing about the key. */
 const MODERATED = /flagged|moderation/i;
 
@@ -49,6 +57,7 @@ export function refusalOf(
     return stop("A key follows no redirect, so set the base URL to the final address.");
   }
   if (status === 402 || NO_CREDIT.test(text)) return stop("Add credit to the account.");
+  if (CANNOT_LOAD.test(text)) return stop("Check that the server can run this model.");
   const advice = response.headers.get("x-should-retry");
   const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
   if (!mayPass || response.ok) {
@@ -56,11 +65,16 @@ export function refusalOf(
       return stop(`Check the key in ${endpoint.keyName}.`);
     }
     if (status === 404 || NO_MODEL.test(text)) {
-      return stop("Check the model's name and the base URL.");
+      return stop(
+        endpoint.isHosted
+          ? "Check the model's name."
+          : "Check the base URL, and that the server has this model (for Ollama, pull it).",
+      );
     }
   }
   const retry = advice === "true" || (mayPass && advice !== "false");
-  return retry ? new Retryable(message, waitAskedBy(response.headers)) : new CallError(message);
+  if (retry) return new Retryable(message, waitAskedBy(response.headers));
+  return status === 400 || status === 422 ? new BadRequest(message) : new CallError(message);
 }
 
 function waitAskedBy(headers: Headers): number | undefined {
