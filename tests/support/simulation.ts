@@ -1,7 +1,8 @@
 // Drives the shipped gate with an agent that is only a pass rate for each task.
 import { type Confirm, type GateResult, runGate } from "../../src/verdict/gate/gate.ts";
 import type { EvalRunRecord } from "../../src/evals/record.ts";
-import { recordOf, type TaskRun, type Trial } from "../../src/evals/run.ts";
+import { recordOf, type TaskRun } from "../../src/evals/run.ts";
+import type { Trial } from "../../src/evals/trial.ts";
 
 export class Simulation {
   history: EvalRunRecord[] = [];
