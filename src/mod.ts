@@ -10,7 +10,8 @@
  *
  * @module
  */
-import type { EvaluateOptions, Evaluation } from "./engine/evaluate.ts";
+import type { Evaluation } from "./engine/evaluate.ts";
+import type { EvaluateOptions } from "./engine/evaluateOptions.ts";
 
 export type { AgentFunction, AgentInput, AgentOutput, JudgeFunction } from "./agents/functions.ts";
 export type { EvaluateOptions, Evaluation };

@@ -1,3 +1,5 @@
+import * as v from "valibot";
+import { Text } from "../support/validate.ts";
 import { defined } from "../support/values.ts";
 import type { CliName, ProviderName } from "./names.ts";
 
@@ -15,6 +17,14 @@ export interface Choice {
   /** Whether the command reads the skill from `$SKILLTRACK_SKILL`, though its text does not say so. */
   commandReadsSkill?: boolean;
 }
+
+/** An entry of `providers`. agenthood's may have other names and keys than ours. */
+export const ProviderSchema = v.object({
+  name: Text,
+  model: v.optional(Text),
+  baseUrl: v.optional(Text),
+  apiKey: v.optional(v.string()),
+});
 
 export const KINDS = ["provider", "command", "cli"] as const;
 

@@ -15,6 +15,12 @@ export interface AgentOptions {
   agent?: Choice | AgentFunction;
   /** By default the agent's own model or CLI judges, with no skill and no tools. */
   judge?: Choice | JudgeFunction;
+  /** Tells an agent that is a function from others, in the history and for `resume`. */
+  agentName?: string;
+  /** The same for a judge. */
+  judgeName?: string;
+  /** How to choose a missing judge, for a caller that has no flags and no config. */
+  howToChoose?: string;
   /** The model, address and key to use for a provider, where the choice gives none. */
   providers?: ProviderEntry[];
   /** The longest answer from a model over HTTP. */
@@ -40,7 +46,9 @@ export class AgentFactory {
 
   async agent(): Promise<Agent> {
     const { agent = {}, maxTokens, allowShell = false, isolate = true } = this.#options;
-    if (typeof agent === "function") return (await import("./functions.ts")).functionAgent(agent);
+    if (typeof agent === "function") {
+      return (await import("./functions.ts")).functionAgent(agent, this.#options.agentName);
+    }
     checkChoice(agent, "--", "No agent is chosen");
     const { command, cli, model, cliArgs = [], commandReadsSkill = false } = agent;
     if (command !== undefined) {
@@ -52,12 +60,19 @@ export class AgentFactory {
   }
 
   async judge(): Promise<Model> {
-    const { agent = {}, judge = {} } = this.#options;
-    if (typeof judge === "function") return (await import("./functions.ts")).functionModel(judge);
+    const { agent = {}, judge = {}, judgeName, howToChoose } = this.#options;
+    if (typeof judge === "function") {
+      return (await import("./functions.ts")).functionModel(judge, judgeName);
+    }
     // The agent's own arguments may grant permissions that a judge has no use for.
     const canJudge = typeof agent !== "function" && agent.command === undefined;
     const choice = overlay(canJudge ? { ...agent, cliArgs: undefined } : {}, judge);
-    checkChoice(choice, "--judge-", "This suite needs a judge, and this agent cannot be its own");
+    checkChoice(
+      choice,
+      "--judge-",
+      "This suite needs a judge, and this agent cannot be its own",
+      howToChoose,
+    );
     const { command, cli, model, cliArgs = [] } = choice;
     if (command !== undefined) return (await import("./command.ts")).commandModel(command);
     if (!cli) return this.#httpModel(choice, "--judge-");
@@ -85,7 +100,7 @@ export class AgentFactory {
 }
 
 /** `prefix` goes in front of the flags that an error names. */
-function checkChoice(choice: Choice, prefix: string, ifNone: string): void {
+function checkChoice(choice: Choice, prefix: string, ifNone: string, how?: string): void {
   const kinds = `${prefix}provider NAME with ${prefix}model MODEL, ` +
     `${prefix}agent claude|codex|gemini|opencode, or ${prefix}command CMD`;
   const chosen = KINDS.filter((kind) => choice[kind] !== undefined).length;
@@ -97,7 +112,7 @@ function checkChoice(choice: Choice, prefix: string, ifNone: string): void {
     `${prefix}agent-arg goes with ${prefix}agent. Add that, or drop it.`,
     choice.command !== undefined && choice.model &&
     `${prefix}model does not apply to ${prefix}command. Put the model in the command itself.`,
-    chosen === 0 && `${ifNone}. Give ${kinds}, or set one in .agenthood/config.json.`,
+    chosen === 0 && `${ifNone}. ${how ?? `Give ${kinds}, or set one in .agenthood/config.json`}.`,
     // The config is agenthood's too, which may know providers that we do not.
     choice.provider && !PROVIDER_NAMES.includes(choice.provider) &&
     `The provider ${quoted(choice.provider)} in .agenthood/config.json is unknown. ` +

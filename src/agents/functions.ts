@@ -1,5 +1,8 @@
+import * as v from "valibot";
 import { NO_USAGE, type Usage } from "../evals/transcript.ts";
-import { asText } from "../support/values.ts";
+import { reasonOf } from "../support/errors.ts";
+import { Text, validate } from "../support/validate.ts";
+import { asText, isObject } from "../support/values.ts";
 import type { Agent } from "./agent.ts";
 import { CallError } from "./errors.ts";
 import type { Identity, Meter, Model } from "./model.ts";
@@ -33,11 +36,20 @@ export type AgentFunction = (
 /** A judge of your own: it is given the prompt, and replies as a model would. */
 export type JudgeFunction = (prompt: string, signal: AbortSignal) => string | Promise<string>;
 
-const IDENTITY: Identity = { label: "function", description: "a function", provider: "function" };
+const Amount = v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(Number.MAX_SAFE_INTEGER)));
+const Json = v.optional(v.custom(isJson, "cannot be written as JSON. Give plain data."));
 
-export function functionAgent(agent: AgentFunction): Agent {
+const OutputSchema = v.object({
+  answer: v.string(),
+  toolCalls: v.optional(v.array(v.object({ tool: Text, input: Json, output: Json }))),
+  usage: v.optional(
+    v.object({ inputTokens: Amount, cachedTokens: Amount, outputTokens: Amount, costUsd: Amount }),
+  ),
+});
+
+export function functionAgent(agent: AgentFunction, name?: string): Agent {
   return {
-    ...IDENTITY,
+    ...identityOf(name),
     abilities: { workspace: true, toolCalls: true, shell: true, otherVersions: true },
     async run({ taskId, input, skill, workspace }, recorder, meter) {
       const { dir, skillPath } = workspace!;
@@ -46,10 +58,7 @@ export function functionAgent(agent: AgentFunction): Agent {
         (signal) =>
           agent({ taskId, input, skill: skill?.body ?? "", skillPath, workspace: dir, signal }),
       );
-      const output = typeof given === "string" ? { answer: given } : given;
-      if (typeof output?.answer !== "string") {
-        throw new CallError("the agent's function gave no answer. Return text, or { answer }.");
-      }
+      const output = outputOf(given);
       recorder.transcript.reportsTools = output.toolCalls !== undefined;
       for (const call of output.toolCalls ?? []) {
         recorder.call(call.tool, call.input, { output: asText(call.output) });
@@ -60,14 +69,40 @@ export function functionAgent(agent: AgentFunction): Agent {
   };
 }
 
-export function functionModel(judge: JudgeFunction): Model {
+export function functionModel(judge: JudgeFunction, name?: string): Model {
   return {
-    ...IDENTITY,
+    ...identityOf(name),
     generate: async ({ user }, meter) => ({
       text: asText(await callFunction(meter, (signal) => judge(user, signal))),
       usage: NO_USAGE,
     }),
   };
+}
+
+function identityOf(name?: string): Identity {
+  return name === undefined
+    ? { label: "function", description: "a function", provider: "function" }
+    : { label: `function:${name}`, description: `the function ${name}`, provider: "function" };
+}
+
+function outputOf(given: unknown): AgentOutput {
+  if (typeof given === "string") return { answer: given };
+  if (!isObject(given)) {
+    throw new CallError("the agent's function gave no answer. Return text, or { answer }.");
+  }
+  try {
+    return validate(OutputSchema, given);
+  } catch (error) {
+    throw new CallError(`the agent's function gave a bad result: ${reasonOf(error)}`);
+  }
+}
+
+function isJson(value: unknown): boolean {
+  try {
+    return JSON.stringify(value) !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 /** A function may ignore its signal, so the timeout does not wait for it. */

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { ProviderSchema } from "../agents/choice.ts";
 import { at } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
@@ -7,13 +8,6 @@ import type { Secrets } from "../support/secrets.ts";
 import { exactObject, Text, validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
 import { type Flags, SETTINGS } from "./flags.ts";
-
-const ProviderSchema = v.object({
-  name: Text,
-  model: v.optional(Text),
-  baseUrl: v.optional(Text),
-  apiKey: v.optional(v.string()),
-});
 
 const settings = Object.entries(SETTINGS)
   .map(([name, { schema, help }]) => [
@@ -33,11 +27,6 @@ export type Config = v.InferOutput<typeof ConfigSchema>;
 
 export function readConfig(path: string, secrets: Secrets): Config {
   const json = statOf(path) ? readJson(path) : {};
-  // Before validation, whose errors quote the values that they find.
-  const entries = isObject(json) ? [json.provider, json.providers].flat().filter(isObject) : [];
-  for (const { apiKey, baseUrl } of entries) {
-    if (apiKey) secrets.add(String(apiKey));
-    if (baseUrl) secrets.addUrl(String(baseUrl));
-  }
+  if (isObject(json)) secrets.addEntries([json.provider, json.providers]);
   return at(displayPath(path), () => validate(ConfigSchema, json));
 }

@@ -1,24 +1,15 @@
-import * as v from "valibot";
 import type { ConvergenceResult } from "../evals/convergence.ts";
 import type { EvalRunRecord, Verdict } from "../evals/record.ts";
 import type { TaskRun } from "../evals/run.ts";
 import { findSkill } from "../skills/find.ts";
 import { openProject } from "../store/project.ts";
-import { Count, Share, validate } from "../support/validate.ts";
+import { InputError } from "../support/errors.ts";
+import { Secrets } from "../support/secrets.ts";
+import { checkOptions, type EvaluateOptions, HOW_TO_CHOOSE } from "./evaluateOptions.ts";
 import { makePlan } from "./makePlan.ts";
-import type { Options } from "./options.ts";
 import { prepareRun } from "./prepare.ts";
 import { runSuite } from "./runSuite.ts";
 import { Session } from "./session.ts";
-
-export interface EvaluateOptions
-  extends Omit<Options, "shard" | "dryRun" | "defaultConvergence" | "secrets"> {
-  /** The path of a skill's folder, or its name in the project. */
-  skill: string;
-  agent: Required<Options>["agent"];
-  /** A folder in the project. By default, the current one. */
-  root?: string;
-}
 
 export interface Evaluation {
   verdict: Verdict;
@@ -38,22 +29,26 @@ export interface Evaluation {
   record: EvalRunRecord;
 }
 
-/** Types do not rule out a concurrency of 0, which would wait for ever. */
-const NumbersSchema = v.partial(v.object({
-  repeat: Count,
-  concurrency: Count,
-  maxCalls: Count,
-  maxTokens: Count,
-  timeout: v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400)),
-  regressionThreshold: Share,
-}));
-
 /** Runs one skill's suite in a session of its own. */
-export async function evaluateSkill(
+export async function evaluateSkill(options: EvaluateOptions): Promise<Evaluation> {
+  const { providers, agent, judge } = { ...options };
+  const secrets = new Secrets().addEnvironment().addEntries([providers, agent, judge]);
+  try {
+    checkOptions(options, secrets);
+    return await evaluateChecked(options, secrets);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    // A new error, since the old one's stack repeats its message.
+    throw new InputError(secrets.redact(error.message));
+  }
+}
+
+async function evaluateChecked(
   { skill, root, ...options }: EvaluateOptions,
+  secrets: Secrets,
 ): Promise<Evaluation> {
-  validate(NumbersSchema, options);
-  const session = new Session(openProject(root), options);
+  const howToChoose = `${HOW_TO_CHOOSE} as the judge option`;
+  const session = new Session(openProject(root), { ...options, secrets, howToChoose });
   const plan = await makePlan(session, findSkill(session.project.root, skill));
   const { record, exitCode, gate, run, convergence, problems } = await session.settle(
     runSuite(await prepareRun(plan)),

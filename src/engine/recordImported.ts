@@ -34,9 +34,10 @@ export async function recordImported(
 
   return concludeByRule({
     ...completed,
-    // Reports shorten text, and half a secret could no longer be found.
     run: {
       ...JSON.parse(session.secrets.redactedJson(run)),
+      // Our own labels hold no key, but another harness's can be a URL with one.
+      agent: run.agent && session.secrets.redact(run.agent),
       runId: idFor(run, files, completed.history),
     },
   });

@@ -18,6 +18,7 @@ export interface Resumable {
 
 /** The last run of this suite, if nothing has changed. Refuses a change to an unfinished one. */
 export function resumable(plan: Plan, header: JournalHeader): Resumable | undefined {
+  requireNames(plan);
   const last = lastJournal(plan, header);
   if (!last) return undefined;
   const { runId } = last.run;
@@ -25,6 +26,13 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   const recorded = plan.history.runs.findLast((run) => run.runId === runId);
   const isFinished = last.finished || (recorded !== undefined && !recorded.incomplete);
 
+  if (last.predatesIsolation) {
+    if (isFinished) return undefined;
+    throw new InputError(
+      `Cannot resume ${header.run.member}: skilltrack 0.1.0 began that run, and did not isolate ` +
+        "agent CLIs as this version does. Run without --resume.",
+    );
+  }
   const changed = differencesBetween(last, header).map((what) => `the ${what}`);
   if (last.repeat !== header.repeat) changed.push("--repeat");
   if (changed.length === 0) {
@@ -37,18 +45,35 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   );
 }
 
+/** Nothing else tells whether the stored trials are this function's. */
+function requireNames(plan: Plan): void {
+  const { settings } = plan.session;
+  for (const role of ["agent", "judge"] as const) {
+    if (plan[role] && typeof settings[role] === "function" && !settings[`${role}Name`]) {
+      throw new InputError(
+        `Cannot resume: the ${role} is a function with no name, so the last run may be ` +
+          `another's. Give ${role}Name, or run without resume.`,
+      );
+    }
+  }
+}
+
 function lastJournal(
   plan: Plan,
   { run, shard }: JournalHeader,
-): JournalContents | undefined {
+): JournalContents & { predatesIsolation: boolean } | undefined {
   const journals = new Journals(plan.session.project.runsDir, run.member);
-  const judged = (entry: TrialEntry): TrialEntry | undefined =>
-    isJudged(entry.trial)
-      ? { ...entry, trial: abridged(entry.trial, answerCharsOf(plan)) }
-      : undefined;
   for (const { runId } of journals.latestFirst()) {
-    const last = journals.read(runId, judged);
+    // 0.1.0 labelled a CLI as an isolated one is labelled now, but it kept no transcripts.
+    let lacksTranscript = false;
+    const last = journals.read(runId, (entry) => {
+      if (!isJudged(entry.trial)) return undefined;
+      lacksTranscript ||= entry.trial.transcript === undefined;
+      return { ...entry, trial: abridged(entry.trial, answerCharsOf(plan)) };
+    });
     const isAlike = last?.run.suiteName === run.suiteName && last.run.narrowed === run.narrowed;
-    if (isAlike && last.shard === shard) return last;
+    if (!isAlike || last.shard !== shard) continue;
+    const usedCli = [last.run.agent, last.run.judge].some((label) => label?.startsWith("cli:"));
+    return { ...last, predatesIsolation: usedCli && lacksTranscript };
   }
 }

@@ -1,7 +1,13 @@
+import { ELLIPSIS, excerpt } from "./text.ts";
+import { isObject } from "./values.ts";
+
 /** Shorter values are placeholders, such as `EMPTY`, and occur in plain text. */
 const SHORTEST_SECRET = 7;
 /** What is only perhaps a secret must be this long: `postgres` is a word too. */
 const SHORTEST_TOKEN = 16;
+/** This much of a key's start names only its kind, as `sk-proj-` does. */
+const PUBLIC_START = 8;
+const REDACTED = "[redacted]";
 const TOKEN_VARIABLE = /(^|_)(TOKEN|SECRET|SECRET_ACCESS_KEY|PASSWORD)$/i;
 
 /** The keys that local servers tell their users to give. */
@@ -24,6 +30,8 @@ const IDENTITY = new Set([
 /** The values to keep out of everything that is printed, stored or sent to a judge. */
 export class Secrets {
   readonly #values = new Set<string>();
+  /** Hidden too, but no sign of a secret: one may be `-----BEGIN PRIVATE KEY-----`. */
+  readonly #lines = new Set<string>();
 
   add(value: string | undefined): void {
     const secret = value?.trim() ?? "";
@@ -31,6 +39,20 @@ export class Secrets {
     this.#values.add(secret);
     this.#values.add(JSON.stringify(secret).slice(1, -1));
     this.#values.add(encodeURIComponent(secret));
+    this.#values.add(excerpt(secret, Infinity));
+    // A program's output is redacted a line at a time.
+    for (const line of secret.split("\n").map((line) => line.trim())) {
+      if (line !== secret && line.length >= SHORTEST_SECRET) this.#lines.add(line);
+    }
+  }
+
+  /** Adds the `apiKey` and `baseUrl` of each entry. Call it before validation, which quotes values. */
+  addEntries(entries: unknown[]): this {
+    for (const { apiKey, baseUrl } of entries.flat().filter(isObject)) {
+      if (apiKey) this.add(String(apiKey));
+      if (baseUrl) this.addUrl(String(baseUrl));
+    }
+    return this;
   }
 
   /** Adds the parts of a URL that can hold a credential. */
@@ -58,15 +80,19 @@ export class Secrets {
     return this;
   }
 
+  /** Hides each secret, also where an excerpt has cut it short. */
   redact(text: string): string {
+    const secrets = [...this.#values, ...this.#lines];
+    const starts = text.includes(ELLIPSIS) ? secrets.flatMap((one) => startsIn(text, one)) : [];
     // Longest first, or a secret that holds another would be left in part.
-    return [...this.#values].filter((secret) => text.includes(secret))
+    return [...secrets.filter((secret) => text.includes(secret)), ...starts]
       .sort((a, b) => b.length - a.length)
-      .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+      .reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
   }
 
+  /** Whether a whole secret is in the text. */
   areIn(text: string): boolean {
-    return this.redact(text) !== text;
+    return [...this.#values].some((secret) => text.includes(secret));
   }
 
   /** JSON in which every text is redacted, and the structure is left whole. */
@@ -75,4 +101,15 @@ export class Secrets {
       typeof item === "string" && !IDENTITY.has(key) ? this.redact(item) : item;
     return JSON.stringify(value, this.#values.size > 0 ? hide : undefined, indent);
   }
+}
+
+/** What excerpts have left of a secret in a text, each with its ellipsis. */
+function startsIn(text: string, secret: string): string[] {
+  const shortest = secret.slice(0, Math.min(PUBLIC_START, secret.length >> 1) + 1);
+  const starts = new Set<string>();
+  for (let at = -1; (at = text.indexOf(shortest, at + 1)) >= 0;) {
+    const [start, ...rest] = text.slice(at, at + secret.length).split(ELLIPSIS);
+    if (rest.length > 0 && secret.startsWith(start)) starts.add(start + ELLIPSIS);
+  }
+  return [...starts];
 }

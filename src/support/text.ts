@@ -1,7 +1,10 @@
-/** `text` on one line of at most `length` characters. Redact first: half a secret is not found. */
+/** Ends an excerpt. `Secrets` looks in front of it for the start of a secret. */
+export const ELLIPSIS = "…";
+
+/** `text` on one line of at most `length` characters. */
 export function excerpt(text: string, length: number): string {
   const line = text.replace(/\s+/g, " ").trim();
-  return line.length <= length ? line : `${line.slice(0, length - 1)}…`;
+  return line.length <= length ? line : `${line.slice(0, length - 1)}${ELLIPSIS}`;
 }
 
 /** A value from the user, as it is named in a message. */

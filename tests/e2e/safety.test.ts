@@ -51,6 +51,55 @@ Deno.test("no secret reaches a file, the output or the judge, whoever echoes it"
   }
 });
 
+Deno.test("no part of a long key is left where text is cut short", async () => {
+  using project = new Project();
+  const key = project.env.OPENAI_API_KEY = `sk-proj-${"Zq7x".repeat(60)}`;
+  const assertions = [{ type: "command", target: `echo ${key}` }];
+  project.suite([task("t0", { input: `use ${key}` }), task("t1", { assertions })]);
+  project.write("junit.xml", `<testsuite><testcase name="calls ${key}"/></testsuite>`);
+  const row = (id: string) => ({ success: true, provider: { id }, prompt: { label: key } });
+  project.write("one.json", { results: { results: [row(`http://localhost/?key=${key}`)] } });
+  project.write("two.json", { results: { results: [row("a"), row("b")] } });
+  const outcomes = [
+    (await project.eval(...ECHO_SKILL, "--only", key)).exits(2),
+    (await project.eval("--provider", key)).exits(2),
+    (await project.eval("--dry-run", "--only", "t0")).exits(0),
+    (await project.eval(...ECHO_SKILL)).exits(2).says("--allow-commands"),
+    (await project.run("record", "demo", "two.json")).exits(2),
+  ];
+  for (const outcome of outcomes) assert(!outcome.says("[redacted]").output.includes("Zq7x"));
+  for (const file of ["junit.xml", "one.json"]) {
+    (await project.run("record", "demo", file)).exits(0);
+  }
+  assertEquals(project.history()[1].agent, "http://localhost/?key=[redacted]");
+  assert(!stored(project).includes("Zq7x"));
+
+  project.skill(ids(1), `Keys look like ${key.slice(0, 10)}…`);
+  (await project.eval(...ECHO_SKILL, "--only", "t0")).exits(0);
+  assertEquals(project.files(".agenthood/evals/snapshots").length, 1);
+});
+
+Deno.test("--resume does not mix in what 0.1.0 got from an agent CLI", async () => {
+  const result = JSON.stringify({ type: "result", subtype: "success", result: "[t0]" });
+  for (const agent of [["--agent", "claude"], ["--command", "claude"]]) {
+    using project = new Project(2);
+    project.program("claude", `grep -q 't1$' && exit 1; echo '${result}'`);
+    (await project.eval(...agent)).exits(3);
+    (await project.eval(...agent, "--resume")).exits(3);
+    // 0.1.0 wrote the same lines, less these fields.
+    const older = (key: string, value: unknown) =>
+      ["transcript", "usage"].includes(key) ? undefined : value;
+    for (const path of project.files(".agenthood/evals/runs/demo")) {
+      const text = project.read(path);
+      project.write(path, text.replace(/.+/g, (line) => JSON.stringify(JSON.parse(line), older)));
+    }
+    const resumed = await project.eval(...agent, "--resume");
+    if (agent[0] === "--command") resumed.exits(3);
+    else resumed.exits(2).says("0.1.0", "Run without --resume");
+    (await project.run("show", "demo", "--task", "t0")).exits(0).says("[t0]");
+  }
+});
+
 Deno.test("redaction never changes what runs are compared by", async () => {
   using project = new Project();
   project.env.OTHER_API_KEY = "a-suite-name";
