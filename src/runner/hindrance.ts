@@ -1,27 +1,75 @@
 import type { Recorder } from "../agents/recorder.ts";
+import type { Workspace } from "../agents/workspace.ts";
 import { toolCallsIn } from "../evals/transcript.ts";
 import { scriptsOf, type Skill } from "../skills/skill.ts";
-import { basename } from "../support/paths.ts";
+import { basename, join } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
+
+/** Programs that take a file and do not run it. Any other might, which leaves a trial unjudged. */
+const RUNS_NOTHING = new Set(
+  ("cat head tail less more nl wc grep rg sed awk cut sort uniq diff cmp od xxd " +
+    "ls stat file test echo printf cp mv rm touch git").split(" "),
+);
 
 /**
  * Why a failed trial says nothing about the skill: the agent was kept from
  * doing what the skill asks. Any other denial is the agent's own doing.
  */
-export function hindranceIn(recorder: Recorder, skill: Skill | undefined): string | undefined {
-  if (recorder.hindrance !== undefined) return recorder.hindrance;
-  const scripts = skill ? scriptsOf(skill) : [];
-  const denied = toolCallsIn(recorder.transcript).find(({ kind, status, target = "" }) =>
-    kind === "shell" && status === "denied" && scripts.some((path) => mentions(target, path))
-  );
+export function hindranceIn(
+  { hindrance, transcript }: Recorder,
+  skill: Skill | undefined,
+  workspace: Workspace | undefined,
+): string | undefined {
+  if (hindrance !== undefined) return hindrance;
+  if (!skill || !workspace?.skillFolder) return undefined;
+  const { dir, files, skillFolder } = workspace;
+  const scripts = scriptsOf(skill).map((path) => `${skillFolder}/${path}`);
+  const known = new Set([...files, ...transcript.files].map(({ path }) => path));
+  const root = `${dir.replaceAll("\\", "/")}/`;
+
+  function isScript(written: string): boolean {
+    const path = written.startsWith(root) ? written.slice(root.length) : written;
+    if (known.has(path)) return scripts.includes(path);
+    // An earlier call may have changed folder, and a variable may stand for any.
+    const end = path.replace(/^(.*[$}>~][^/]*\/|(\.\.\/)+|\/)/, "");
+    return scripts.some((script) =>
+      `/${script}`.endsWith(`/${end}`) ||
+      end.endsWith(`/${basename(skillFolder)}${script.slice(skillFolder.length)}`)
+    );
+  }
+
+  const denied = toolCallsIn(transcript).filter(({ kind, status }) =>
+    kind === "shell" && status === "denied"
+  ).map(({ target, input }) => target ?? input).find((line) => pathsRunBy(line).some(isScript));
   return denied &&
-    `the agent was denied the skill's script: ${quoted(denied.target!)}. ` +
+    `the agent was denied the skill's script: ${quoted(denied)}. ` +
       "If you trust the skill, give --allow-shell.";
 }
 
-/** By its file's name, from whichever folder, or as `python -m scripts.total` does. */
-function mentions(command: string, script: string): boolean {
-  const module = script.replace(/\.py$/, "").replaceAll("/", ".");
-  const words = command.split(/[\s/\\"'`;&|()<>=]+/);
-  return command.includes(script) || words.includes(basename(script)) || words.includes(module);
+/** The files that a command line may run, each from the folder that the line had changed to. */
+function pathsRunBy(line: string): string[] {
+  const plain = line.replace(/\\\n/g, " ").replaceAll("\\", "/")
+    .replace(/(?<!\S)\S*sh -l?c |\d?>&\d/g, " ")
+    // What a substitution gives is as unknown as a variable.
+    .replace(/\$\([^()]*\)(?="?\/)/g, "$$dir").replace(/["']/g, "");
+  let folder = ".";
+  const located = (path: string): string =>
+    /^([/$~]|\w:)/.test(path) ? path : join(folder, path).replaceAll("\\", "/");
+
+  return plain.split(/\|\||[;&\n()`]/).flatMap((pipeline) => {
+    const stages = pipeline.split("|").map((stage) => stage.match(/[^\s<=,[\]]+/g) ?? [""]);
+    const [program, operand = "~"] = stages[0];
+    if (program === "cd") folder = located(operand);
+    if (program === "cd" || stages.every(([name]) => RUNS_NOTHING.has(basename(name)))) return [];
+    return stages.flatMap((words) =>
+      words.flatMap((word, i) => {
+        if (words[i - 1] === "-m") {
+          const module = word.replaceAll(".", "/");
+          return [`${module}.py`, `${module}/__main__.py`];
+        }
+        // A plain word, as in `npm run build`, names a file only to a shell.
+        return i === 0 || /[./]/.test(word) || /^(ba|z)?sh$/.test(words[i - 1]) ? [word] : [];
+      })
+    ).map(located);
+  });
 }

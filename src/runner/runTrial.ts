@@ -68,7 +68,7 @@ export async function runTrial(
       askJudge,
       meter: budget.unmetered,
     });
-    const hindrance = graded.passed ? undefined : hindranceIn(recorder, skill);
+    const hindrance = graded.passed ? undefined : hindranceIn(recorder, skill, workspace);
     if (hindrance !== undefined) throw new CallError(hindrance);
     return graded;
   }
