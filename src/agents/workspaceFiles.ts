@@ -12,6 +12,8 @@ export interface Entry {
   real: string;
   isDirectory: boolean;
   size: number;
+  /** Set if it cannot be opened. One that cannot even be looked at counts as a folder. */
+  isUnreadable?: boolean;
 }
 
 /** Tools fill these with thousands of files that nobody wrote. */
@@ -19,29 +21,44 @@ const NOT_ENTERED = [".git", "node_modules", "__pycache__", ".venv"];
 
 /** Looks at one path. A symlink out of the workspace counts as nothing. */
 export function entryAt({ dir }: Workspace, path: string): Entry | undefined {
+  let entry: Entry = { path, real: join(dir, path), isDirectory: true, size: 0 };
   try {
-    const real = Deno.realPathSync(join(dir, path));
+    const real = Deno.realPathSync(entry.real);
     const { isFile, isDirectory, size } = Deno.statSync(real);
-    return isInside(dir, real) && (isFile || isDirectory)
-      ? { path, real, isDirectory, size }
-      : undefined;
+    if (!isInside(dir, real) || !(isFile || isDirectory)) return undefined;
+    entry = { path, real, isDirectory, size };
   } catch (error) {
-    if (error instanceof Deno.errors.PermissionDenied) throw error;
-    return undefined;
+    return isOutOfReach(error) ? { ...entry, isUnreadable: true } : undefined;
+  }
+  try {
+    if (entry.isDirectory) Array.from(Deno.readDirSync(entry.real));
+    else Deno.openSync(entry.real).close();
+    return entry;
+  } catch (error) {
+    // A fault of the machine, such as too many open files, is not the agent's doing.
+    if (!isOutOfReach(error)) throw error;
+    return { ...entry, isUnreadable: true };
   }
 }
 
-/** Everything in a workspace. */
-export function entriesIn(workspace: Workspace, folder = ""): Entry[] {
-  return entriesOf(join(workspace.dir, folder)).flatMap(
-    ({ name, isDirectory }) => {
+function isOutOfReach(error: unknown): boolean {
+  return error instanceof Deno.errors.PermissionDenied ||
+    (error as { code?: string }).code === "ENAMETOOLONG";
+}
+
+/** Everything in a workspace, which is nothing if the agent removed it. */
+export function entriesIn(workspace: Workspace): Entry[] {
+  const below = (folder: string): Entry[] =>
+    entriesOf(join(workspace.dir, folder)).flatMap(({ name, isDirectory }) => {
       const entry = entryAt(workspace, folder + name);
       if (!entry) return [];
-      return isDirectory && !NOT_ENTERED.includes(name)
-        ? [entry, ...entriesIn(workspace, `${entry.path}/`)]
+      return isDirectory && !entry.isUnreadable && !NOT_ENTERED.includes(name)
+        ? [entry, ...below(`${entry.path}/`)]
         : [entry];
-    },
-  );
+    });
+  const root = entryAt(workspace, ".");
+  if (root?.isUnreadable) return [root];
+  return root?.isDirectory ? below("") : [];
 }
 
 /** A path that differs from before the agent ran. */
@@ -55,6 +72,10 @@ export function changesIn(workspace: Workspace): Change[] {
   const before = new Map(workspace.files.map(({ path, bytes }) => [path, bytes]));
   const written = entriesIn(workspace).flatMap((entry): Change[] => {
     const { path, real, size, isDirectory } = entry;
+    if (entry.isUnreadable) {
+      const isOld = path === "." || workspace.files.some((file) => isAt(file.path, path));
+      return [{ path, change: isOld ? "changed" : "made", entry }];
+    }
     if (isDirectory) {
       const isNew = NOT_ENTERED.includes(basename(path)) && path !== ".git" &&
         !workspace.files.some((file) => isAt(file.path, path));

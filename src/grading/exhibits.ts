@@ -43,6 +43,7 @@ export function exhibitChanges(changes: Change[], task: Task, secrets: Secrets):
 
   const exhibit = exhibitor(secrets);
   const files = ranked.slice(0, MOST_FILES).map(({ path, change, entry }): FileChange => {
+    if (entry?.isUnreadable) return { path: secrets.redact(path), change, note: "unreadable" };
     if (entry && !entry.isDirectory && entry.size <= LIMITS.replyBytes) {
       return { change, ...exhibit(path, () => readBytes(entry.real, LIMITS.replyBytes)) };
     }

@@ -32,11 +32,12 @@ export async function testFile(
 ): Promise<CheckResult> {
   const { search, count = 1 } = test;
   const wantsFiles = search !== undefined || test.count !== undefined;
-  const entries = test.paths.flatMap((path) => entriesMatching(path, workspace))
-    .filter(({ isDirectory }) =>
-      test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory)
-    );
-  if (entries.length === 0) {
+  const matches = test.paths.flatMap((path) => entriesMatching(path, workspace));
+  const unreadable = matches.filter(({ isUnreadable }) => isUnreadable).map(({ path }) => path);
+  const entries = matches.filter(({ isDirectory, isUnreadable }) =>
+    !isUnreadable && (test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory))
+  );
+  if (entries.length === 0 && unreadable.length === 0) {
     const written = changes.filter(({ change }) => change !== "deleted").map(({ path }) => path);
     return {
       holds: search ? undefined : false,
@@ -48,7 +49,10 @@ export async function testFile(
   for (const { real } of entries) {
     if (!search || await isFound(search, searchableText(real))) found++;
   }
-  return { holds: found >= count };
+  // To lock a file away must not pass "does not contain".
+  return found < count && unreadable.length > 0
+    ? { holds: undefined, reason: `the agent left ${listed(unreadable)} unreadable` }
+    : { holds: found >= count };
 }
 
 /** A stray byte must not hide the rest of a file from "does not contain". */
@@ -65,7 +69,14 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   const home = workspace.skillFolder;
   const isInstalled = ({ path }: Entry): boolean =>
     home !== undefined && (isAt(path, home) || isAt(home, path));
-  return entriesIn(workspace).filter((entry) => glob.test(entry.path) && !isInstalled(entry));
+  // What cannot be opened may hold a match, if it lies on the way to one.
+  const start = path.slice(0, path.search(/[*?[{]/));
+  const mayHide = ({ path, isUnreadable, isDirectory }: Entry): boolean =>
+    Boolean(isUnreadable) && isDirectory &&
+    (path === "." || path.startsWith(start) || start.startsWith(`${path}/`));
+  return entriesIn(workspace).filter((entry) =>
+    (glob.test(entry.path) || mayHide(entry)) && !isInstalled(entry)
+  );
 }
 
 /** Runs a suite's command in the workspace, without the user's keys. */
@@ -76,6 +87,10 @@ export async function testCommand(
   skill: Skill | undefined,
   meter: Meter,
 ): Promise<CheckResult> {
+  const root = entryAt(workspace, ".");
+  if (!root?.isDirectory || root.isUnreadable) {
+    return { holds: undefined, reason: "the agent removed its workspace, or left it unreadable" };
+  }
   // Authors write `node --check scripts/x.js`, from the skill's own folder.
   const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
   writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);

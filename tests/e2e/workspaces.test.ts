@@ -233,3 +233,59 @@ Deno.test("--all --resume keeps the verdict of a skill that had finished, for no
   assertEquals((await project.run("show", "demo", "--json")).json.tasks[0].trials.length, 1);
   (await all("--resume")).exits(2).says("no unfinished run");
 });
+
+Deno.test("an agent that removes its workspace is graded", async () => {
+  using project = new Project();
+  const assertions = [
+    { type: "contains", target: "done" },
+    { type: "file_exists", path: "*.txt" },
+    { type: "command", target: "true" },
+  ];
+  project.suite([task("t0", { assertions, files: [{ path: "old.txt", content: "" }] })]);
+  for (const then of ["true", 'touch "$SKILLTRACK_WORKSPACE"']) {
+    const agent = `rm -r "$SKILLTRACK_WORKSPACE"; ${then}; echo done`;
+    const { record } =
+      (await project.eval("--command", agent, "--allow-commands", "--json")).exits(0).json;
+    assertEquals(record.tasks[0].checks, [1, 0, 0]);
+    (await project.run("show", "demo")).says("deleted old.txt", "removed its workspace");
+  }
+});
+
+/** Has an agent put "secret" out of reach, in a file that `glob` matches. */
+async function assertGradedUnreadable(script: string, glob: string) {
+  using project = new Project();
+  project.write(
+    SUITE,
+    oneCase([
+      { type: "file_contains", path: "open.md", pattern: "hello" },
+      { type: "file_contains", path: glob, pattern: "secret" },
+      { type: "file_not_contains", path: glob, pattern: "secret" },
+    ]),
+  );
+  const agent = inWorkspace(`echo hello | tee open.md > open.txt; ${script}`);
+  assertEquals((await project.eval(...agent, "--json")).exits(0).json.record.tasks[0].checks, [
+    1,
+    0,
+    0,
+  ]);
+  const { stdout } = (await project.run("show", "demo")).exits(0);
+  assert(stdout.includes(" (unreadable)\n") && stdout.includes("the agent left"), stdout);
+}
+
+// Not even root can open a path that is longer than the system allows.
+Deno.test("a file too deep to open is listed as unreadable, and the trial is graded", () =>
+  assertGradedUnreadable(
+    `d=${"d".repeat(250)}; mkdir a; echo secret > a/s.txt; ` +
+      "for i in $(seq 20); do mkdir b; mv a b/$d; mv b a; done",
+    "**/*.txt",
+  ));
+
+Deno.test("a file or folder with no permissions is listed as unreadable, and the trial is graded", {
+  ignore: Deno.uid() === 0,
+}, async () => {
+  for (const locked of ["000 a/s.txt", "000 a", "444 a"]) {
+    for (const glob of ["a/s.txt", "**/*.txt"]) {
+      await assertGradedUnreadable(`mkdir a; echo secret > a/s.txt; chmod ${locked}`, glob);
+    }
+  }
+});
