@@ -27,14 +27,28 @@ const TOOL_NAMES = {
   shell: ["shell", "bash", "powershell", "run_shell", "run_shell_command", "command_execution"],
   skill: ["skill", "load_skill", "activate_skill"],
 };
-const TARGET_KEYS = ["command", "file_path", "filePath", "path", "skill", "name"];
+const TARGET_KEYS = ["file_path", "filePath", "path", "skill", "name"];
 
 /** A text is kept up to the first length, and to the second once the total is reached. */
 const TEXT_CHARS = { roomy: 10_000, tight: 500, total: 200_000 };
+/** Commands are never cut, so there is a limit to them all. */
+const COMMANDS_CHARS = 1_000_000;
 
 export function kindOfTool(name: string): ToolCall["kind"] {
   const kinds = Object.keys(TOOL_NAMES) as (keyof typeof TOOL_NAMES)[];
   return kinds.find((kind) => TOOL_NAMES[kind].includes(name.toLowerCase()));
+}
+
+/** Whether a call may run something: a shell's does, and an unknown tool's might. */
+export function mayRunCommand(kind: ToolCall["kind"]): boolean {
+  return kind === "shell" || kind === undefined;
+}
+
+function targetOf(kind: ToolCall["kind"], input: unknown): string | undefined {
+  if (kind === undefined) return undefined;
+  const keys = kind === "shell" ? ["command"] : TARGET_KEYS;
+  const values = isObject(input) ? keys.map((key) => input[key]) : [input];
+  return values.find((value): value is string => typeof value === "string");
 }
 
 export interface ToolResult {
@@ -50,7 +64,8 @@ export class Recorder {
   hindrance?: string;
   readonly #secrets: Secrets;
   readonly #open = new Map<string, ToolCall>();
-  #kept = 0;
+  /** Each has room of its own, so that long results cannot crowd out what the agent did. */
+  readonly #kept = { texts: 0, inputs: 0, commands: 0 };
 
   constructor(secrets: Secrets) {
     this.#secrets = secrets;
@@ -64,15 +79,22 @@ export class Recorder {
   /** A tool call. If its result comes later, give an `id` for `settle`. */
   call(tool: string, input: unknown, { id, ...result }: ToolResult & { id?: string } = {}): void {
     const kind = kindOfTool(tool);
-    const target = isObject(input)
-      ? TARGET_KEYS.map((key) => input[key]).find((value) => typeof value === "string")
-      : input;
+    const target = targetOf(kind, input);
+    const json = JSON.stringify(input ?? {});
+    const isWhole = mayRunCommand(kind);
+    if (isWhole && (this.#kept.commands += json.length) > COMMANDS_CHARS) {
+      throw new CallError(
+        `the agent's commands are over the limit of ${COMMANDS_CHARS} characters`,
+      );
+    }
+    const keep = (text: string): string =>
+      isWhole ? this.#secrets.redact(text) : this.#keep(text, "inputs");
     const call: ToolCall = {
       type: "tool",
       tool: this.#keep(tool),
       kind,
-      target: kind && typeof target === "string" ? this.#keep(target) : undefined,
-      input: this.#keep(JSON.stringify(input ?? {})),
+      target: target && keep(target),
+      input: keep(json),
       status: "ok",
     };
     this.#add(call);
@@ -114,10 +136,10 @@ export class Recorder {
     }
   }
 
-  #keep(text: string): string {
-    const length = this.#kept < TEXT_CHARS.total ? TEXT_CHARS.roomy : TEXT_CHARS.tight;
+  #keep(text: string, room: "texts" | "inputs" = "texts"): string {
+    const length = this.#kept[room] < TEXT_CHARS.total ? TEXT_CHARS.roomy : TEXT_CHARS.tight;
     const kept = cut(this.#secrets.redact(text), length);
-    this.#kept += kept.length;
+    this.#kept[room] += kept.length;
     return kept;
   }
 }

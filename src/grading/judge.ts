@@ -21,8 +21,10 @@ export async function judge(
   const ids = criteria.map(({ id }) => id);
   const graded = [
     secrets.redact(work.answer),
-    ...work.transcript.files.map(({ text }) => text),
-    ...toolCallsIn(work.transcript).flatMap(({ target, output }) => [target, output]),
+    ...work.transcript.files.flatMap(({ path, text }) => [path, text]),
+    ...toolCallsIn(work.transcript).flatMap((
+      { tool, target, input, output },
+    ) => [tool, target, input, unescaped(input), output]),
   ].join("\n");
   const reminder = "\n\nYour last reply could not be read. Give only that JSON, with these ids: " +
     `${ids.join(", ")}.`;
@@ -36,4 +38,9 @@ export async function judge(
   throw new CallError(
     `the judge gave no readable verdict, twice. It said: ${excerpt(reply, 160) || "nothing"}`,
   );
+}
+
+/** JSON with its strings as a judge would quote them. It may be cut, so it cannot be parsed. */
+function unescaped(json: string): string {
+  return json.replace(/\\(?:u[\da-f]{4}|["\\bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
 }

@@ -1,7 +1,9 @@
+import { mayRunCommand } from "../agents/recorder.ts";
 import type { Task } from "../evals/task.ts";
 import { type ToolCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
 import { LIMITS } from "../support/limits.ts";
 import { cut } from "../support/text.ts";
+import { isObject, tryJson } from "../support/values.ts";
 import type { Exhibit } from "./exhibits.ts";
 
 export interface Criterion {
@@ -62,9 +64,19 @@ function fileText({ path, text, note }: Exhibit): string {
 function callsText(calls: ToolCall[]): string {
   const room = Math.floor(Math.max(100, Math.min(2000, LIMITS.judgedOutputChars / calls.length)));
   return calls.map(({ tool, kind, target, input, output, status }, i) => {
-    const given = kind === "shell" ? target ?? input : cut(input, room * 2);
+    const given = mayRunCommand(kind) ? commandText(target, input) : cut(input, room * 2);
     const ending = { ok: "", error: " (failed)", denied: " (denied, and not run)" }[status];
     return `=== ${i + 1}. ${tool}${ending}\n${given}` +
       (output ? `\n--- result\n${cut(output, room)}` : "");
   }).join("\n");
+}
+
+/** A command as it was typed, and the call's other fields, which may hold its arguments. */
+function commandText(command: string | undefined, input: string): string {
+  const fields = tryJson(input);
+  if (command === undefined || !isObject(fields)) return command ?? input;
+  const { command: _, ...others } = fields;
+  return Object.keys(others).length > 0
+    ? `${command}\n--- with\n${JSON.stringify(others)}`
+    : command;
 }
