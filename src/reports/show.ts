@@ -4,29 +4,29 @@ import type { Transcript } from "../evals/transcript.ts";
 import type { Trial } from "../evals/trial.ts";
 import { cut } from "../support/text.ts";
 import { duration, localTime, percent, versionOf } from "./format.ts";
-import {
-  clipped,
-  hanging,
-  labelled,
-  type Line,
-  paragraphs,
-  type Span,
-  type Tone,
-  toned,
-} from "./layout.ts";
+import { inertJson } from "./inert.ts";
+import { clipped, hanging, labelled, type Line, type Span, type Tone, toned } from "./layout.ts";
+import { stdout } from "./screen.ts";
+
+export interface ShownRun {
+  iteration: number | null;
+  record: EvalRunRecord;
+  tasks: TaskRun[];
+}
+
+type Fetch = (trial: Trial) => Trial;
 
 const GUTTER = toned("faint", "  │ ");
 
 const mark = (passed: boolean, indent = ""): Span =>
   passed ? toned("good", `${indent}✓ `) : toned("bad", `${indent}✗ `);
 
-/** A run in full: each task's input, transcript, answer, checks and the judge's reasons. */
-export function showLines(
-  record: EvalRunRecord,
-  iteration: number | null,
-  tasks: TaskRun[],
-  columns: number,
-): Line[] {
+/**
+ * Prints a run in full: each task's input, transcript, answer, checks and the judge's reasons.
+ * `whole` fetches a trial's texts, so that only one transcript is in memory at a time.
+ */
+export function printRun({ record, iteration, tasks }: ShownRun, whole: Fetch): void {
+  const { columns } = stdout;
   const facts: [string, string | undefined][] = [
     [
       "Iteration",
@@ -38,15 +38,27 @@ export function showLines(
     ["Judge", record.judge],
     ["Pass rate", [percent(record.passRate), record.verdict].filter(Boolean).join(", ")],
   ];
-  const trials = tasks.flatMap((task) =>
-    task.trials.map((trial, i) =>
-      trialLines(task, trial, task.trials.length > 1 ? `, trial ${i + 1}` : "", columns)
-    )
-  );
-  return paragraphs([
+  stdout.print(
     labelled(facts.filter((fact): fact is [string, string] => Boolean(fact[1])), columns),
-    ...trials,
-  ]);
+  );
+  for (const task of tasks) {
+    task.trials.forEach((trial, i) => {
+      const number = task.trials.length > 1 ? `, trial ${i + 1}` : "";
+      stdout.print(["", ...trialLines(task, whole(trial), number, columns)]);
+    });
+  }
+}
+
+/** Prints the same as one JSON document, also a trial at a time. */
+export function printRunJson(run: ShownRun, whole: Fetch): void {
+  const gap = crypto.randomUUID();
+  const tasks = run.tasks.map((task) => ({ ...task, trials: task.trials.map(() => gap) }));
+  const around = inertJson({ ...run, tasks }).split(`"${gap}"`);
+  run.tasks.flatMap(({ trials }) => trials).forEach((trial, i) => {
+    const indent = around[i].slice(around[i].lastIndexOf("\n"));
+    stdout.write(around[i] + inertJson(whole(trial)).replaceAll("\n", indent));
+  });
+  stdout.write(`${around.at(-1)}\n`);
 }
 
 /** What the history alone knows of a run's tasks. */
@@ -74,7 +86,9 @@ function trialLines(task: TaskRun, trial: Trial, number: string, columns: number
     ...quote("Stderr", transcript?.stderr),
     ...quote(
       "Files",
-      transcript?.files.map(({ change, path }) => `${change.padEnd(8)}${path}`).join("\n"),
+      transcript?.files.map(({ change, path, text, note }) =>
+        `${change.padEnd(8)}${path}${note && text === undefined ? ` (${note})` : ""}`
+      ).join("\n"),
     ),
     ...quote("Workspace", workspace),
   ];

@@ -4,7 +4,7 @@ import { type Run, RunSchema } from "../evals/run.ts";
 import { isJudged, type Trial, type TrialEntry, TrialEntrySchema } from "../evals/trial.ts";
 import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { forEachLine } from "../support/lines.ts";
+import { forEachLine, indexLines } from "../support/lines.ts";
 import { join } from "../support/paths.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
@@ -98,21 +98,28 @@ export class Journals {
 
   /**
    * Reads a journal, passing over a line that a crash left torn. It may be
-   * large, so `keep` says what to hold on to of each trial.
+   * large, so `keep` says what to hold on to of each trial. With `reread` it can
+   * have the whole trial again later.
    */
   read(
     runId: string,
-    keep: (entry: TrialEntry) => TrialEntry | undefined,
+    keep: (entry: TrialEntry, reread: () => Trial) => TrialEntry | undefined,
   ): JournalContents | undefined {
     if (!/^[\w-]+$/.test(runId)) return undefined;
     let header: JournalHeader | undefined;
     const entries: TrialEntry[] = [];
     let finished = false;
-    forEachLine(this.#path(runId), LIMITS.resultsBytes, (text) => {
+    const path = this.#path(runId);
+    let lineAt: ((index: number) => string) | undefined;
+    const trialAt = (index: number): Trial =>
+      v.parse(TrialEntrySchema, tryJson((lineAt ??= indexLines(path))(index))).trial;
+    let count = 0;
+    forEachLine(path, LIMITS.resultsBytes, (text) => {
+      const index = count++;
       const { success, output: line } = v.safeParse(LineSchema, tryJson(text ?? ""));
       if (!success) return;
       if ("trial" in line) {
-        const kept = keep(line);
+        const kept = keep(line, () => trialAt(index));
         if (kept) entries.push(kept);
       } else if ("run" in line) header = line;
       else finished = true;

@@ -61,3 +61,35 @@ export function endsTorn(file: Deno.FsFile): boolean {
   file.readSync(last);
   return last[0] !== NEWLINE;
 }
+
+/** Notes where a file's lines start, and gives a way to read any one by its index. */
+export function indexLines(path: string): (index: number) => string {
+  const starts = [0];
+  const chunk = new Uint8Array(CHUNK_BYTES);
+  withFile(path, (file) => {
+    let size = 0;
+    for (let read; (read = file.readSync(chunk)) !== null; size += read) {
+      const bytes = chunk.subarray(0, read);
+      for (let at = 0; (at = bytes.indexOf(NEWLINE, at) + 1) > 0;) starts.push(size + at);
+    }
+    starts.push(size);
+  });
+  return (index) =>
+    withFile(path, (file) => {
+      const line = new Uint8Array(starts[index + 1] - starts[index]);
+      file.seekSync(starts[index], Deno.SeekMode.Start);
+      for (let held = 0; held < line.length;) {
+        held += file.readSync(line.subarray(held)) ?? Infinity;
+      }
+      return new TextDecoder().decode(line);
+    });
+}
+
+function withFile<T>(path: string, use: (file: Deno.FsFile) => T): T {
+  const file = Deno.openSync(path);
+  try {
+    return use(file);
+  } finally {
+    file.close();
+  }
+}

@@ -1,16 +1,14 @@
 import type { EvalRunRecord } from "../../evals/record.ts";
 import { recordOf } from "../../evals/run.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
-import { abridged, answerCharsFor } from "../../evals/trial.ts";
-import { paragraphs } from "../../reports/layout.ts";
-import { printJson, stderr, stdout } from "../../reports/screen.ts";
-import { outcomeLines, showLines } from "../../reports/show.ts";
+import { abridged, type Trial } from "../../evals/trial.ts";
+import { stderr, stdout } from "../../reports/screen.ts";
+import { outcomeLines, printRun, printRunJson } from "../../reports/show.ts";
 import { memberName } from "../../store/histories.ts";
 import { Journals, runIn } from "../../store/journal.ts";
 import type { Project } from "../../store/project.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
-import { sum } from "../../support/numbers.ts";
 import { listed, quoted } from "../../support/text.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
 import { findRun, requireTimeline } from "../timelines.ts";
@@ -34,29 +32,35 @@ export default async function show(
     );
   }
   const fingerprints = new Set(wanted?.map(({ fingerprint }) => fingerprint));
-  const answerChars = answerCharsFor(sum(wanted?.map(({ trials }) => trials || 1) ?? []));
-  const journal = journals.read(
-    record.runId ?? "",
-    ({ trial, ...place }) =>
-      place.extra || !fingerprints.has(place.task) ? undefined : {
-        ...place,
-        trial: { ...abridged(trial, answerChars), transcript: trial.transcript },
-      },
-  );
+  const rereads = new Map<Trial, () => Trial>();
+  let hasTranscripts = false;
+  const journal = journals.read(record.runId ?? "", (entry, reread) => {
+    if (entry.extra || !fingerprints.has(entry.task)) return undefined;
+    hasTranscripts ||= entry.trial.transcript !== undefined;
+    const trial = abridged(entry.trial, 0);
+    rereads.set(trial, reread);
+    return { ...entry, trial };
+  });
   const tasks = journal
     ? runIn(journal).tasks.filter(({ fingerprint }) => fingerprints.has(fingerprint))
     : [];
   if (!journal) {
-    stderr.say("note", "This run's answers are not here. They stay on the machine that ran it.");
+    stderr.say(
+      "note",
+      "This run's answers are not here, nor its transcripts. They stay on the machine that ran it.",
+    );
+  } else if (!hasTranscripts && tasks.some(({ trials }) => trials.length > 0)) {
+    stderr.say(
+      "note",
+      "This run has no transcripts. If it was joined from shards, they stay where each shard ran: " +
+        "give show the runId from the shard's file there.",
+    );
   }
 
-  if (flags.json) printJson({ iteration, record, tasks });
-  else {
-    const outcomes = journal ? [] : outcomeLines(
-      { ...record, tasks: wanted },
-      stdout.columns,
-    );
-    stdout.print(paragraphs([showLines(record, iteration, tasks, stdout.columns), outcomes]));
+  const print = flags.json ? printRunJson : printRun;
+  print({ iteration, record, tasks }, (trial) => rereads.get(trial)?.() ?? trial);
+  if (!flags.json && !journal && wanted?.length) {
+    stdout.print(["", ...outcomeLines({ ...record, tasks: wanted }, stdout.columns)]);
   }
   return EXIT.pass;
 }
