@@ -5,7 +5,8 @@ import type { Project } from "../store/project.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { listed, quoted } from "../support/text.ts";
-import { bestOf, type Timeline, timelinesOf } from "../verdict/timeline.ts";
+import { bestOf, seriesOf } from "../verdict/series.ts";
+import { type Timeline, timelinesOf } from "../verdict/timeline.ts";
 
 /** A member's timelines, or only the one for a suite given by file or name. */
 export async function readTimelines(
@@ -48,7 +49,7 @@ export function findRun(timeline: Timeline, name: string): EvalRunRecord {
   const found = name === "latest"
     ? runs.at(-1)
     : name === "best"
-    ? bestOf(timeline)
+    ? bestOf(seriesOf(timeline, runs.at(-1)!))
     : runs[Number(name.replace(/^#/, "")) - 1] ?? (byId.length === 1 ? byId[0] : undefined);
   if (found) return found;
   const best = runs.some(isComplete) ? '"best", ' : "";

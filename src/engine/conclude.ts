@@ -4,8 +4,9 @@ import type { Skill } from "../skills/skill.ts";
 import { counted } from "../support/text.ts";
 import { conclusionOf } from "../verdict/conclusion.ts";
 import { type Against, decide } from "../verdict/decide.ts";
-import type { TrialSource } from "../verdict/gate/gate.ts";
-import { bestOf, timelineOf } from "../verdict/timeline.ts";
+import type { TrialSource } from "../verdict/gate/inquiry.ts";
+import { bestOf, seriesOf } from "../verdict/series.ts";
+import { timelineOf } from "../verdict/timeline.ts";
 import { detectTrend } from "../verdict/trend.ts";
 import type { Plan } from "./plan.ts";
 import type { Result } from "./result.ts";
@@ -29,7 +30,7 @@ export async function conclude(completed: CompletedRun): Promise<Result> {
   const { run, session: { settings, budget }, other: against, agent } = completed;
   const whole = timelineOf(completed.history, run.suiteName);
   const threshold = settings.regressionThreshold;
-  const { record, gate, baseline, earlier, isDuplicate } = await decide({
+  const { record, gate, baseline, earlier, bar, isDuplicate } = await decide({
     run,
     timeline: whole,
     against,
@@ -55,6 +56,7 @@ export async function conclude(completed: CompletedRun): Promise<Result> {
     ...unstored,
   ];
   const timeline = { ...earlier, runs: earlier.runs.concat(record) };
+  const series = seriesOf(timeline, record);
   const note = settings.updateBaseline && record.incomplete
     ? "not stored: this run is not complete"
     : baseline.note;
@@ -69,10 +71,11 @@ export async function conclude(completed: CompletedRun): Promise<Result> {
     recording,
     isResumable: completed.isResumable ?? false,
     isLatest: recording === "recorded" || record === whole.runs.at(-1),
-    best: bestOf(earlier),
-    regression: detectRegression(timeline.runs.slice(timeline.start), threshold),
+    best: bestOf(bar),
+    series,
+    regression: detectRegression(seriesOf(timeline, {}).standing, threshold),
     convergence: detectConvergence(timeline.runs, completed.convergence),
-    trend: detectTrend(timeline.runs),
+    trend: detectTrend(series.runs),
     baseline: { ...baseline, path: completed.baseline.path, note, updated },
     provider: agent?.provider,
     model: agent?.model,

@@ -1,9 +1,10 @@
 import type { ConvergenceResult, RegressionResult } from "../evals/convergence.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { Run } from "../evals/run.ts";
+import type { BaselineFinding } from "../verdict/baselineCheck.ts";
 import type { Conclusion } from "../verdict/conclusion.ts";
-import type { Against, BaselineFinding } from "../verdict/decide.ts";
-import type { GateResult } from "../verdict/gate/gate.ts";
+import type { Against, GateResult } from "../verdict/decide.ts";
+import type { Series } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
 
@@ -18,7 +19,9 @@ export interface Result extends Conclusion {
   record: EvalRunRecord;
   /** The member's runs on this suite, ending in this one. */
   timeline: Timeline;
-  /** The best of the earlier runs. */
+  /** Those of them that had its agent and judge. */
+  series: Series;
+  /** The best of the earlier runs that it was held to. */
   best?: EvalRunRecord;
   recording: "recorded" | "already-recorded" | "skipped" | "failed";
   gate: GateResult;

@@ -1,19 +1,21 @@
+import { NO_SKILL } from "../evals/trial.ts";
 import type { Runner } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { skillOfRun } from "../store/versions.ts";
-import type { RunTrial } from "../verdict/gate/evidence.ts";
-import type { NoEvidence, TrialSource } from "../verdict/gate/gate.ts";
+import type { NoEvidence, RunTrial, TrialSource } from "../verdict/gate/inquiry.ts";
 import type { Plan } from "./plan.ts";
 
 /** The gate's way to run extra trials. */
 export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
-  const on = (skill: Skill, label: string): RunTrial => (fingerprint) =>
+  const on = (skill: Skill | undefined, label: string): RunTrial => (fingerprint) =>
     runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true });
   return {
+    concurrency: plan.session.settings.concurrency,
     current: on(plan.skill, "extra trial, this version"),
     async on(reference): Promise<RunTrial | NoEvidence> {
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
+      if (reference.skillHash === NO_SKILL) return on(undefined, "extra trial, no skill");
       const other = plan.against?.skill;
       const skill = other && other.hash === reference.skillHash
         ? other

@@ -20,11 +20,22 @@ export interface TaskOutcome {
   readonly trials: number;
   /** For each of the task's checks, the trials that passed it. */
   readonly checks?: readonly number[];
+  /** The tries that timed out, before `--resume` too. */
+  readonly timeouts?: number;
+}
+
+/** The extra trials of one version of the skill. */
+export interface Reruns {
+  readonly version: string;
+  readonly tasks: readonly TaskOutcome[];
 }
 
 /** A regression that evidence confirmed. */
 export interface Confirmation {
-  by: "edit" | "outlier" | "stays-broken";
+  /** `stays-broken`: by something other than an edit. Only 0.1.0 wrote `outlier`. */
+  by: "edit" | "stays-broken" | "unexplained" | "outlier";
+  /** What it fell below: the key of a run, or `ref:` and the version at a git ref. */
+  below?: string;
   /** The drop when it was first confirmed. */
   drop: number;
   /** The fingerprints of the broken tasks. */
@@ -50,9 +61,13 @@ export interface EvalRunRecord {
 
   format?: number;
   runId?: string;
+  /** Covers the content of the files in the skill's folder. */
   skillHash?: string;
+  /** Also covers their executable bits, and the files elsewhere that they link to. */
+  versionHash?: string;
   /** The skill's folder, from the project root. */
   skillPath?: string;
+  suitePath?: string;
   agent?: string;
   judge?: string;
   commit?: string;
@@ -66,8 +81,13 @@ export interface EvalRunRecord {
   verdict?: Verdict;
   confirmed?: Confirmation;
   noise?: Noise;
+  reruns?: readonly Reruns[];
+  /** The history that this one carries on, from before the skill or the suite was renamed. */
+  continues?: { member: string; suiteName: string };
   /** Makes this line an acceptance, not a run: the key of the run accepted. */
   accepts?: string;
+  /** With `accepts`, the keys of the runs that no longer set the bar. */
+  supersedes?: readonly string[];
 }
 
 /** The version of the history line's format. */
@@ -100,12 +120,32 @@ export function keyOf(run: EvalRunRecord): string {
   return run.runId ?? run.timestamp;
 }
 
-/** Whether two runs used the same agent and judge. */
-export function sameModels(a: EvalRunRecord, b: EvalRunRecord): boolean {
-  return a.agent === b.agent && a.judge === b.judge;
+/** Who ran the tasks, and who judged them. */
+export type Models = Pick<EvalRunRecord, "agent" | "judge">;
+
+/**
+ * Whether two runs had the same agent and judge. One that names no agent goes with
+ * any. So does one with no judge, since only its suite decided that it needed none.
+ */
+export function sameSeries(a: Models, b: Models): boolean {
+  return (a.agent === b.agent || a.agent === undefined || b.agent === undefined) &&
+    (a.judge === b.judge || a.judge === undefined || b.judge === undefined);
 }
 
-/** The best of the runs from `start` on: the latest complete one with the highest pass rate. */
-export function bestRun(runs: EvalRunRecord[], start = 0): EvalRunRecord | undefined {
-  return highest(runs, (run, i) => i >= start && isComplete(run) ? run.passRate : undefined);
+export type Hashes = Pick<EvalRunRecord, "skillHash" | "versionHash">;
+
+/** What tells a run's version of the skill from others; nothing for another harness's run. */
+export function versionIdOf({ versionHash, skillHash }: Hashes): string | undefined {
+  return versionHash ?? skillHash;
+}
+
+/** Whether two runs had one version, as far as their lines tell. 0.1.0's have one hash only. */
+export function isSameVersion(a: Hashes, b: Hashes): boolean {
+  return a.skillHash !== undefined && a.skillHash === b.skillHash &&
+    (a.versionHash === b.versionHash || !a.versionHash || !b.versionHash);
+}
+
+/** The best run: the latest complete one with the highest pass rate. */
+export function bestRun(runs: EvalRunRecord[]): EvalRunRecord | undefined {
+  return highest(runs, (run) => isComplete(run) ? run.passRate : undefined);
 }

@@ -11,6 +11,8 @@ const TaskRunSchema = v.object({
   input: v.string(),
   reference: v.optional(v.string()),
   trials: v.array(TrialSchema),
+  /** The tries that timed out, and that `--resume` has since made again. */
+  timeouts: v.optional(v.number()),
 });
 
 export const RunSchema = v.object({
@@ -19,6 +21,8 @@ export const RunSchema = v.object({
   suiteName: v.string(),
   version: v.string(),
   skillHash: v.optional(v.string()),
+  versionHash: v.optional(v.string()),
+  suitePath: v.optional(v.string()),
   skillPath: v.optional(v.string()),
   agent: v.optional(v.string()),
   judge: v.optional(v.string()),
@@ -50,7 +54,7 @@ export function spentOn(tasks: TaskRun[], what: "durationMs" | "tokens"): number
   return sum(tasks.flatMap((task) => task.trials.map((trial) => trial[what])));
 }
 
-export function outcomeOf({ id, fingerprint, trials }: TaskRun): TaskOutcome {
+export function outcomeOf({ id, fingerprint, trials, timeouts }: TaskRun): TaskOutcome {
   const judged = trials.filter(isJudged);
   const count = (passed: (trial: JudgedTrial) => boolean): number => judged.filter(passed).length;
   const checks = (judged[0]?.checks ?? []).map((_, i) => count((trial) => trial.checks[i]?.passed));
@@ -60,6 +64,7 @@ export function outcomeOf({ id, fingerprint, trials }: TaskRun): TaskOutcome {
     passes: count((trial) => trial.passed),
     trials: judged.length,
     ...(checks.length > 0 && { checks }),
+    ...(timeouts && { timeouts }),
   };
 }
 

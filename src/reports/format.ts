@@ -1,5 +1,6 @@
 import type { MetricChange } from "../verdict/baseline.ts";
 import type { EvalRunRecord, Verdict } from "../evals/record.ts";
+import { listed } from "../support/text.ts";
 import type { Tone } from "./layout.ts";
 
 export function percent(rate: number): string {
@@ -49,4 +50,22 @@ export function versionOf(
 export function toneOf(verdict: Verdict | "accepted" | undefined): Tone {
   if (verdict === "regression") return "bad";
   return verdict === "incomplete" || verdict === "inconclusive" ? "warn" : "good";
+}
+
+/** A bare number would read as a count. */
+export function taskName(id: string): string {
+  return /^\d+$/.test(id) ? `task ${id}` : id;
+}
+
+/** Tasks in a sentence: "login, search", or "tasks 3 and 4". Each may have a note after its id. */
+export function taskList(names: string[]): string {
+  if (!names.some((name) => /^\d+( |$)/.test(name))) return listed(names);
+  const text = listed(names);
+  return names.length === 1
+    ? `task ${text}`
+    : `tasks ${
+      text.endsWith(`, ${names.at(-1)}`)
+        ? `${names.slice(0, -1).join(", ")} and ${names.at(-1)}`
+        : text
+    }`;
 }

@@ -1,5 +1,6 @@
 import { type EvalRunRecord, isComplete } from "../evals/record.ts";
-import { bestOf, type Timeline } from "../verdict/timeline.ts";
+import { bestOf, seriesOf } from "../verdict/series.ts";
+import type { Timeline } from "../verdict/timeline.ts";
 import { bar, localTime, percent, signed, toneOf, versionOf } from "./format.ts";
 import { type Line, type Span, table, toned } from "./layout.ts";
 
@@ -15,14 +16,15 @@ export interface HistoryRow {
 /** The last `limit` runs of some suites, oldest first. */
 export function historyRows(timelines: Timeline[], limit = Infinity): HistoryRow[] {
   const rows = timelines.flatMap((timeline) => {
-    const { runs, start, acceptedAt } = timeline;
-    const best = bestOf(timeline);
+    const { runs } = timeline;
+    const series = seriesOf(timeline, runs.at(-1)!);
+    const best = bestOf(series);
     const first = Math.max(0, runs.length - limit);
     let previous = runs.findLast((run, i) => i < first && isComplete(run));
     return runs.slice(first).map((record, i) => {
       const change = previous && isComplete(record) ? record.passRate - previous.passRate : null;
       if (isComplete(record)) previous = record;
-      const accepted = acceptedAt !== undefined && first + i === start;
+      const accepted = record === series.accepted;
       return { iteration: first + i + 1, record, change, best: record === best, accepted };
     });
   });

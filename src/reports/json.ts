@@ -12,6 +12,7 @@ import { isJudged } from "../evals/trial.ts";
 import { mean, round } from "../support/numbers.ts";
 import type { Unit } from "../verdict/gate/units.ts";
 import { trendAdvice } from "./advice.ts";
+import { triedIn } from "./evidence.ts";
 import { explain } from "./explain.ts";
 import { idleChecks } from "./sides.ts";
 
@@ -74,10 +75,13 @@ export function resultJson(result: Result): Record<string, unknown> {
       extraTrials: gate.extraTrials,
       broken: ids(gate.broken),
       fixed: ids(gate.fixed),
+      worse: ids(gate.worse),
+      better: ids(gate.better),
       flaky: ids(gate.flaky),
       basis: gate.basis ?? null,
       drop: gate.drop ? round(gate.drop.size, 12) : null,
-      evidence: gate.tested.map(({ id, check, old, current }) => ({
+      gain: gate.gain?.result ?? "untested",
+      evidence: triedIn(gate).map(({ id, check, old, current }) => ({
         task: id,
         check,
         old,

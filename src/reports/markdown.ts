@@ -8,7 +8,7 @@ import { localTime, percent, signed, versionOf } from "./format.ts";
 import { historyRows, noteOn } from "./historyTable.ts";
 import { inertMarkdown as text } from "./inert.ts";
 import { textIn } from "./layout.ts";
-import { idleChecks, sideBySide } from "./sides.ts";
+import { idleChecks, idleHeading, sideBySide } from "./sides.ts";
 
 const RECENT_RUNS = 5;
 const MOST_ITEMS = 15;
@@ -67,7 +67,7 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
     ]),
     against &&
     list(
-      "Checks that pass without the skill",
+      idleHeading(idleChecks(against)),
       idleChecks(against).map(({ task, check }) =>
         `**${text(task)}**: ${text(excerpt(check, 200))}`
       ),

@@ -27,14 +27,27 @@ export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
   ];
 }
 
-/** The checks that pass every time with no skill, and so say nothing about it. */
-export function idleChecks({ skillHash, tasks }: Against): { task: string; check: string }[] {
+export interface IdleCheck {
+  task: string;
+  check: string;
+  trials: number;
+}
+
+/** What can be said of such checks. One pass may be luck. */
+export function idleHeading(idle: IdleCheck[]): string {
+  return idle.every(({ trials }) => trials > 1)
+    ? "These checks pass without the skill, so they test nothing about it"
+    : "These checks passed once without the skill; --repeat 3 shows if they always do";
+}
+
+/** The checks that pass every time with no skill. */
+export function idleChecks({ skillHash, tasks }: Against): IdleCheck[] {
   if (skillHash !== undefined) return [];
   return tasks.flatMap((task) => {
     const { checks = [], trials } = outcomeOf(task);
     const labels = task.trials.find(isJudged)?.checks ?? [];
     return checks.flatMap((passes, i) =>
-      passes === trials ? [{ task: task.id, check: labels[i].label }] : []
+      passes === trials ? [{ task: task.id, check: labels[i].label, trials }] : []
     );
   });
 }

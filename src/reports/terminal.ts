@@ -17,7 +17,7 @@ import {
   table,
   toned,
 } from "./layout.ts";
-import { idleChecks, sideBySide } from "./sides.ts";
+import { idleChecks, idleHeading, sideBySide } from "./sides.ts";
 
 const MOST_FAILURES = 20;
 const MOST_REASONS = 6;
@@ -103,7 +103,7 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
       columns,
     ),
     idle.length === 0 ? [] : [
-      "These checks pass without the skill, so they test nothing about it:",
+      `${idleHeading(idle)}:`,
       ...idle.flatMap(({ task, check }) => hanging("  ", `${task}: ${check}`, columns)),
     ],
   ]);

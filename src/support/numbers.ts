@@ -22,14 +22,14 @@ export function round(value: number, digits: number): number {
 /** The item with the highest score, the last of them on a tie. One with no score is left out. */
 export function highest<T>(
   items: readonly T[],
-  score: (item: T, index: number) => number | undefined,
+  score: (item: T) => number | undefined,
 ): T | undefined {
   let best: T | undefined;
   let top = -Infinity;
-  for (let i = 0; i < items.length; i++) {
-    const value = score(items[i], i);
+  for (const item of items) {
+    const value = score(item);
     if (value === undefined || exceeds(top, value)) continue;
-    best = items[i];
+    best = item;
     top = Math.max(top, value);
   }
   return best;

@@ -1,28 +1,45 @@
-import type { EvalRunRecord } from "../evals/record.ts";
-import { aggregateOf, errorOf, recordOf, type Run, type TaskRun } from "../evals/run.ts";
 import {
-  type Baseline,
-  compareWithBaseline,
-  type Comparison,
-  whyIncomparable,
-} from "./baseline.ts";
-import { Evidence, strongest } from "./gate/evidence.ts";
-import { type GateInput, type GateResult, runGate, type TrialSource } from "./gate/gate.ts";
-import type { Unit } from "./gate/units.ts";
-import { candidatesOf, nextTimestamp, type Timeline } from "./timeline.ts";
+  type Confirmation,
+  type EvalRunRecord,
+  type Hashes,
+  isComplete,
+  keyOf,
+  type Verdict,
+  versionIdOf,
+} from "../evals/record.ts";
+import { errorOf, outcomeOf, passRateOf, recordOf, type Run, type TaskRun } from "../evals/run.ts";
+import { NO_SKILL } from "../evals/trial.ts";
+import { exceeds, round } from "../support/numbers.ts";
+import type { Baseline } from "./baseline.ts";
+import { type BaselineFinding, checkBaseline } from "./baselineCheck.ts";
+import { Evidence } from "./gate/evidence.ts";
+import { type Flips, flipsIn } from "./gate/flips.ts";
+import { type Ruling, runGate } from "./gate/gate.ts";
+import type { GateInput } from "./gate/inquiry.ts";
+import { barFor, type Series, seriesOf } from "./series.ts";
+import { nextTimestamp, type Timeline } from "./timeline.ts";
 
-/** The same tasks, run on the skill at a git ref or with no skill. */
-export interface Against {
+/** The same tasks, run on the skill at a git ref, or with no skill and so no hash. */
+export interface Against extends Hashes {
   name: string;
-  /** Nothing for no skill. */
-  skillHash?: string;
   tasks: TaskRun[];
 }
 
-export interface BaselineFinding {
-  comparison?: Comparison;
-  /** Why a stored baseline was not compared, or a new one not stored. */
-  note?: string;
+export interface DecisionInput extends Pick<GateInput, "threshold" | "confirm" | "trials"> {
+  run: Run;
+  timeline: Timeline;
+  against?: Against;
+  baseline?: Baseline;
+}
+
+export interface GateResult extends Omit<Ruling, "verdict">, Flips {
+  verdict: Verdict;
+  /** How many extra trials were judged, on every version. */
+  extraTrials: number;
+  /** With `inconclusive`, the last error of an extra trial on each version. */
+  errors?: Evidence["errors"];
+  /** Whether it is inconclusive since too many tasks timed out, where the reference had none. */
+  isSlow?: boolean;
 }
 
 export interface Decision {
@@ -30,33 +47,142 @@ export interface Decision {
   record: EvalRunRecord;
   gate: GateResult;
   baseline: BaselineFinding;
-  /** The runs before it. */
+  /** The runs before it, and the series among them that it was held to. */
   earlier: Timeline;
+  bar: Series;
   /** Whether these results are in the history already. */
   isDuplicate: boolean;
 }
 
 /** Decides the verdict on a run. All its I/O is the extra trials that it is given a way to run. */
-export async function decide(input: VerdictInput & { baseline?: Baseline }): Promise<Decision> {
-  const { run } = input;
-  const { earlier, duplicate } = placeOf(run, input.timeline);
-  const trials = duplicate ? undefined : input.trials;
-  const ruled = await verdictOn({ ...input, timeline: earlier, trials });
+export async function decide(given: DecisionInput): Promise<Decision> {
+  const { run, threshold, confirm } = given;
+  const { earlier, duplicate } = placeOf(run, given.timeline);
+  const trials = duplicate ? undefined : given.trials;
+  const bar = duplicate ? barBefore(duplicate, given.timeline, earlier) : barFor(earlier, run);
   const measured = recordOf(run, nextTimestamp(earlier));
-  const { gate, ...baseline } = await verdictByBaseline({
-    stored: input.baseline,
+
+  // The gate counts a task with no trials as passed, so a regression that it
+  // finds in an incomplete run would hold whatever those tasks had done.
+  const tasks = run.tasks.map((task) => errorOf(task) ? { ...task, trials: [] } : task);
+  const evidence = new Evidence(tasks);
+  const own = seriesOf(earlier, run);
+  const input: GateInput = {
+    run: measured.incomplete ? recordOf({ ...run, tasks }, "") : measured,
+    candidates: bar.standing.filter(isComplete),
+    history: bar.standing,
+    own: own.standing,
+    accepted: bar.accepted,
+    isRandom: own.runs.some(({ noise }) => noise !== undefined),
+    threshold,
+    confirm,
+    trials,
+  };
+  const ruled = await rulingOn(input, given.against, evidence);
+  let ruling = duplicate ? asRecorded(ruled, duplicate) : ruled;
+  const flips = flipsIn(ruling, input, input.isRandom || evidence.noise !== undefined);
+
+  const { isCutShort, ...baseline } = await checkBaseline({
+    stored: given.baseline,
     run,
     record: measured,
-    gate: duplicate ? asRecorded(ruled, duplicate) : ruled,
-    trials,
-    acceptedAt: earlier.acceptedAt,
+    ruling,
+    doubtful: [...flips.flaky, ...flips.worse],
+    evidence,
+    rerun: trials?.current,
+    acceptedAt: own.acceptedAt,
   });
-  // Until its check is finished a run does not count, or resuming would count it twice.
-  if (gate.verdict === "inconclusive") measured.incomplete = true;
-  const verdict = baseline.comparison?.overall === "flag" ? "regression" : gate.verdict;
-  const record = duplicate ??
-    { ...measured, verdict, confirmed: gate.confirmed, noise: gate.noise };
-  return { record, gate, baseline, earlier, isDuplicate: duplicate !== undefined };
+  const isBelow = baseline.comparison?.overall === "flag";
+  const isSlow = ruling.verdict !== "regression" && !isBelow && !measured.incomplete &&
+    hasSlowed(measured, ruling.drop?.reference, threshold);
+  if (isCutShort || isSlow) ruling = { ...ruling, verdict: "inconclusive" };
+
+  const verdict: Verdict = ruling.verdict === "regression"
+    ? ruling.verdict
+    : measured.incomplete
+    ? "incomplete"
+    : run.narrowed && !given.against?.skillHash
+    ? "narrowed"
+    : ruling.verdict;
+  const errors = ruling.verdict === "inconclusive" ? evidence.errors : undefined;
+  const record = duplicate ?? {
+    ...measured,
+    // Until its check is finished a run does not count, or resuming would count it twice.
+    ...(verdict === "inconclusive" && { incomplete: true }),
+    verdict: isBelow ? "regression" : verdict,
+    confirmed: confirmationOf(ruling, flips),
+    noise: evidence.noise,
+    reruns: evidence.count > 0 ? evidence.reruns() : undefined,
+  };
+  const gate = { ...ruling, ...flips, verdict, extraTrials: evidence.count, errors, isSlow };
+  return { record, gate, baseline, earlier, bar, isDuplicate: duplicate !== undefined };
+}
+
+/** Puts a run through the gate: against the other side if one ran, and against its history. */
+async function rulingOn(
+  input: GateInput,
+  against: Against | undefined,
+  evidence: Evidence,
+): Promise<Ruling> {
+  const judged = against?.tasks.filter((task) => !errorOf(task)) ?? [];
+  const version = versionIdOf(against ?? {}) ?? NO_SKILL;
+  const outcomes = judged.map(outcomeOf);
+  const reference: EvalRunRecord = {
+    ...input.run,
+    runId: `ref:${version}`,
+    skillHash: against?.skillHash ?? NO_SKILL,
+    versionHash: against?.versionHash,
+    incomplete: undefined,
+    narrowed: undefined,
+    passRate: passRateOf(outcomes),
+    taskCount: outcomes.length,
+    tasks: outcomes,
+  };
+  const byOther = judged.length === 0 ? undefined : await runGate({
+    ...input,
+    candidates: [reference],
+    isAlongside: true,
+    // Having no skill is no bar, and what an edit does to a task says nothing of it.
+    ...(version === NO_SKILL &&
+      { threshold: 1, history: [], confirm: input.confirm === "never" ? "never" : "auto" }),
+  }, evidence);
+  if (byOther?.verdict === "regression") return byOther;
+
+  // A narrowed run is set beside the history only to name the tasks that flipped.
+  const byHistory = input.run.narrowed
+    ? await runGate({ ...input, confirm: "never", threshold: 1 }, evidence)
+    : await runGate({ ...input, skipsGain: byOther !== undefined }, evidence);
+  if (!byOther || byHistory.verdict === "regression") return byHistory;
+  const isAlarmed = byHistory.verdict === "inconclusive" || byHistory.verdict === "noise";
+  const leads = byOther.verdict === "inconclusive" || (!isAlarmed && version !== NO_SKILL);
+  return leads ? byOther : { ...byHistory, gain: byOther.gain };
+}
+
+function confirmationOf(
+  { verdict, basis, drop, standing, tested }: Ruling,
+  flips: Flips,
+): Confirmation | undefined {
+  if (verdict !== "regression" || !tested) return standing;
+  // In a broad, shallow regression no one task is broken.
+  const tasks = flips.broken.length > 0 ? flips.broken : [...flips.flaky, ...flips.worse];
+  return {
+    by: basis === "edit" || basis === "stays-broken" ? basis : "unexplained",
+    below: keyOf(drop!.reference),
+    drop: round(Math.max(drop!.size, standing?.drop ?? 0), 12),
+    tasks: tasks.map(({ fingerprint }) => fingerprint),
+  };
+}
+
+/** Retrying until no task times out would hide an edit that made the agent hang. */
+function hasSlowed(
+  run: EvalRunRecord,
+  reference: EvalRunRecord | undefined,
+  threshold: number,
+): boolean {
+  const slow = ({ tasks = [] }: EvalRunRecord): number =>
+    tasks.filter(({ timeouts }) => timeouts).length;
+  return reference !== undefined && slow(reference) === 0 &&
+    exceeds(slow(run) / run.taskCount, threshold);
 }
 
 /** Results that are recorded twice are judged again where they first stood. */
@@ -66,127 +192,28 @@ function placeOf(
 ): { earlier: Timeline; duplicate?: EvalRunRecord } {
   const index = timeline.runs.findLastIndex((run) => run.runId === runId);
   if (index < 0 || timeline.runs[index].verdict === "inconclusive") return { earlier: timeline };
-  const earlier = {
-    ...timeline,
-    runs: timeline.runs.slice(0, index),
-    start: Math.min(timeline.start, index),
+  return {
+    earlier: { ...timeline, runs: timeline.runs.slice(0, index) },
+    duplicate: timeline.runs[index],
   };
-  return { earlier, duplicate: timeline.runs[index] };
 }
 
-type VerdictInput =
-  & Pick<GateInput, "threshold" | "confirm" | "trials">
-  & {
-    run: Run;
-    /** The earlier runs. */
-    timeline: Timeline;
-    against?: Against;
-  };
-
-/** Puts a run through the gate: against a git ref if one ran, then against its history. */
-async function verdictOn(
-  { run, timeline, against, ...options }: VerdictInput,
-): Promise<GateResult> {
-  // The gate counts a task with no trials as passed, so a regression that it
-  // finds in an incomplete run would hold whatever those tasks had done.
-  const tasks = run.tasks.map((task) => errorOf(task) ? { ...task, trials: [] } : task);
-  const history = timeline.runs.slice(timeline.start);
-  const accepted = timeline.acceptedAt ? timeline.runs[timeline.start] : undefined;
-  const input = { ...options, run: recordOf({ ...run, tasks }, ""), tasks, history, accepted };
-
-  const judged = against?.skillHash ? against.tasks.filter((task) => !errorOf(task)) : [];
-  const byRef = judged.length === 0 ? undefined : await runGate({
-    ...input,
-    candidates: [recordOf({ ...run, skillHash: against!.skillHash, tasks: judged }, "")],
-  });
-  if (byRef?.verdict === "regression") return byRef;
-
-  // A narrowed run is set beside the history only to name the tasks that flipped.
-  const byHistory = await runGate({
-    ...input,
-    candidates: candidatesOf(timeline),
-    ...(run.narrowed && { confirm: "never" }),
-  });
-  if (run.narrowed) byHistory.verdict = "narrowed";
-  const isAlarmed = ["regression", "inconclusive", "noise"].includes(byHistory.verdict);
-  const isRefCutShort = byRef?.verdict === "inconclusive" && byHistory.verdict !== "regression";
-  const gate = byRef && (isRefCutShort || !isAlarmed) ? byRef : byHistory;
-  return {
-    ...gate,
-    verdict: input.run.incomplete && gate.verdict !== "regression" ? "incomplete" : gate.verdict,
-    extra: [...byRef?.extra ?? [], ...byHistory.extra],
-    extraTrials: (byRef?.extraTrials ?? 0) + byHistory.extraTrials,
-    noise: strongest([byHistory.noise, byRef?.noise]),
-  };
+/** The bar that a recorded run met, less what has been accepted since. */
+function barBefore(run: EvalRunRecord, whole: Timeline, earlier: Timeline): Series {
+  const { standing, acceptedAt } = barFor(whole, run);
+  const [bar, kept] = [barFor(earlier, run), new Set(standing)];
+  return acceptedAt === undefined
+    ? bar
+    : { ...bar, acceptedAt, standing: bar.standing.filter((run) => kept.has(run)) };
 }
 
 /** The verdict on results that are in the history already. Their extra trials are not run again. */
-function asRecorded(gate: GateResult, { verdict, confirmed }: EvalRunRecord): GateResult {
-  if (verdict === "noise" && gate.verdict === "regression") {
-    return { ...gate, verdict, basis: "flaky" };
+function asRecorded(ruling: Ruling, { verdict, confirmed }: EvalRunRecord): Ruling {
+  if (verdict === "noise" && ruling.verdict === "regression") {
+    return { ...ruling, verdict, basis: "flaky" };
   }
   // With no drop, there is no earlier run left to be below: this one was accepted.
-  return confirmed && gate.drop
-    ? { ...gate, verdict: "regression", basis: "already-confirmed", confirmed }
-    : gate;
-}
-
-interface BaselineInput {
-  stored?: Baseline;
-  run: Run;
-  record: EvalRunRecord;
-  gate: GateResult;
-  trials?: TrialSource;
-  acceptedAt?: string;
-}
-
-interface BaselineVerdict extends BaselineFinding {
-  /** The gate's result, with any trials that were run for the baseline. */
-  gate: GateResult;
-}
-
-const FLAKY_TRIALS = 6;
-
-/** Compares a run with its baseline. A task that was run again counts at its mean. */
-async function verdictByBaseline(
-  { stored, run, record, gate, trials, acceptedAt }: BaselineInput,
-): Promise<BaselineVerdict> {
-  if (!stored) return { gate };
-  const unsettled = "not compared: the check of a drop was cut short";
-  if (gate.verdict === "inconclusive") return { gate, note: unsettled };
-  if (gate.verdict === "noise" && !trials) {
-    return { gate, note: "not compared: this run was cleared when it was recorded" };
-  }
-  const why = whyIncomparable(stored, record, acceptedAt);
-  if (why) return { gate, note: `not compared: ${why}` };
-
-  const compare = ({ extra }: GateResult): Comparison => {
-    const byTask = Map.groupBy(extra, ({ fingerprint }) => fingerprint);
-    const tasks = run.tasks.map((task) => ({
-      ...task,
-      trials: [...task.trials, ...byTask.get(task.fingerprint)?.map(({ trial }) => trial) ?? []],
-    }));
-    return compareWithBaseline(stored, aggregateOf(tasks));
-  };
-  const first = compare(gate);
-  if (!trials || gate.verdict !== "noise" || first.overall === "pass") {
-    return { gate, comparison: first };
-  }
-
-  // The gate stops at a task's first pass, which leaves its mean at a half or
-  // less. In a small suite that alone would fail the baseline.
-  const more = new Evidence(trials.current);
-  const reruns = gate.flaky.flatMap((unit) => Array<Unit>(FLAKY_TRIALS).fill(unit));
-  await Promise.all(reruns.map((unit) => more.gather(unit)));
-  const longer = {
-    ...gate,
-    extra: [...gate.extra, ...more.all],
-    extraTrials: gate.extraTrials + more.all.length,
-  };
-  const comparison = compare(longer);
-  if (comparison.overall === "pass" || more.lastError === undefined) {
-    return { gate: longer, comparison };
-  }
-  const errors = { current: more.lastError };
-  return { gate: { ...longer, verdict: "inconclusive", errors }, note: unsettled };
+  return confirmed && ruling.drop
+    ? { ...ruling, verdict: "regression", basis: "already-confirmed", standing: confirmed }
+    : ruling;
 }

@@ -5,7 +5,8 @@ import {
   detectRegression,
 } from "../evals/convergence.ts";
 import { type EvalRunRecord, isComplete, type Verdict } from "../evals/record.ts";
-import { bestOf, iterationOf, type Timeline } from "./timeline.ts";
+import { bestOf, seriesOf } from "./series.ts";
+import { iterationOf, type Timeline } from "./timeline.ts";
 import { detectTrend, type Trend } from "./trend.ts";
 
 /** Where one member stands on one suite. */
@@ -26,12 +27,13 @@ export function statusOf(
   config: ConvergenceConfig,
   threshold: number,
 ): Status {
-  const { suiteName, runs, start, acceptedAt } = timeline;
+  const { suiteName, runs } = timeline;
   const latest = runs.at(-1)!;
-  const best = bestOf(timeline);
+  const series = seriesOf(timeline, latest);
+  const best = bestOf(series);
 
   const verdict = (): Status["verdict"] => {
-    if (acceptedAt !== undefined && start === runs.length - 1) return "accepted";
+    if (latest === series.accepted) return "accepted";
     // A first run that a merge has put after others was never compared with them.
     if (latest.verdict && latest.verdict !== "first-run") return latest.verdict;
     if (!isComplete(latest)) return latest.narrowed ? "narrowed" : "incomplete";

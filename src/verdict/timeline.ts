@@ -1,24 +1,16 @@
-import { bestRun, type EvalRunRecord, FORMAT, isComplete, keyOf } from "../evals/record.ts";
+import type { EvalRunRecord } from "../evals/record.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
 
-/** The runs of one member on one suite. A run's iteration is its index + 1. */
+/** The history of one member on one suite. A run's iteration is its index + 1. */
 export interface Timeline {
   suiteName: string;
   runs: EvalRunRecord[];
-  /** The index of the accepted run, from which runs count as the bar. */
-  start: number;
-  acceptedAt?: string;
+  acceptances: EvalRunRecord[];
 }
 
-export function timelineOf(history: HistoryContents, suiteName: string): Timeline {
-  const runs = history.runs.filter((run) => run.suiteName === suiteName);
-  // An acceptance whose run is not in the file lowers no bar.
-  for (const line of history.acceptances.toReversed()) {
-    if (line.suiteName !== suiteName) continue;
-    const start = runs.findLastIndex((run) => keyOf(run) === line.accepts && isComplete(run));
-    if (start >= 0) return { suiteName, runs, start, acceptedAt: line.timestamp };
-  }
-  return { suiteName, runs, start: 0 };
+export function timelineOf({ runs, acceptances }: HistoryContents, suiteName: string): Timeline {
+  const isOwn = (line: EvalRunRecord): boolean => line.suiteName === suiteName;
+  return { suiteName, runs: runs.filter(isOwn), acceptances: acceptances.filter(isOwn) };
 }
 
 /** A timeline for each suite, the one that ran last at the end. */
@@ -30,39 +22,14 @@ export function timelinesOf(history: HistoryContents): Timeline[] {
   return [...names].reverse().map((name) => timelineOf(history, name));
 }
 
-/** The complete runs from the accepted one on. */
-export function candidatesOf({ runs, start }: Timeline): EvalRunRecord[] {
-  return runs.filter((run, index) => index >= start && isComplete(run));
-}
-
-/** The run that sets the bar. */
-export function bestOf({ runs, start }: Timeline): EvalRunRecord | undefined {
-  return bestRun(runs, start);
-}
-
 export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {
   return timeline.runs.lastIndexOf(run) + 1;
 }
 
 /** Now, or the last line's time if a clock was ahead: a new line must sort last. */
-export function nextTimestamp({ runs, acceptedAt }: Timeline): string {
-  const last = [runs.at(-1)?.timestamp, acceptedAt].map((time) => time ? Date.parse(time) : 0);
+export function nextTimestamp({ runs, acceptances }: Timeline): string {
+  const last = [...runs.slice(-1), ...acceptances.slice(-1)].map(({ timestamp }) =>
+    Date.parse(timestamp)
+  );
   return new Date(Math.max(Date.now(), ...last)).toISOString();
-}
-
-/** The line that makes `run` the bar. Its rate of -1 hides it from detectors. */
-export function acceptanceOf(run: EvalRunRecord, timestamp: string): EvalRunRecord {
-  const { version, member, suiteName } = run;
-  return {
-    version,
-    timestamp,
-    member,
-    suiteName,
-    passRate: -1,
-    aggregate: {},
-    taskCount: 0,
-    durationMs: 0,
-    format: FORMAT,
-    accepts: keyOf(run),
-  };
 }

@@ -1,137 +1,92 @@
-// Measures how often the gate and the trend are right, beside simpler rules.
-// Usage: deno task bench:gate [--histories N] [--seed N] [--cells] [RATES.csv...]
+// Measures how often the gate and the trend are right, and what the gate spends.
+// Usage: deno task bench:gate [--histories N] [--seed N] [--only TEXT] [--cells] [RATES.csv...]
 import { parseArgs } from "@std/cli/parse-args";
-import {
-  computeVariance,
-  detectConvergence,
-  detectRegression,
-} from "../../src/evals/convergence.ts";
-import type { Confirm } from "../../src/verdict/gate/gate.ts";
-import { detectTrend } from "../../src/verdict/trend.ts";
+import { detectConvergence } from "../../src/evals/convergence.ts";
 import { mean } from "../../src/support/numbers.ts";
+import { detectTrend } from "../../src/verdict/trend.ts";
+import { repoPath } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
 import { Simulation } from "../support/simulation.ts";
-import { drawSuite, ratesFromCsv, type RateSource, SYNTHETIC } from "./rates.ts";
+import { type Case, GAINS, HARMFUL, HARMLESS, measure, playOut } from "./cases.ts";
+import { drawSuite, ratesFromCsv, type RateSource, STEADY, SYNTHETIC } from "./rates.ts";
 import { printTable } from "./table.ts";
 
-const flags = parseArgs(Deno.args, { boolean: ["cells"], string: ["_"] });
-const histories = Number(flags.histories ?? 3000);
-const random = seeded(Number(flags.seed ?? 1));
-const sources = [SYNTHETIC, ...flags._.flatMap((path) => ratesFromCsv(String(path)))];
+const flags = parseArgs(Deno.args, { boolean: ["cells"], string: ["_", "only"] });
+const histories = Number(flags.histories ?? 1000);
+const seed = Number(flags.seed ?? 1);
+const files = [repoPath("tests/bench/rates/smollm2-360m-instruct.csv"), ...flags._.map(String)];
+const sources = [SYNTHETIC, STEADY, ...files.flatMap(ratesFromCsv)];
+const isWanted = (name: string) => name.includes(flags.only ?? "");
 
-interface Case {
-  name: string;
-  sizes: [tasks: number, broken: number][];
-  /** Whether the skill's text differs in the run under test. */
-  edited: boolean;
-  /** The share of its pass rate that the whole suite loses, spread evenly. */
-  shallow?: number;
-  confirm?: Confirm;
-  /** Whether the earlier runs went through the gate too, with no false alarm accepted. */
-  gated?: boolean;
-}
-
-const SMALL: Case["sizes"] = [[4, 0], [5, 0]];
-const LARGE: Case["sizes"] = [[10, 0], [20, 0], [50, 0]];
-const BREAKS: Case["sizes"] = [[4, 1], [10, 3], [20, 4]];
-const CASES: Case[] = [
-  { name: "no change, 4 or 5 tasks", sizes: SMALL, edited: false },
-  { name: "no change, 10 to 50 tasks", sizes: LARGE, edited: false },
-  { name: "no change, every run gated, 4 or 5 tasks", sizes: SMALL, edited: false, gated: true },
-  { name: "no change, every run gated, 10 to 50 tasks", sizes: LARGE, edited: false, gated: true },
-  { name: "harmless edit, 4 or 5 tasks", sizes: SMALL, edited: true },
-  { name: "harmless edit, 10 to 50 tasks", sizes: LARGE, edited: true },
-  { name: "edit breaks 1 of 4, 3 of 10, 4 of 20", sizes: BREAKS, edited: true },
-  { name: "model breaks the same", sizes: BREAKS, edited: false },
-  {
-    name: "edit breaks 1 of 20, `--confirm always`",
-    sizes: [[20, 1]],
-    edited: true,
-    confirm: "always",
-  },
-  {
-    name: "edit costs 15 points over 20 or 50 tasks",
-    sizes: [[20, 0], [50, 0]],
-    edited: true,
-    shallow: 0.15,
-  },
-];
-
-/** One-sided Student's t at 0.95, for two samples of 3 and of 5. */
-const T_95: Record<number, number> = { 3: 2.132, 5: 1.86 };
-
-function tTestFails(repeats: number, before: number[], after: number[]): boolean {
-  const sample = (rates: number[]) =>
-    Array.from({ length: repeats }, () => mean(rates.map((rate) => Number(random() < rate))));
-  const [a, b] = [sample(before), sample(after)];
-  const error = Math.sqrt((computeVariance(a) + computeVariance(b)) / (repeats - 1));
-  return mean(a) - mean(b) > T_95[repeats] * error + 1e-12;
-}
-
-/** The share of histories that each rule fails, and the gate's mean extra trials. */
-async function measure(
-  test: Case,
-  [tasks, broken]: Case["sizes"][0],
-  source: RateSource,
-  earlier: number,
-) {
-  const totals = [0, 0, 0, 0, 0];
-  for (let i = 0; i < histories; i++) {
-    const before = drawSuite(source, random, tasks, broken);
-    const kept = Math.max(0, 1 - (test.shallow ?? 0) / (mean(before) || 1));
-    const after = before.map((rate, task) => task < broken ? 0 : rate * kept);
-    const simulation = new Simulation(random);
-    simulation.versions.set("old", before);
-    for (let run = 0; run < earlier; run++) {
-      if (test.gated) await simulation.evaluate("old");
-      else simulation.remember("old");
-    }
-    const hash = test.edited ? "new" : "old";
-    simulation.versions.set(hash, after);
-    const gate = await simulation.evaluate(hash, test.confirm);
-    [
-      detectRegression(simulation.history).isRegression,
-      tTestFails(3, before, after),
-      tTestFails(5, before, after),
-      gate.verdict === "regression",
-      gate.extraTrials,
-    ].forEach((value, column) => totals[column] += Number(value));
-  }
-  return totals.map((total, column) => total / histories * (column < 4 ? 100 : 1));
-}
+type Figures = Awaited<ReturnType<typeof measure>>;
 
 function range(values: number[], unit: string): string {
   const [low, high] = [Math.min(...values), Math.max(...values)].map((value) => value.toFixed(1));
   return (low === high ? low : `${low}–${high}`) + unit;
 }
 
-const rows: string[][] = [];
-for (const test of CASES) {
-  const cells: { name: string; figures: number[] }[] = [];
-  for (const size of test.sizes) {
-    for (const source of sources) {
-      for (const earlier of [4, 19]) {
-        const name = `${test.name}: ${size[0]} tasks, ${source.name}, ${earlier} runs`;
-        cells.push({ name, figures: await measure(test, size, source, earlier) });
+/** A table with two rows a case: from one earlier run, and from 4 or 19. */
+async function report(
+  title: string,
+  cases: Case[],
+  columns: Partial<Record<keyof Figures, string>>,
+) {
+  const keys = Object.keys(columns) as (keyof Figures)[];
+  const rows: string[][] = [];
+  const add = (name: string, earlier: number[], cells: Figures[]) =>
+    rows.push([
+      name,
+      earlier.join(", "),
+      ...keys.map((key) =>
+        range(cells.map((cell) => cell[key]), /rials|waves/.test(key) ? "" : "%")
+      ),
+    ]);
+  for (const test of cases.filter(({ name }) => isWanted(`${title}: ${name}`))) {
+    for (const earlier of test.gated ? [[4, 19]] : [[1], [4, 19]]) {
+      const cells: Figures[] = [];
+      for (const size of test.sizes) {
+        for (const source of sources) {
+          for (const runs of earlier) {
+            const random = seeded(seed);
+            // Every run of a gated history costs a weighing.
+            const count = Math.ceil(histories / (test.gated ? Math.sqrt(runs) : 1));
+            cells.push(await measure(test, count, () => playOut(test, size, source, runs, random)));
+            if (flags.cells) {
+              add(`${test.name}: ${size[0]} tasks, ${source.name}`, [runs], cells.slice(-1));
+            }
+          }
+        }
       }
+      add(test.name, earlier, cells);
     }
   }
-  for (const group of flags.cells ? cells.map((cell) => [cell]) : [cells]) {
-    const columns = group[0].figures.map((_, i) =>
-      range(group.map((cell) => cell.figures[i]), i < 4 ? "%" : "")
-    );
-    rows.push([flags.cells ? group[0].name : test.name, ...columns]);
-  }
+  if (rows.length === 0) return;
+  console.log(`${title}
+`);
+  printTable(["Case", "Earlier runs", ...Object.values(columns)], rows);
 }
-console.log(
-  `Runs that exit 1: ${histories} histories a cell, on ${
-    sources.map(({ name }) => name).join(", ")
-  }\n`,
-);
-printTable(["Case", "Rule alone", "t-test, 3", "t-test, 5", "The gate", "Extra trials"], rows);
+
+console.log(`${histories} histories a cell, on ${sources.map(({ name }) => name).join(", ")}
+`);
+await report("False alarms", HARMLESS, {
+  alarms: "Rule alone",
+  fails: "Exit 1",
+  trials: "Extra trials",
+});
+await report("Regressions", HARMFUL, {
+  alarms: "Alarms",
+  caught: "Of those, exit 1",
+  cause: "Cause named",
+  alarmTrials: "Trials an alarm",
+  trials: "Trials a run",
+  waves: "Waves",
+});
+await report("Gains", GAINS, { gains: "Confirmed", trials: "Extra trials" });
+if (!isWanted("The trend")) Deno.exit();
 
 /** The share of ten-version histories in which each rule says "stop" at least once. */
 function stops(source: RateSource, tasks: number, gain: number): number[] {
+  const random = seeded(seed);
   const totals = [0, 0];
   for (let i = 0; i < histories; i++) {
     const simulation = new Simulation(random);

@@ -13,6 +13,12 @@ export const SYNTHETIC: RateSource = {
   draw: (random) => random() < 0.25 ? 0.2 + 0.6 * random() : random() < 0.2 ? 0.01 : 0.99,
 };
 
+/** A polished suite: one task in twenty passes at 0.8, and the others at 0.99. */
+export const STEADY: RateSource = {
+  name: "steady",
+  draw: (random) => random() < 0.05 ? 0.8 : 0.99,
+};
+
 /** One source for each system in a CSV of `system,task,trial,pass`. */
 export function ratesFromCsv(path: string): RateSource[] {
   const rows: Record<string, string>[] = parse(Deno.readTextFileSync(path), { skipFirstRow: true });

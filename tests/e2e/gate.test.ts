@@ -15,9 +15,9 @@ Deno.test("the gate pins a regression on the edit, and a retry stays red for fre
   using project = await afterGoodRun();
   project.skill(ids(3));
   (await project.eval(...ECHO_SKILL)).exits(1).says(
-    "t3: old version 9 of 9, this one 0 of 9",
+    "t3: old version 4 of 4, this version 0 of 3",
     "The edit",
-    "18 extra trials",
+    "8 extra trials",
     "skilltrack accept demo",
   );
   const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
@@ -42,7 +42,7 @@ Deno.test("the gate dismisses a flaky task as noise, and the baseline sees its e
     gate.extraTrials,
     record.passRate,
     regression.isRegression,
-  ], ["noise", ["t0"], 1, 0.875, true]);
+  ], ["noise", ["t0"], 3, 0.875, true]);
   flaky.add("t0");
   (await project.eval(...server.flags(), "--confirm", "never")).exits(1).says("rule decided alone");
 });
@@ -53,7 +53,7 @@ Deno.test("a flake in a small suite does not fail the baseline either", async ()
   const flaky = new Set(["t0"]);
   server.handler = ({ user }) => flaky.delete(user) ? "oops" : undefined;
   const { gate, comparison } = (await project.eval(...server.flags(), "--json")).exits(0).json;
-  assertEquals([gate.extraTrials, comparison.unchanged[0].current], [7, 0.9688]);
+  assertEquals([gate.extraTrials, comparison.unchanged[0].current], [5, 0.9167]);
 });
 
 Deno.test("a run dated in the future does not hide later ones from accept", async () => {
@@ -68,7 +68,7 @@ Deno.test("a run dated in the future does not hide later ones from accept", asyn
 Deno.test("the gate blames a changed agent when the skill is the same", async () => {
   using project = await afterGoodRun();
   (await project.eval("--command", 'grep -v t3 "$SKILLTRACK_SKILL"')).exits(1)
-    .says("t3: passed 0 of 10 re-runs", "the agent changed");
+    .says("t3: this version 0 of 12", "the agent changed");
 });
 
 Deno.test("the gate catches slow decay against the best run", async () => {
@@ -76,7 +76,8 @@ Deno.test("the gate catches slow decay against the best run", async () => {
   for (const [passing, code] of [[19, 0], [18, 0], [17, 1]]) {
     project.skill(ids(passing));
     const { gate } = (await project.eval(...ECHO_SKILL, "--json")).exits(code).json;
-    assertEquals([gate.broken, gate.extraTrials], [ids(20 - passing, passing), code * 18]);
+    assertEquals(code === 1 ? gate.broken : gate.worse, ids(20 - passing, passing));
+    assertEquals(gate.extraTrials > 0, code === 1);
   }
 });
 
@@ -186,11 +187,15 @@ Deno.test("--against none shows what the skill adds, and records only the skill'
   using project = new Project(2);
   await using server = new ModelServer(({ system }) => `${system} [t1]`);
   const { stdout } = (await project.eval(...server.flags(), "--against", "none")).exits(0).says(
-    "test nothing",
+    "passed once without the skill",
     't1: contains "[t1]"',
+    "The gain over no skill is confirmed.",
   );
   assert(/t0 +pass +fail\n.*\nPass rate +100\.0% +50\.0%\nTokens +20 +20/.test(stdout), stdout);
   assertEquals(project.history().map(({ passRate }) => passRate), [1]);
+  (await project.eval(...server.flags(), "--against", "none", "--repeat", "2")).says(
+    "test nothing",
+  );
 });
 
 Deno.test("--against a git ref needs no history, and leaves the work tree alone", async () => {
@@ -203,7 +208,7 @@ Deno.test("--against a git ref needs no history, and leaves the work tree alone"
   project.skill(ids(3));
   (await project.eval(...ECHO_SKILL, "--against", "main", "--no-record")).exits(
     1,
-  ).says("old version 9 of 9", "below main");
+  ).says("old version 4 of 4", "below main");
   (await project.eval(...ECHO_SKILL, "--against", "gone")).exits(2).says('git ref "gone"');
   assertEquals(await project.git("status", "--porcelain"), `M ${SKILL}`);
 });

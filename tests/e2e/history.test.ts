@@ -106,11 +106,14 @@ Deno.test("init writes a suite that runs, and overwrites nothing", async () => {
 Deno.test("the histories of two git branches merge into one, in order", async () => {
   using project = new Project(10);
   (await project.run("init", "demo")).exits(0);
+  const agent = ["--command", `cat "${project.path("passing")}"`];
   const runOn = async (branch: string, passing: number) => {
     await project.git("checkout", "-q", branch);
-    (await project.eval("--command", `grep '\\[t[0-${passing - 1}]' "$SKILLTRACK_SKILL"`)).exits(0);
+    project.write("passing", ids(passing).map((id) => `[${id}]`).join());
+    (await project.eval(...agent)).exits(0);
     await project.commit();
   };
+  project.write(".gitignore", "passing\n");
   await project.commit();
   await runOn("main", 5);
   await project.git("branch", "side");
@@ -124,8 +127,7 @@ Deno.test("the histories of two git branches merge into one, in order", async ()
     merged.json.runs.map(({ passRate }: { passRate: number }) => passRate),
     merged.stderr,
   ], [[0.5, 0.6, 0.9, 0.7], ""]);
-  project.skill(ids(7));
-  (await project.eval(...ECHO_SKILL)).exits(1).says("below iteration 3 (90.0%)");
+  (await project.eval(...agent)).exits(1).says("below iteration 3 (90.0%)");
 });
 
 Deno.test("what format 1 stored still opens, and still identifies the same tasks and skill", async () => {

@@ -97,9 +97,9 @@ Deno.test("--resume carries on with the gate's extra trials", async () => {
   (await project.eval(...server.flags())).exits(0);
   project.skill(ids(3));
   server.calls = [];
-  (await project.eval(...server.flags(), "--max-calls", "12")).exits(3);
+  (await project.eval(...server.flags(), "--max-calls", "8")).exits(3);
   (await project.eval(...server.flags(), "--resume")).exits(1);
-  assertEquals(server.calls.length, 4 + 18);
+  assertEquals(server.calls.length, 4 + 8);
   assertEquals(project.history().map(({ incomplete }) => incomplete), [undefined, true, undefined]);
 });
 
@@ -156,5 +156,5 @@ Deno.test("an interrupted record of shards records nothing, and gives advice tha
   assertEquals(project.history().length, 1);
 
   project.remove("hang");
-  (await project.run(...command)).exits(1).says("old version 9 of 9");
+  (await project.run(...command)).exits(1).says("old version 4 of 4");
 });

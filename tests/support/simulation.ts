@@ -1,23 +1,45 @@
-// Drives the shipped gate with an agent that is only a pass rate for each task.
-import { type Confirm, type GateResult, runGate } from "../../src/verdict/gate/gate.ts";
-import type { EvalRunRecord } from "../../src/evals/record.ts";
-import { recordOf, type TaskRun } from "../../src/evals/run.ts";
+// Drives the code that decides the exit code, with an agent that is only a pass rate for each task.
+import type { TaskRun } from "../../src/evals/run.ts";
+import { recordOf } from "../../src/evals/run.ts";
 import type { Trial } from "../../src/evals/trial.ts";
+import { conclusionOf } from "../../src/verdict/conclusion.ts";
+import { decide } from "../../src/verdict/decide.ts";
+import type { Confirm } from "../../src/verdict/gate/inquiry.ts";
+import type { EvalRunRecord } from "../../src/evals/record.ts";
+
+export interface RunOptions {
+  confirm?: Confirm;
+  threshold?: number;
+  /** Scales every rate in the run itself, but not in extra trials. */
+  off?: number;
+}
 
 export class Simulation {
   history: EvalRunRecord[] = [];
   /** The pass rates of each version of the skill, by its hash. */
   versions = new Map<string, number[]>();
+  /** How many checks each task has; one by default. */
+  checks: number[] = [];
+  /** A real model words each answer anew. A terse agent's answer is only its grade. */
+  isTerse = false;
+  extraTrialsFail = false;
+  #answers = 0;
 
   constructor(readonly random: () => number) {}
 
-  /** The answer is only the outcome, so it reveals no noise that the grade does not. */
-  trial(hash: string, task: number): Trial {
-    const passed = this.random() < this.versions.get(hash)![task];
-    const checks = [{ label: "check", passed }];
+  trial(hash: string, task: number, scale = 1): Trial {
+    const passed = this.random() < this.versions.get(hash)![task] * scale;
+    // A trial that fails takes its first check with it, and a random share of the others.
+    const count = this.checks[task] ?? 1;
+    const depth = passed || count === 1 ? 0 : this.random();
+    const checks = Array.from({ length: count }, (_, i) => ({
+      label: "check",
+      passed: passed || (i > 0 && this.random() > depth),
+    }));
+    const answer = this.isTerse ? `${passed}` : `${this.#answers++}`;
     return {
       status: "judged",
-      answer: `${passed}`,
+      answer,
       passed,
       checks,
       scores: {},
@@ -27,44 +49,46 @@ export class Simulation {
     };
   }
 
-  draw(skillHash: string): { run: EvalRunRecord; tasks: TaskRun[] } {
-    const tasks = this.versions.get(skillHash)!.map((_, i) => ({
+  #draw(hash: string, scale?: number) {
+    const tasks: TaskRun[] = this.versions.get(hash)!.map((_, i) => ({
       id: `t${i}`,
       fingerprint: `${i}`,
       input: "",
-      trials: [this.trial(skillHash, i)],
+      trials: [this.trial(hash, i, scale)],
     }));
-    const runId = `${this.history.length}`;
-    return {
-      tasks,
-      run: recordOf({ runId, member: "m", suiteName: "s", version: "0", skillHash, tasks }, ""),
-    };
+    const names = { runId: `${this.history.length}`, member: "m", suiteName: "s", version: "0" };
+    return { ...names, skillHash: hash, versionHash: hash, agent: "agent", tasks };
   }
 
   /** Adds a run to the history without putting it through the gate. */
   remember(hash: string): void {
-    this.history.push(this.draw(hash).run);
+    this.history.push(recordOf(this.#draw(hash), "2026-01-01T00:00:00.000Z"));
   }
 
-  /** Runs a version, puts it through the gate, and records it. */
-  async evaluate(hash: string, confirm: Confirm = "auto", threshold = 0.1): Promise<GateResult> {
-    const { run, tasks } = this.draw(hash);
-    const on = (hash: string) => (task: string) => Promise.resolve(this.trial(hash, Number(task)));
-    const result = await runGate({
-      run,
-      tasks,
+  /** Runs a version, has its verdict decided, and records it. */
+  async evaluate(hash: string, { confirm = "auto", threshold = 0.1, off }: RunOptions = {}) {
+    let waves = 0;
+    let inFlight = 0;
+    const on = (hash: string) => async (task: string) => {
+      if (inFlight++ % 4 === 0) waves++;
+      await undefined;
+      inFlight = 0;
+      const error = { status: "error", error: "down", durationMs: 0, tokens: 0 } as const;
+      return this.extraTrialsFail ? error : this.trial(hash, Number(task));
+    };
+    const decision = await decide({
+      run: this.#draw(hash, off),
+      timeline: { suiteName: "s", runs: this.history, acceptances: [] },
       confirm,
       threshold,
-      candidates: this.history,
-      history: this.history,
-      trials: { current: on(hash), on: (reference) => Promise.resolve(on(reference.skillHash!)) },
+      trials: {
+        concurrency: 4,
+        current: on(hash),
+        on: (reference) => Promise.resolve(on(reference.skillHash!)),
+      },
     });
-    this.history.push({
-      ...run,
-      verdict: result.verdict,
-      confirmed: result.confirmed,
-      noise: result.noise,
-    });
-    return result;
+    this.history = [...this.history, decision.record];
+    const { exitCode } = conclusionOf({ ...decision, problems: [], isBaselineStored: false });
+    return { ...decision.gate, exitCode, waves };
   }
 }

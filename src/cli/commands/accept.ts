@@ -5,7 +5,8 @@ import { printJson, stdout } from "../../reports/screen.ts";
 import { checkOwner, memberName } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { unwritable } from "../../support/files.ts";
-import { acceptanceOf, iterationOf, nextTimestamp } from "../../verdict/timeline.ts";
+import { acceptanceOf } from "../../verdict/series.ts";
+import { iterationOf } from "../../verdict/timeline.ts";
 import { requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
@@ -23,7 +24,7 @@ export default async function accept({ project, operands, flags }: Invocation): 
 
   const history = new RunHistory(member, project.historyDir);
   try {
-    history.append(acceptanceOf(run, nextTimestamp(timeline)));
+    history.append(acceptanceOf(run, timeline));
   } catch (error) {
     throw unwritable(history.path, error);
   }

@@ -6,7 +6,8 @@ import { memberName } from "../../store/histories.ts";
 import { skillOfRun } from "../../store/versions.ts";
 import { EXIT } from "../../support/errors.ts";
 import { changesBetween } from "../../verdict/changes.ts";
-import { bestOf, iterationOf, type Timeline } from "../../verdict/timeline.ts";
+import { barFor, bestOf } from "../../verdict/series.ts";
+import { iterationOf, type Timeline } from "../../verdict/timeline.ts";
 import { findRun, requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
@@ -35,9 +36,9 @@ export default async function diff(
 
 /** When the latest run is itself the best, it is set beside the one that it beat. */
 function bestBeforeLatest(timeline: Timeline): EvalRunRecord {
-  const runs = timeline.runs.slice(0, -1);
+  const latest = timeline.runs.at(-1)!;
+  const standing = barFor({ ...timeline, runs: timeline.runs.slice(0, -1) }, latest).standing;
   // Among runs of one rate, a regression is one that lost checks.
-  const sound = runs.slice(timeline.start).filter(({ verdict }) => verdict !== "regression");
-  return bestOf({ ...timeline, runs: sound, start: 0 }) ??
-    bestOf({ ...timeline, runs }) ?? runs.at(-1) ?? timeline.runs[0];
+  const sound = standing.filter(({ verdict }) => verdict !== "regression");
+  return bestOf({ standing: sound }) ?? bestOf({ standing }) ?? timeline.runs.at(-2) ?? latest;
 }

@@ -1,14 +1,13 @@
-import type { Noise } from "../../evals/record.ts";
-import type { TaskRun } from "../../evals/run.ts";
+import type { Noise, Reruns, TaskOutcome } from "../../evals/record.ts";
+import { outcomeOf, type TaskRun } from "../../evals/run.ts";
 import { isJudged, type JudgedTrial, type Trial } from "../../evals/trial.ts";
-import type { Tally, Unit } from "./units.ts";
+import type { Side } from "../weighing/weigh.ts";
 
-/** Runs one fresh trial of a task on one version of the skill. */
-export type RunTrial = (fingerprint: string) => Promise<Trial>;
-
-export interface Extra {
-  fingerprint: string;
-  trial: JudgedTrial;
+/** One version of the skill, and the way to run a fresh trial of a task on it. */
+export interface Runnable {
+  version: string;
+  side: Side;
+  run(fingerprint: string): Promise<Trial>;
 }
 
 /** Errors, or the limit on calls, ended a check before it was settled. */
@@ -16,76 +15,74 @@ export class CutShort extends Error {
   override name = "CutShort";
 }
 
+/** A check goes on through this many errors, and one more for every ten trials. */
 const ERRORS_ALLOWED = 3;
-const ERROR_SHARE_ALLOWED = 0.1;
 
-export function passedUnit(trial: JudgedTrial, { check }: Unit): boolean {
-  return check === undefined ? trial.passed : trial.checks[check].passed;
-}
-
-/** The extra trials of one version of the skill. */
+/** The extra trials of one run, on every version. An error is never among them. */
 export class Evidence {
-  readonly #runTrial: RunTrial;
-  readonly #first: Map<string, Trial[]>;
-  readonly #extra = new Map<string, JudgedTrial[]>();
-  #errors = 0;
-  readonly all: Extra[] = [];
+  readonly #own: Map<string, TaskRun>;
+  readonly #versions = new Map<string, Map<string, JudgedTrial[]>>();
+  #errorCount = 0;
+  /** How many were judged. */
+  count = 0;
+  /** How two trials of one task on one version were seen to differ, if they were. */
   noise?: Noise;
-  lastError?: string;
+  /** The last error on each side. */
+  readonly errors: Partial<Record<Side, string>> = {};
 
-  /** `tasks` holds this version's trials in the run itself, where they are known. */
-  constructor(runTrial: RunTrial, tasks: TaskRun[] = []) {
-    this.#runTrial = runTrial;
-    this.#first = new Map(tasks.map((task) => [task.fingerprint, task.trials]));
+  /** `tasks` holds the run's own trials. */
+  constructor(tasks: TaskRun[]) {
+    this.#own = new Map(tasks.map((task) => [task.fingerprint, task]));
+    for (const { trials } of tasks) this.#compare(trials);
   }
 
-  /** Runs the unit's task once more. An error gives nothing and is no evidence. */
-  async gather({ fingerprint }: Unit): Promise<JudgedTrial | undefined> {
-    const trial = await this.#runTrial(fingerprint);
-    if (!isJudged(trial)) {
-      this.#errors++;
-      this.lastError = trial.error;
-      return undefined;
-    }
-    const extra = [...this.extra(fingerprint), trial];
-    this.#extra.set(fingerprint, extra);
-    this.all.push({ fingerprint, trial });
-    this.noise = strongest([
-      this.noise,
-      noiseIn([...this.#first.get(fingerprint) ?? [], ...extra]),
-    ]);
-    return trial;
+  get canGoOn(): boolean {
+    return this.#errorCount < ERRORS_ALLOWED + this.count / 10;
   }
 
-  /** Call between waves of trials, when none is in flight. */
-  checkErrors(): void {
-    if (this.#errors >= ERRORS_ALLOWED + this.all.length * ERROR_SHARE_ALLOWED) {
-      throw new CutShort();
-    }
+  /** Runs a wave of trials at once. Throws `CutShort` after too many errors. */
+  async gather(wave: [Runnable, string][]): Promise<(JudgedTrial | undefined)[]> {
+    if (!this.canGoOn) throw new CutShort();
+    const trials = await Promise.all(wave.map(([{ run }, fingerprint]) => run(fingerprint)));
+    return trials.map((trial, i) => {
+      const [{ version, side }, fingerprint] = wave[i];
+      if (!isJudged(trial)) {
+        this.#errorCount++;
+        this.errors[side] = trial.error;
+        return undefined;
+      }
+      const extra = [...this.trials(version, fingerprint), trial];
+      this.#versions.set(
+        version,
+        (this.#versions.get(version) ?? new Map()).set(fingerprint, extra),
+      );
+      this.#compare(side === "old" ? extra : [...this.#own.get(fingerprint)!.trials, ...extra]);
+      this.count++;
+      return trial;
+    });
   }
 
-  extra(fingerprint: string): JudgedTrial[] {
-    return this.#extra.get(fingerprint) ?? [];
+  trials(version: string | undefined, fingerprint: string): JudgedTrial[] {
+    return this.#versions.get(version!)?.get(fingerprint) ?? [];
   }
 
-  tally(unit: Unit): Tally {
-    const trials = this.extra(unit.fingerprint);
-    return {
-      passes: trials.filter((trial) => passedUnit(trial, unit)).length,
-      trials: trials.length,
-    };
+  outcome(version: string | undefined, fingerprint: string): TaskOutcome {
+    return outcomeOf({ ...this.#own.get(fingerprint)!, trials: this.trials(version, fingerprint) });
   }
-}
 
-/** How trials of one task on one version disagree, if they do. */
-export function noiseIn(trials: Trial[]): Noise | undefined {
-  const [first, ...rest] = trials.filter(isJudged);
-  const grades = ({ passed, checks }: JudgedTrial): string =>
-    [passed, ...checks.map((check) => check.passed)].join();
-  if (rest.some((trial) => grades(trial) !== grades(first))) return "grades";
-  return rest.some(({ answer }) => answer !== first.answer) ? "wording" : undefined;
-}
+  /** As the history keeps it, so that no later run pays for it again. */
+  reruns(): Reruns[] {
+    return [...this.#versions].map(([version, tasks]) => ({
+      version,
+      tasks: [...tasks.keys()].map((fingerprint) => this.outcome(version, fingerprint)),
+    }));
+  }
 
-export function strongest(seen: (Noise | undefined)[]): Noise | undefined {
-  return seen.includes("grades") ? "grades" : seen.find(Boolean);
+  #compare(trials: Trial[]): void {
+    const [first, ...rest] = trials.filter(isJudged);
+    const grades = ({ passed, checks }: JudgedTrial): string =>
+      [passed, ...checks.map((check) => check.passed)].join();
+    if (rest.some((trial) => grades(trial) !== grades(first))) this.noise = "grades";
+    else if (rest.some(({ answer }) => answer !== first.answer)) this.noise ??= "wording";
+  }
 }

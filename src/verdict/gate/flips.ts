@@ -1,65 +1,67 @@
-import type { EvalRunRecord } from "../../evals/record.ts";
-import type { Evidence } from "./evidence.ts";
-import type { Drop } from "./reference.ts";
-import { neverPassed } from "./retries.ts";
-import { isBetter, isWorse, type Tally, type Unit, unitsOf } from "./units.ts";
+import { isSameVersion } from "../../evals/record.ts";
+import { UNTRIED, varies } from "../weighing/rates.ts";
+import { unitsIn } from "./drop.ts";
+import type { Ruling } from "./gate.ts";
+import { type GateInput, REAL_CHANGE } from "./inquiry.ts";
+import { trackRecords } from "./trackRecord.ts";
+import { byFingerprint, isBetter, isWorse, type Unit } from "./units.ts";
 
-/** A unit that was run again, with its extra trials on each version. */
-export interface Tested extends Unit {
-  current: Tally;
-  old: Tally;
-}
-
-/** What changed since the reference, and what the extra trials showed of it. */
+/** What changed since the reference. Each task is named only on its own evidence. */
 export interface Flips {
-  /** Tasks that did worse, and passed no extra trial. */
   broken: Unit[];
-  /** Tasks that did worse by chance. */
+  /** Tasks that did worse, and are known to pass only some of the time. */
   flaky: Unit[];
+  /** Tasks that did worse, and of which no more is known. */
+  worse: Unit[];
   fixed: Unit[];
+  /** Tasks that did better after an edit, with nothing to show that it was not luck. */
+  better: Unit[];
   /** Every check that changed, in either direction. */
   flippedChecks: Unit[];
-  tested: Tested[];
 }
-
-export interface Inquired {
-  drop?: Drop;
-  isNoise: boolean;
-  /** Units that passed in the reference only by luck. */
-  excused?: Unit[];
-  current?: Evidence;
-  old?: Evidence;
-}
-
-const UNTRIED: Tally = { passes: 0, trials: 0 };
 
 export function flipsIn(
-  run: EvalRunRecord,
-  { drop, isNoise, excused = [], current, old }: Inquired,
+  { verdict, basis, drop, tested, standing, gain }: Ruling,
+  { run, history }: GateInput,
+  isRandom: boolean,
 ): Flips {
-  const tasks = drop ? unitsOf(drop.reference, run, "tasks") : [];
-  const checks = drop ? unitsOf(drop.reference, run, "checks") : [];
-  const suspects = (drop?.level === "checks" ? checks : tasks).filter(isWorse);
-
-  const lucky = new Set(excused.map(({ fingerprint, check }) => `${fingerprint} ${check}`));
-  const lasting = neverPassed(suspects, current).filter(({ fingerprint, check }) =>
-    !lucky.has(`${fingerprint} ${check}`)
-  );
-  // In a broad, shallow regression every suspect still passes now and then.
-  const culprits = isNoise || lasting.length > 0 ? lasting : suspects;
-  const broken = new Set(culprits.map((unit) => unit.fingerprint));
-  return {
-    broken: tasks.filter((task) => broken.has(task.fingerprint)),
-    flaky: tasks.filter((task) => isWorse(task) && !broken.has(task.fingerprint)),
-    fixed: tasks.filter(isBetter),
-    flippedChecks: checks.filter((unit) =>
-      unit.check !== undefined && (isWorse(unit) || isBetter(unit))
-    ),
-    tested: suspects.map((unit) => ({
-      ...unit,
-      current: current?.tally(unit) ?? UNTRIED,
-      old: old?.tally(unit) ?? UNTRIED,
-    }))
-      .filter((unit) => unit.current.trials + unit.old.trials > 0),
+  const flips: Flips = {
+    broken: [],
+    flaky: [],
+    worse: [],
+    fixed: [],
+    better: [],
+    flippedChecks: [],
   };
+  if (!drop) return flips;
+  flips.flippedChecks = unitsIn(drop, run, "checks")
+    .filter((unit) => unit.check !== undefined && (isWorse(unit) || isBetter(unit)));
+  const fell = byFingerprint({ tasks: unitsIn(drop, run).filter(isWorse) });
+  const [losses, gains] = [tested, gain?.tested].map((tasks) => byFingerprint({ tasks }));
+  const recordOf = trackRecords(history, drop.reference, run);
+  const isByRule = verdict === "regression" && (basis === "deterministic" || !(tested || standing));
+
+  function kindOf(task: Unit): keyof Flips | undefined {
+    const { fingerprint } = task;
+    if (standing?.tasks.includes(fingerprint)) return "broken";
+    const { change = 0, current = UNTRIED, old = UNTRIED } = losses.get(fingerprint) ?? {};
+    // Without a trial of its own, a task's fall may be a flake beside the real harm.
+    if (
+      change > REAL_CHANGE &&
+      (current.passes < current.trials || (!isRandom && current.trials === 0))
+    ) return "broken";
+    if (fell.has(fingerprint)) {
+      if (isByRule) return "broken";
+      const isSeenToVary = current.passes > 0 || old.passes < old.trials || task.now > 0;
+      return isSeenToVary || varies(recordOf(fell.get(fingerprint)!).own) ? "flaky" : "worse";
+    }
+    if (isSameVersion(drop!.reference, run)) return undefined;
+    if ((gains.get(fingerprint)?.change ?? 0) > REAL_CHANGE) return "fixed";
+    return isBetter(task) && !varies(recordOf(task).own) ? "better" : undefined;
+  }
+  for (const task of unitsIn(drop, run, "tasks")) {
+    const kind = kindOf(task);
+    if (kind) flips[kind].push(task);
+  }
+  return flips;
 }

@@ -1,206 +1,197 @@
-import { exceeds, round, sum } from "../../support/numbers.ts";
-import {
-  type Confirmation,
-  type EvalRunRecord,
-  isComplete,
-  type Noise,
-  sameModels,
-  type Verdict,
-} from "../../evals/record.ts";
-import type { TaskRun } from "../../evals/run.ts";
-import { CutShort, Evidence, type Extra, noiseIn, type RunTrial, strongest } from "./evidence.ts";
-import { type Flips, flipsIn } from "./flips.ts";
-import type { Finding } from "./inquiry.ts";
-import { type Drop, findDrops } from "./reference.ts";
-import { outweighs, standingRegression } from "./standing.ts";
-import { isWorse, type Unit, unitsOf } from "./units.ts";
+import { type Confirmation, isSameVersion, keyOf } from "../../evals/record.ts";
+import { exceeds, mean } from "../../support/numbers.ts";
+import { type Drop, findDrops, larger, unitsIn } from "./drop.ts";
+import { CutShort, type Evidence } from "./evidence.ts";
+import { type GateInput, Inquiry, type NoEvidence, REAL_CHANGE, type Tested } from "./inquiry.ts";
+import { dropsOnNewTasks } from "./newTasks.ts";
+import { isBetter, isWorse } from "./units.ts";
 
-export type Confirm = "auto" | "always" | "never";
-
-/** Why no evidence could be had, so that the rule decided alone. */
-export type NoEvidence =
-  | "confirm-never"
-  | "no-agent"
+/** What a verdict rests on. */
+export type Basis =
+  | NoEvidence
   | "no-task-data"
-  | "old-version-missing"
-  | "command-ignores-skill"
-  | "already-confirmed";
+  | "already-confirmed"
+  /** Harm, by the edit or by something else, or whose cause was not found. */
+  | Confirmation["by"]
+  /** With no sign that the agent is random, the rule stands. */
+  | "deterministic"
+  /** The ways in which an alarm is dismissed. */
+  | "flaky"
+  | "off-run"
+  | "within-threshold"
+  | "not-confirmed";
 
-/** How the gate runs extra trials. It does no I/O of its own. */
-export interface TrialSource {
-  current: RunTrial;
-  on(reference: EvalRunRecord): Promise<RunTrial | NoEvidence>;
-}
-
-export interface GateInput {
-  run: EvalRunRecord;
-  /** The run's own trials. */
-  tasks: TaskRun[];
-  /** The runs that it must not fall below. */
-  candidates: EvalRunRecord[];
-  /** The runs from the accepted one on, which tell what is usual. */
-  history: EvalRunRecord[];
-  accepted?: EvalRunRecord;
-  threshold: number;
-  confirm: Confirm;
-  trials?: TrialSource;
-}
-
-interface Ruling {
-  verdict: Verdict;
+export interface Ruling {
+  verdict: "first-run" | "pass" | "noise" | "regression" | "inconclusive";
   drop?: Drop;
-  basis?: Finding | NoEvidence;
-  excused?: Unit[];
-  /** With `inconclusive`, the last error of an extra trial on each version. */
-  errors?: { current?: string; old?: string };
+  basis?: Basis;
+  /** Every task that was weighed. */
+  tested?: Tested[];
+  /** The regression of this version that still stands. */
+  standing?: Confirmation;
+  gain?: { result: "confirmed" | "not-shown" | "untested"; tested: Tested[] };
 }
 
-export interface GateResult extends Ruling, Flips {
-  /** The extra trials on the current version. */
-  extra: Extra[];
-  /** How many extra trials were judged, on every version. */
-  extraTrials: number;
-  confirmed?: Confirmation;
-  noise?: Noise;
-}
+const DISMISSALS = {
+  "noise": "flaky",
+  "off-run": "off-run",
+  "slight": "within-threshold",
+  "unsettled": "not-confirmed",
+} as const;
+
+/** The waves that look for a sign that an agent is random, before the rule is left to stand. */
+const PROBES = 3;
 
 /**
- * Decides whether a run is a regression. A drop of more than the threshold
- * raises the alarm, and only evidence of noise dismisses it.
+ * Decides whether a run is a regression. A drop of more than the threshold raises
+ * the alarm, and the weighing then says whether it is real.
  */
-export function runGate(input: GateInput): Promise<GateResult> {
-  return new Gate(input).decide();
+export async function runGate(input: GateInput, evidence: Evidence): Promise<Ruling> {
+  const { run, candidates, confirm, trials } = input;
+  const inquiry = new Inquiry(input, evidence);
+  const drops = findDrops(run, candidates);
+  if (!drops.tasks) return { verdict: "first-run" };
+  try {
+    const onNew = await dropsOnNewTasks(inquiry);
+    drops.tasks = larger(onNew.tasks, drops.tasks)!;
+    const ruling = await ruleOn(drops.tasks, inquiry);
+    if (ruling.verdict === "regression") return ruling;
+
+    // A task that already fails can lose the rest of its checks unseen.
+    const byChecks = larger(onNew.checks, drops.checks);
+    if (byChecks && trials && confirm !== "never" && needsOwnWeighing(byChecks, ruling, input)) {
+      const second = await ruleOn(byChecks, inquiry);
+      if (
+        second.verdict === "regression" || (second.verdict === "noise" && ruling.verdict === "pass")
+      ) return second;
+    }
+    return input.skipsGain ? ruling : { ...ruling, gain: await gainOver(drops.tasks, inquiry) };
+  } catch (error) {
+    if (!(error instanceof CutShort)) throw error;
+    return { verdict: "inconclusive", drop: drops.tasks };
+  }
 }
 
-class Gate {
-  readonly #input: GateInput;
-  readonly #current?: Evidence;
-  /** The extra trials on each older version, by its hash. */
-  readonly #older = new Map<string | undefined, Evidence>();
-  readonly #standing?: Confirmation;
-  readonly #noiseInRepeats?: Noise;
-  /** What was known of this agent's noise before any extra trial. */
-  readonly #knownNoise?: Noise;
+/** The checks of a task that flipped were weighed with it. Only the others can be news. */
+function needsOwnWeighing(
+  drop: Drop,
+  { tested }: Ruling,
+  { run, threshold, confirm }: GateInput,
+): boolean {
+  if (!run.tasks!.some(({ checks = [] }) => checks.length > 1)) return false;
+  if (!tested) return true;
+  const flipped = new Set(
+    unitsIn(drop, run, "tasks").filter(isWorse).map(({ fingerprint }) => fingerprint),
+  );
+  const losses = unitsIn(drop, run).map(({ fingerprint, before, now }) =>
+    flipped.has(fingerprint) ? 0 : before - now
+  );
+  return exceeds(mean(losses), confirm === "always" ? 0 : threshold);
+}
 
-  constructor(input: GateInput) {
-    const { run, tasks, trials, history, accepted } = this.#input = input;
-    this.#current = trials && new Evidence(trials.current, tasks);
-    const alike = history.filter((earlier) => sameModels(earlier, run));
-    // Accepting a regression makes it the normal state, and a narrowed run's is not the suite's.
-    const telling = alike.filter((earlier) => earlier !== accepted && !earlier.narrowed);
-    this.#standing = standingRegression(run, telling);
-    this.#noiseInRepeats = strongest(tasks.map((task) => noiseIn(task.trials)));
-    this.#knownNoise = strongest([this.#noiseInRepeats, ...alike.map(({ noise }) => noise)]);
+async function ruleOn(drop: Drop, inquiry: Inquiry): Promise<Ruling> {
+  const { run, threshold, confirm, trials } = inquiry.input;
+  const alarm = exceeds(drop.size, threshold);
+  const alone = (basis?: Basis): Ruling => ({
+    verdict: alarm ? "regression" : "pass",
+    drop,
+    basis,
+  });
+  if (confirm === "never" || !trials) {
+    return alone(!alarm ? undefined : trials ? "confirm-never" : "no-agent");
   }
 
-  async decide(): Promise<GateResult> {
-    const { run, candidates, confirm, threshold } = this.#input;
-    const drops = findDrops(run, candidates);
-    let ruling: Ruling = drops.tasks ? await this.#rule(drops.tasks) : { verdict: "first-run" };
-    if (confirm === "never" || !this.#current) return this.#resultOf(ruling);
-
-    // A task that already fails can lose the rest of its checks unseen. With
-    // one check a task, this alarm would be the same as the first.
-    const hasChecks = run.tasks?.some((task) => (task.checks?.length ?? 0) > 1);
-    if (drops.checks && hasChecks && (ruling.verdict === "pass" || ruling.verdict === "noise")) {
-      const byChecks = await this.#rule(drops.checks);
-      if (byChecks.verdict !== "pass" && byChecks.verdict !== ruling.verdict) {
-        ruling = byChecks;
-      }
+  const worse = unitsIn(drop, run).filter(isWorse);
+  const isStrict = confirm === "always";
+  const standing = standingFor(alarm, inquiry.input);
+  if (standing) {
+    const isStillBroken = alarm ||
+      (isStrict && worse.some(({ fingerprint }) => standing.tasks.includes(fingerprint)));
+    // A random agent's good run may be luck; a deterministic agent's never is.
+    if (inquiry.isRandom ? standing.by === "edit" : isStillBroken) {
+      return { verdict: "regression", drop, basis: "already-confirmed", standing };
     }
-    const terms = {
-      threshold,
-      isRandom: this.#knownNoise !== undefined,
-      isStrict: confirm === "always",
-    };
-    if (ruling.verdict === "pass" && this.#standing && outweighs(this.#standing, run, terms)) {
-      ruling = { ...ruling, verdict: "regression", basis: "already-confirmed" };
-    }
-    return this.#resultOf(ruling);
   }
+  const isAsked = isStrict && worse.length > 0 && !isSameVersion(drop.reference, run);
+  if (!alarm && !isAsked && !(standing && inquiry.isRandom)) return alone();
+  if (drop.isWhole) return alone("no-task-data");
+  const found = await inquiry.oldVersion(drop.reference);
+  if (typeof found === "string" && found !== "same-version") return alone(found);
 
-  async #rule(drop: Drop): Promise<Ruling> {
-    const { run, threshold, confirm, trials, history, accepted } = this.#input;
-    const { reference } = drop;
-    const current = this.#current;
-    const alarm = exceeds(drop.size, threshold);
-    const edited = reference.skillHash !== run.skillHash;
-    const asked = confirm === "always" && edited &&
-      unitsOf(reference, run, drop.level).some(isWorse);
-    if (!alarm && !asked) return { verdict: "pass", drop };
-
-    const alone = (basis: NoEvidence): Ruling => ({
-      verdict: alarm ? "regression" : "pass",
-      drop,
-      basis,
-    });
-    if (confirm === "never") return alone("confirm-never");
-    if (!current) return alone("no-agent");
-    if (drop.shared === 0) return alone("no-task-data");
-    if (this.#standing) return alone("already-confirmed");
-    if (edited && !this.#older.has(reference.skillHash)) {
-      const runOld = await trials!.on(reference);
-      if (typeof runOld === "string") return alone(runOld);
-      this.#older.set(reference.skillHash, new Evidence(runOld));
-    }
-
-    const old = this.#older.get(reference.skillHash);
-    const sound = history.filter((earlier) =>
-      isComplete(earlier) && (!earlier.confirmed || earlier === accepted)
+  const old = found === "same-version" ? undefined : found;
+  const ask = {
+    tolerance: isStrict && old ? 0 : threshold,
+    isAlarm: alarm && drop.level === "tasks",
+    isStanding: standing !== undefined,
+  };
+  let finding = await inquiry.ask(drop, old, ask);
+  // The user asked for every flip to be tried, however likely it is to be noise.
+  if (isAsked && inquiry.evidence.count === 0) {
+    await inquiry.rerun(worse);
+    finding = await inquiry.ask(drop, old, ask);
+  }
+  const { answer, cause = "unexplained", tested } = finding;
+  if (answer === "harm") {
+    const basis = cause === "other" ? "stays-broken" : cause;
+    // A task is called broken only on its own evidence. The verdict no longer needs this wave.
+    const suspects = tested.filter((task) =>
+      isWorse(task) && task.current.trials === 0 && task.change > REAL_CHANGE
     );
-    // Most runs raise no alarm, and need not load the statistics.
-    const { inquire } = await import("./inquiry.ts");
-    try {
-      const { basis, excused } = await inquire({
-        run,
-        drop,
-        threshold,
-        sound,
-        current,
-        old,
-        knownNoise: this.#knownNoise,
-      });
-      const isDismissed = basis === "flaky" || basis === "lucky";
-      return {
-        verdict: !isDismissed ? "regression" : alarm ? "noise" : "pass",
-        drop,
-        basis,
-        excused,
-      };
-    } catch (error) {
-      if (!(error instanceof CutShort)) throw error;
-      const errors = { current: current.lastError, old: old?.lastError };
-      return { verdict: "inconclusive", drop, errors };
+    if (suspects.length > 0 && inquiry.evidence.canGoOn) {
+      await inquiry.rerun(suspects);
+      finding = await inquiry.ask(drop, old, { ...ask, isFree: true });
     }
+    return { verdict: "regression", drop, basis, tested: finding.tested, standing };
   }
 
-  #resultOf(ruling: Ruling): GateResult {
-    const { verdict, drop, basis, excused } = ruling;
-    const current = this.#current;
-    const old = this.#older.get(drop?.reference.skillHash);
-    const flips = flipsIn(this.#input.run, {
-      drop,
-      isNoise: verdict === "noise",
-      excused,
-      current,
-      old,
-    });
-    const evidence = [...this.#older.values(), ...current ? [current] : []];
-    return {
-      ...ruling,
-      ...flips,
-      extra: current?.all ?? [],
-      extraTrials: sum(evidence.map(({ all }) => all.length)),
-      noise: strongest([this.#noiseInRepeats, ...evidence.map(({ noise }) => noise)]),
-      confirmed: basis === "edit" || basis === "outlier" || basis === "stays-broken"
-        ? {
-          by: basis,
-          drop: round(drop!.size, 12),
-          tasks: flips.broken.map(({ fingerprint }) => fingerprint),
-        }
-        : verdict === "regression" && basis === "already-confirmed"
-        ? this.#standing
-        : undefined,
-    };
+  // Only a random agent can be lucky or unlucky.
+  for (let wave = 0; wave < PROBES && !inquiry.isRandom; wave++) await inquiry.rerun(worse);
+  if (!inquiry.isRandom) return { verdict: "regression", drop, basis: "deterministic", tested };
+  return {
+    verdict: alarm ? "noise" : "pass",
+    drop,
+    basis: alarm ? DISMISSALS[answer] : undefined,
+    tested,
+  };
+}
+
+/** The confirmed regression of this version below one of the candidates, unless it has cleared. */
+function standingFor(
+  alarm: boolean,
+  input: GateInput,
+): Confirmation | undefined {
+  const { run, own: history, candidates, accepted, threshold, confirm } = input;
+  const present = new Set(run.tasks!.map(({ fingerprint }) => fingerprint));
+  let hasPassed = false;
+  for (let i = history.length - 1; i >= 0 && history[i] !== accepted; i--) {
+    const earlier = history[i];
+    if (!isSameVersion(earlier, run) || earlier.narrowed) continue;
+    const { confirmed, verdict } = earlier;
+    hasPassed ||= verdict === "pass" || verdict === "noise";
+    if (!confirmed || (hasPassed && confirmed.by !== "edit")) continue;
+    const isBelow = confirmed.below === undefined
+      ? alarm
+      : candidates.some((bar) => keyOf(bar) === confirmed.below);
+    const counts = confirm === "always" || exceeds(confirmed.drop, threshold);
+    if (isBelow && counts && confirmed.tasks.every((task) => present.has(task))) return confirmed;
   }
+}
+
+/** Whether the edit helped. That costs trials only if the user asked. */
+async function gainOver(drop: Drop, inquiry: Inquiry): Promise<Ruling["gain"]> {
+  const { run, confirm, isAlongside } = inquiry.input;
+  const rose = exceeds(0, drop.size);
+  const isPaidFor = confirm === "always"
+    ? unitsIn(drop, run).some(isBetter)
+    : confirm === "auto" && isAlongside && rose;
+  if (drop.isWhole || isSameVersion(drop.reference, run) || !(rose || isPaidFor)) return undefined;
+  const old = await inquiry.oldVersion(drop.reference);
+  if (typeof old === "string") return undefined;
+  const { answer, isProven, cause, tested } = await inquiry.ask(drop, old, {
+    isGain: true,
+    tolerance: 0,
+    isFree: !isPaidFor,
+  });
+  const isConfirmed = answer === "harm" && isProven && (!isPaidFor || cause === "edit");
+  return { result: isConfirmed ? "confirmed" : isPaidFor ? "not-shown" : "untested", tested };
 }

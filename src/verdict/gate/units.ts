@@ -1,10 +1,11 @@
-import { exceeds } from "../../support/numbers.ts";
 import type { EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
+import { exceeds, highest, mean } from "../../support/numbers.ts";
+import { type Tally, UNTRIED } from "../weighing/rates.ts";
 
 /** What is counted: whole tasks, or each check of each task. */
 export type Level = "tasks" | "checks";
 
-/** A task, or one of its checks, that two runs share. */
+/** A task that two runs share, or one of its checks. */
 export interface Unit {
   id: string;
   fingerprint: string;
@@ -17,27 +18,32 @@ export interface Unit {
   judged: boolean;
 }
 
-/** Passes out of trials. */
-export interface Tally {
-  passes: number;
-  trials: number;
-}
-
-function passesOf(task: TaskOutcome, check?: number): number {
-  return check === undefined ? task.passes : task.checks?.[check] ?? 0;
+export function tallyOf(task: TaskOutcome | undefined, check?: number): Tally {
+  if (!task) return UNTRIED;
+  return {
+    passes: check === undefined ? task.passes : task.checks?.[check] ?? 0,
+    trials: task.trials,
+  };
 }
 
 /** An unjudged task counts as passed, so that an error never makes a drop. */
 export function rateOf(task: TaskOutcome, check?: number): number {
-  return task.trials === 0 ? 1 : passesOf(task, check) / task.trials;
+  if (task.trials === 0) return 1;
+  return (check === undefined ? task.passes : task.checks?.[check] ?? 0) / task.trials;
 }
 
-export function byFingerprint(run: EvalRunRecord): Map<string, TaskOutcome> {
-  return new Map(run.tasks?.map((task) => [task.fingerprint, task]));
+export function byFingerprint<T extends { fingerprint: string }>(
+  { tasks }: { tasks?: readonly T[] },
+): Map<string, T> {
+  return new Map(tasks?.map((task) => [task.fingerprint, task]));
 }
 
 /** The units that both runs have, in the current run's order. */
-export function unitsOf(reference: EvalRunRecord, current: EvalRunRecord, level: Level): Unit[] {
+export function unitsOf(
+  reference: Pick<EvalRunRecord, "tasks">,
+  current: EvalRunRecord,
+  level: Level,
+): Unit[] {
   const earlier = byFingerprint(reference);
   return (current.tasks ?? []).flatMap((task) => {
     const old = earlier.get(task.fingerprint);
@@ -57,19 +63,15 @@ export function unitsOf(reference: EvalRunRecord, current: EvalRunRecord, level:
 export const isWorse = (unit: Unit): boolean => exceeds(unit.before, unit.now);
 export const isBetter = (unit: Unit): boolean => unit.judged && exceeds(unit.now, unit.before);
 
-/** Makes a look-up of a unit's results in those of `runs` that have it. */
-export function resultsIn(runs: EvalRunRecord[]): (unit: Unit) => Tally[] {
-  const outcomes = Map.groupBy(runs.flatMap((run) => run.tasks ?? []), (task) => task.fingerprint);
-  return ({ fingerprint, check }) =>
-    (outcomes.get(fingerprint) ?? []).map((task) => ({
-      passes: passesOf(task, check),
-      trials: task.trials,
-    }));
-}
-
-export function pooled(tallies: Tally[]): Tally {
-  return tallies.reduce(
-    (a, b) => ({ passes: a.passes + b.passes, trials: a.trials + b.trials }),
-    { passes: 0, trials: 0 },
-  );
+/**
+ * One unit for each task, with what it counts for. A task's checks tend to fail
+ * together, so the one that fell furthest stands for all those that fell.
+ */
+export function onePerTask(units: Unit[]): (Unit & { weight: number })[] {
+  const tasks = [...Map.groupBy(units, ({ fingerprint }) => fingerprint).values()];
+  const usualCount = mean(tasks.map((checks) => checks.length));
+  return tasks.map((checks) => ({
+    ...highest(checks, ({ before, now }) => 2 * (before - now) + before)!,
+    weight: (checks.filter(isWorse).length || 1) / usualCount,
+  }));
 }

@@ -1,12 +1,11 @@
-import { assert, assertAlmostEquals, assertEquals } from "@std/assert";
+import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import { chanceOfTotal } from "../../../src/verdict/gate/outlier.ts";
 import { detectRegression } from "../../../src/mod.ts";
 import { drawSuite, SYNTHETIC } from "../../bench/rates.ts";
 import { seeded } from "../../support/random.ts";
 import { Simulation } from "../../support/simulation.ts";
 
-Deno.test("runGate() equals the bare rule for a deterministic agent, and a small drop is free", async () => {
+Deno.test("the gate equals the bare rule for a deterministic agent, and a small drop is free", async () => {
   const sequences = fc.integer({ min: 1, max: 22 }).chain((tasks) =>
     fc.array(
       fc.record({
@@ -24,13 +23,14 @@ Deno.test("runGate() equals the bare rule for a deterministic agent, and a small
       fc.constantFrom(0, 0.1, 0.25),
       async (steps, threshold) => {
         const simulation = new Simulation(() => 0.5);
+        simulation.isTerse = true;
         for (const { outcomes, hash, drifts } of steps) {
           for (
             const version of drifts ? [hash, ...simulation.versions.keys()] : [hash]
           ) simulation.versions.set(version, outcomes);
-          const gate = await simulation.evaluate(hash, "auto", threshold);
+          const gate = await simulation.evaluate(hash, { threshold });
           const { isRegression } = detectRegression(simulation.history, threshold);
-          assertEquals(gate.verdict === "regression", isRegression);
+          assertEquals(gate.exitCode, Number(isRegression));
           if (!isRegression) assertEquals(gate.extraTrials, 0);
         }
       },
@@ -39,92 +39,73 @@ Deno.test("runGate() equals the bare rule for a deterministic agent, and a small
   );
 });
 
-/** The share of 400 synthetic histories that exit 1, and their mean extra trials. */
-async function calibrate(tasks: number, broken: number, confirm: "auto" | "always" = "auto") {
-  const random = seeded(tasks + broken);
-  let alarms = 0;
-  let trials = 0;
-  for (let i = 0; i < 400; i++) {
-    const rates = drawSuite(SYNTHETIC, random, tasks, broken);
+Deno.test("running a regression again never turns it green", async () => {
+  const random = seeded(1);
+  let regressions = 0;
+  for (let i = 0; i < 100; i++) {
+    const rates = drawSuite(SYNTHETIC, random, 10, 3);
     const simulation = new Simulation(random);
     simulation.versions.set("old", rates).set(
       "new",
-      rates.map((rate, task) => task < broken ? 0 : rate),
+      rates.map((rate, task) => task < 3 ? 0.3 : rate),
     );
-    for (let run = 0; run < (i % 2 ? 4 : 19); run++) simulation.remember("old");
-    const gate = await simulation.evaluate("new", confirm);
-    alarms += Number(gate.verdict === "regression") / 400;
-    trials += gate.extraTrials / 400;
+    for (let run = 0; run < 4; run++) simulation.remember("old");
+    if ((await simulation.evaluate("new")).exitCode !== 1) continue;
+    regressions++;
+    for (let run = 0; run < 5; run++) assertEquals((await simulation.evaluate("new")).exitCode, 1);
   }
-  assert(trials <= 20, `${trials} extra trials`);
-  return alarms;
+  assert(regressions > 50);
+});
+
+/** A history of one version, whose tasks passed as `runs` say. */
+function after(...runs: number[][]) {
+  const simulation = new Simulation(() => 0.5);
+  for (const outcomes of runs) {
+    simulation.versions.set("old", outcomes);
+    simulation.remember("old");
+  }
+  return simulation;
 }
 
-Deno.test("runGate() rarely fails a harmless edit", async () => {
-  assert(await calibrate(4, 0) <= 0.05);
-  assert(await calibrate(20, 0) <= 0.01);
-});
+const ALL = [1, 1, 1, 1];
 
-Deno.test("runGate() catches an edit that breaks tasks", async () => {
-  for (const [tasks, broken] of [[4, 1], [10, 3], [20, 4]]) {
-    assert(await calibrate(tasks, broken) >= 0.9);
-  }
-  assert(await calibrate(20, 1, "always") >= 0.95);
-});
-
-Deno.test("runGate() keeps a confirmed regression red through a lucky run", async () => {
-  const simulation = new Simulation(() => 0.5);
-  simulation.versions.set("old", [1, 1, 1, 0]).set("new", [0, 1, 1, 0]);
-  await simulation.evaluate("old");
-  simulation.history[0].noise = "wording";
+Deno.test("a regression by the edit stays red through a lucky run, at no cost", async () => {
+  const simulation = after([1, 1, 1, 0]);
+  simulation.versions.set("new", [0, 1, 1, 0]);
   assertEquals((await simulation.evaluate("new")).basis, "edit");
-  simulation.versions.set("new", [1, 1, 1, 1]);
-  const retry = await simulation.evaluate("new");
-  assertEquals([retry.verdict, retry.basis, retry.extraTrials], [
-    "regression",
-    "already-confirmed",
-    0,
-  ]);
+  simulation.versions.set("new", ALL);
+  const { verdict, basis, extraTrials } = await simulation.evaluate("new");
+  assertEquals([verdict, basis, extraTrials], ["regression", "already-confirmed", 0]);
 });
 
-Deno.test("runGate() calls a rare pass luck only if the agent is random", async () => {
-  for (
-    const [noise, verdict] of [["grades", "noise"], ["wording", "regression"], [
-      undefined,
-      "regression",
-    ]] as const
-  ) {
-    const simulation = new Simulation(() => 0.5);
-    for (const first of [0, 0, 1, 0]) {
-      simulation.versions.set("v", [first, 1, 1, 1]);
-      simulation.remember("v");
-    }
-    simulation.history[0].noise = noise;
-    assertEquals((await simulation.evaluate("v")).verdict, verdict);
+Deno.test("a regression by the model stays red while it lasts, and then clears", async () => {
+  const simulation = after(ALL, ALL, ALL, ALL);
+  const codes = [];
+  for (const first of [0, 0, 0, 1, 1]) {
+    simulation.versions.set("old", [first, 1, 1, 1]);
+    codes.push((await simulation.evaluate("old")).exitCode);
+  }
+  assertEquals(codes, [1, 1, 1, 0, 0]);
+});
+
+Deno.test("a rare pass is called luck only if the agent is random", async () => {
+  for (const [isTerse, verdict] of [[false, "noise"], [true, "regression"]] as const) {
+    const simulation = after(...[0, 0, 1, 0].map((first) => [first, 1, 1, 1]));
+    simulation.isTerse = isTerse;
+    assertEquals((await simulation.evaluate("old")).verdict, verdict);
   }
 });
 
-Deno.test("runGate() excuses only the task that rarely passes, and still names the other", async () => {
-  const simulation = new Simulation(() => 0.5);
-  for (const first of [0, 0, 0, 1]) {
-    simulation.versions.set("v", [first, ...Array(9).fill(1)]);
-    simulation.remember("v");
-  }
-  simulation.history[0].noise = "grades";
-  simulation.versions.set("v", [0, 0, ...Array(8).fill(1)]);
-  const { basis, flaky, broken } = await simulation.evaluate("v");
-  assertEquals([basis, flaky.map(({ id }) => id), broken.map(({ id }) => id)], ["lucky", ["t0"], [
-    "t1",
-  ]]);
+Deno.test("the edit is not blamed when the old version fails too", async () => {
+  const simulation = after(ALL, ALL, ALL, ALL);
+  simulation.versions.set("old", [0, 1, 1, 1]).set("new", [0, 1, 1, 1]);
+  assertEquals((await simulation.evaluate("new")).basis, "stays-broken");
 });
 
-Deno.test("chanceOfTotal() is a binomial tail when the rates are equal", () => {
-  const tasks = (failed: number) =>
-    Array.from({ length: 4 }, (_, i) => {
-      const passes = Number(i >= failed);
-      return { now: { passes, trials: 1 }, earlier: { passes: 1 - passes, trials: 1 } };
-    });
-  assertAlmostEquals(chanceOfTotal(tasks(4)), 1 / 16);
-  assertAlmostEquals(chanceOfTotal(tasks(3)), 5 / 16);
-  assertEquals(chanceOfTotal(tasks(0)), 1);
+Deno.test("errors in extra trials are no evidence, and cut the check short", async () => {
+  const simulation = after(ALL);
+  simulation.versions.set("new", [0, 1, 1, 1]);
+  simulation.extraTrialsFail = true;
+  const { exitCode, extraTrials } = await simulation.evaluate("new");
+  assertEquals([exitCode, extraTrials], [3, 0]);
 });

@@ -1,13 +1,17 @@
+import { bestRun, type EvalRunRecord, type TaskOutcome } from "../../evals/record.ts";
 import { exceeds, highest, mean } from "../../support/numbers.ts";
-import type { EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
-import { byFingerprint, type Level, rateOf } from "./units.ts";
+import { byFingerprint, type Level, rateOf, type Unit, unitsOf } from "./units.ts";
 
 /** How far the current run is below an earlier one. */
 export interface Drop {
   reference: EvalRunRecord;
   level: Level;
-  /** The tasks compared; 0 if whole pass rates had to be. */
+  /** The tasks compared. */
   shared: number;
+  /** Set if whole pass rates had to be compared instead. */
+  isWhole?: boolean;
+  /** The reference's results, with those of its version on tasks that it did not have. */
+  outcomes?: TaskOutcome[];
   size: number;
 }
 
@@ -18,7 +22,7 @@ type Overlap = Record<Level, number> & {
 };
 
 /**
- * Step 1. Finds the run that this one is furthest below, by tasks and by
+ * Finds the run that this one is furthest below, by tasks and by
  * checks, and the latest of them on a tie. Runs are compared on the tasks that
  * they share, so that adding a hard task or removing an easy one is no drop.
  */
@@ -27,23 +31,13 @@ export function findDrops(
   candidates: EvalRunRecord[],
 ): Partial<Record<Level, Drop>> {
   const today = byFingerprint(current);
-  const wholeRate = current.tasks
-    ? mean(current.tasks.map((task) => rateOf(task)))
-    : current.passRate;
 
   // A history can be long, so only the leaders of each size of overlap are kept.
   const leaders = new Map<number, Record<Level, Overlap>>();
   let mostShared = 0;
-  let bestPlain = -1;
   candidates.forEach((reference, index) => {
-    if (!reference.tasks) {
-      if (
-        bestPlain < 0 ||
-        !exceeds(candidates[bestPlain].passRate, reference.passRate)
-      ) bestPlain = index;
-      return;
-    }
-    const found = overlap(reference, index, today, wholeRate);
+    if (!reference.tasks) return;
+    const found = overlap(reference, index, today);
     const leader = leaders.get(found.shared) ?? { tasks: found, checks: found };
     if (!exceeds(leader.tasks.tasks, found.tasks)) leader.tasks = found;
     if (!exceeds(leader.checks.checks, found.checks)) leader.checks = found;
@@ -57,18 +51,34 @@ export function findDrops(
 
   const needed = Math.min(today.size / 2, mostShared);
   const eligible = [...leaders].filter(([shared]) => shared >= needed).map(([, leader]) => leader);
-  const plain = bestPlain < 0 ? [] : [overlap(candidates[bestPlain], bestPlain, today, wholeRate)];
-  const furthest = (level: Level, among: Overlap[]): Drop | undefined => {
-    const found = highest(among.sort((a, b) => a.index - b.index), (overlap) => overlap[level]);
+  const furthest = (level: Level): Drop | undefined => {
+    const among = eligible.map((leader) => leader[level]).sort((a, b) => a.index - b.index);
+    const found = highest(among, (overlap) => overlap[level]);
     return found && { reference: found.reference, level, shared: found.shared, size: found[level] };
   };
+  const plain = bestRun(candidates.filter(({ tasks }) => !tasks));
   return {
-    tasks: furthest("tasks", [...eligible.map(({ tasks }) => tasks), ...plain]),
-    checks: furthest(
-      "checks",
-      eligible.map(({ checks }) => checks).filter(({ shared }) => shared > 0),
-    ),
+    tasks: larger(plain && wholeDrop(current, plain), furthest("tasks")),
+    checks: furthest("checks"),
   };
+}
+
+export function wholeDrop(current: EvalRunRecord, reference: EvalRunRecord): Drop {
+  const rate = mean(current.tasks!.map((task) => rateOf(task)));
+  return { reference, level: "tasks", shared: 0, isWhole: true, size: reference.passRate - rate };
+}
+
+/** The second, unless the first is larger. */
+export function larger(a: Drop | undefined, b: Drop | undefined): Drop | undefined {
+  return !b || (a && exceeds(a.size, b.size)) ? a : b;
+}
+
+export function unitsIn(
+  { reference, outcomes, level, isWhole }: Drop,
+  run: EvalRunRecord,
+  at: Level = level,
+): Unit[] {
+  return isWhole ? [] : unitsOf({ tasks: outcomes ?? reference.tasks }, run, at);
 }
 
 /** Runs once for every run in the history, so it builds no units. */
@@ -76,7 +86,6 @@ function overlap(
   reference: EvalRunRecord,
   index: number,
   today: Map<string, TaskOutcome>,
-  wholeRate: number,
 ): Overlap {
   let shared = 0;
   let tasksLost = 0;
@@ -95,7 +104,11 @@ function overlap(
       checksLost += rateOf(old, i) - rateOf(task, i);
     }
   }
-  return shared === 0
-    ? { reference, index, shared, tasks: reference.passRate - wholeRate, checks: 0 }
-    : { reference, index, shared, tasks: tasksLost / shared, checks: checksLost / checks };
+  return {
+    reference,
+    index,
+    shared,
+    tasks: tasksLost / (shared || 1),
+    checks: checksLost / (checks || 1),
+  };
 }
