@@ -16,7 +16,7 @@ const histories = Number(flags.histories ?? 1000);
 const seed = Number(flags.seed ?? 1);
 const files = [repoPath("tests/bench/rates/smollm2-360m-instruct.csv"), ...flags._.map(String)];
 const sources = [SYNTHETIC, STEADY, ...files.flatMap(ratesFromCsv)];
-const isWanted = (name: string) => name.includes(flags.only ?? "");
+const isWanted = (name: string) => name.includes(String(flags.only ?? ""));
 
 type Figures = Awaited<ReturnType<typeof measure>>;
 

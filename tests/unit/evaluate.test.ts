@@ -155,7 +155,12 @@ Deno.test("evaluate() hides every key in providers, also one of several lines", 
     ),
   );
   const stored = project.files(".agenthood").map((path) => project.read(path));
-  const everything = JSON.stringify([result, events, stored, errors.map(({ stack }) => stack)]);
+  const everything = JSON.stringify([
+    result,
+    events,
+    stored,
+    errors.map((error: Error) => error.stack),
+  ]);
   assertStringIncludes(JSON.stringify(events), '"stderr":"[redacted]');
   assertEquals(everything.match(/unused-key|half-of-it/g), null);
 });
