@@ -20,6 +20,7 @@ for (const [name, reworded] of Object.entries(REWORDINGS)) {
     (await project.eval(...WORDY)).exits(0);
     project.skill(ids(1));
     project.suite([task("t0"), ...ids(9, 1).map(reworded)]);
+    (await project.eval(...WORDY, "--confirm", "never", "--no-record")).exits(1);
     for (const _try of [1, 2]) {
       (await project.eval(...WORDY)).exits(1).says("90.0 points below iteration 1", "The edit");
     }

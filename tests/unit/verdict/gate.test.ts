@@ -109,3 +109,19 @@ Deno.test("errors in extra trials are no evidence, and cut the check short", asy
   const { exitCode, extraTrials } = await simulation.evaluate("new");
   assertEquals([exitCode, extraTrials], [3, 0]);
 });
+
+Deno.test("a task that passed once, and now never does, fails the run on the balance of the odds", async () => {
+  const simulation = after(ALL);
+  simulation.versions.set("old", [0, 1, 1, 1]);
+  assertEquals((await simulation.evaluate("old")).exitCode, 1);
+});
+
+Deno.test("a changed agent is the likelier cause, so its drop takes fewer trials", async () => {
+  const trialsAfter = async (agent: string) => {
+    const simulation = after(ALL, ALL);
+    for (const run of simulation.history) run.agent = agent;
+    simulation.versions.set("old", [0, 1, 1, 1]);
+    return (await simulation.evaluate("old")).extraTrials;
+  };
+  assert(await trialsAfter("another") < await trialsAfter("agent"));
+});
