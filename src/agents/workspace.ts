@@ -1,5 +1,5 @@
-import { type Skill, SKILL_FILE } from "../skills/skill.ts";
-import { join } from "../support/paths.ts";
+import { allFilesOf, type Skill, SKILL_FILE } from "../skills/skill.ts";
+import { basename, isAt, join, pathFrom } from "../support/paths.ts";
 import { withTempDir } from "../support/tempDir.ts";
 import { type TreeFile, writeTree } from "../support/tree.ts";
 
@@ -8,6 +8,8 @@ export interface Workspace {
   dir: string;
   /** The skill's folder inside it; nothing in a trial without the skill. */
   skillFolder?: string;
+  /** The files outside that folder that the skill links to. */
+  linked: string[];
   /** The SKILL.md under test. Without the skill it is an empty file. */
   skillPath: string;
   /** A file outside the workspace, to which a command may append its tool calls. */
@@ -24,6 +26,36 @@ export interface Contents {
   attachments?: TreeFile[];
 }
 
+/** Where a file of the skill, or one that it links to, is in a workspace. */
+export function installedPath(skillFolder: string, path: string): string {
+  return pathFrom("/", join("/", skillFolder, path));
+}
+
+/** Links that may land beside the skills. Any other name in `.claude/` may be a setting. */
+const INERT =
+  /^(\.\.\/)?[^.]|^\.\.\/\.\.\/_?(shared|common|references|docs|assets|templates|scripts)\//;
+const INSTRUCTIONS = /^(SKILL|AGENTS|CLAUDE|GEMINI)\.md$/i;
+
+/**
+ * The usual folder, where a CLI discovers the skill. If a linked file would then
+ * leave the workspace, configure the agent or meet an attachment, it is one so
+ * far below that all of them stay inside the usual folder.
+ */
+function folderFor(
+  { skill, folder }: Required<Contents>["installed"],
+  attachments: TreeFile[],
+): string {
+  const paths = skill.linked.map(({ path }) => path).filter((path) => path.startsWith("../"));
+  const fits = (path: string): boolean => {
+    const place = installedPath(folder, path);
+    return INERT.test(path) && !INSTRUCTIONS.test(basename(path)) && !isAt(place, folder) &&
+      !attachments.some((file) => isAt(file.path, place) || isAt(place, file.path));
+  };
+  if (paths.every(fits)) return folder;
+  const climb = Math.max(...paths.map((path) => path.split("/").lastIndexOf("..")));
+  return `${folder}/project/${"skills/".repeat(climb)}${basename(folder)}`;
+}
+
 /** Lends `use` a workspace that holds the attachments and the skill, never its evals. */
 export function withWorkspace<T>(
   { installed, attachments = [] }: Contents,
@@ -31,18 +63,19 @@ export function withWorkspace<T>(
 ): Promise<T> {
   return withTempDir((temp, keep) => {
     const dir = join(temp, "workspace");
-    const skillFolder = installed?.folder;
-    const files = [
-      ...attachments,
-      ...installed?.skill.files.map((file) => ({ ...file, path: `${skillFolder}/${file.path}` })) ??
-        [],
-    ];
+    const skillFolder = installed && folderFor(installed, attachments);
+    const placed = (file: TreeFile): TreeFile => ({
+      ...file,
+      path: installedPath(skillFolder!, file.path),
+    });
+    const linked = installed?.skill.linked.map((file) => placed(file).path) ?? [];
+    const files = [...attachments, ...installed ? allFilesOf(installed.skill).map(placed) : []];
     Deno.mkdirSync(dir);
     writeTree(dir, files);
     const skillPath = join(skillFolder ? join(dir, skillFolder) : temp, SKILL_FILE);
     if (!installed) Deno.writeTextFileSync(skillPath, "");
     const transcriptPath = join(temp, "transcript.jsonl");
-    return use({ dir, files, skillFolder, skillPath, transcriptPath, keep });
+    return use({ dir, files, linked, skillFolder, skillPath, transcriptPath, keep });
   });
 }
 

@@ -21,7 +21,11 @@ function hasOutputs(flags: Flags): boolean {
 
 /** The files that a run reads, besides the config and the baseline. */
 export function inputsOf({ suitePath, skill, suite }: Plan): string[] {
-  const files = [...skill.files, ...suite.tasks.flatMap((task) => task.attachments)];
+  const files = [
+    ...skill.files,
+    ...skill.linked,
+    ...suite.tasks.flatMap((task) => task.attachments),
+  ];
   return [suitePath, ...new Set(files.flatMap((file) => file.source ?? []))];
 }
 
@@ -29,8 +33,12 @@ export function inputsOf({ suitePath, skill, suite }: Plan): string[] {
 export async function filesOf({ root }: Project, target: string, flags: Flags): Promise<string[]> {
   const member = hasOutputs(flags) && lookUpSkill(root, target);
   if (!member) return [];
-  const { files } = await readSkill(member.dir, root);
-  return [...files.map((file) => file.source), ...defaultSuitePaths(root, member), flags.suite]
+  const { files, linked } = await readSkill(member.dir, root);
+  return [
+    ...[...files, ...linked].map((file) => file.source),
+    ...defaultSuitePaths(root, member),
+    flags.suite,
+  ]
     .filter((path) => path !== undefined);
 }
 

@@ -41,7 +41,10 @@ export async function prepareAll(
 
 /** Copies of one skill in several places are one skill, with one history. */
 function checkSame(a: PreparedRun, b: PreparedRun): void {
-  if (a.plan.skill.hash === b.plan.skill.hash && a.header.suiteHash === b.header.suiteHash) return;
+  if (
+    a.plan.skill.versionHash === b.plan.skill.versionHash &&
+    a.header.suiteHash === b.header.suiteHash
+  ) return;
   const places = [a, b].map(({ plan }) => displayPath(plan.member.dir)).join(" and ");
   throw new InputError(`${places} have one name, but differ in their skill or suite. Rename one.`);
 }

@@ -14,6 +14,7 @@ export interface RunStarted {
   member: string;
   version: string;
   skillHash: string;
+  versionHash: string;
   suiteName: string;
   taskCount: number;
   /** The trials that are kept from an unfinished run. */

@@ -32,7 +32,7 @@ export interface Plan {
 
 /** Whether `--against` is another version. To run one twice would cost calls and show only noise. */
 export function runsOtherSide({ against, skill }: Plan): boolean {
-  return against !== undefined && against.skill?.hash !== skill.hash;
+  return against !== undefined && against.skill?.versionHash !== skill.versionHash;
 }
 
 export function answerCharsOf({ tasks, session }: Plan): number {

@@ -18,7 +18,10 @@ export async function checkName(
   const housed = skillsNamed(root, member.name).map(({ dir }) => dir);
   const others = [...housed, recordedDir(root, history.runs) ?? member.dir];
   for (const dir of new Set(others)) {
-    if (dir === member.dir || (await readSkill(dir, root, suitePath)).hash === skill.hash) continue;
+    if (
+      dir === member.dir ||
+      (await readSkill(dir, root, suitePath)).versionHash === skill.versionHash
+    ) continue;
     throw new InputError(
       `${displayPath(join(member.dir, SKILL_FILE))} and ${
         displayPath(join(dir, SKILL_FILE))

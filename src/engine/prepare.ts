@@ -29,6 +29,7 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
     suiteName: suite.name,
     version: skill.version,
     skillHash: skill.hash,
+    versionHash: skill.versionHash,
     // A path outside the project would mean nothing on another machine.
     skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
     agent: agent?.label,

@@ -3,6 +3,7 @@ import { needsJudge } from "../evals/task.ts";
 import { isJudged } from "../evals/trial.ts";
 import { Runner } from "../runner/runner.ts";
 import type { Journal } from "../store/journal.ts";
+import { withVersionHashes } from "../store/versions.ts";
 import { git } from "../support/git.ts";
 import { cautionsFor } from "./cautions.ts";
 import { conclude } from "./conclude.ts";
@@ -20,6 +21,7 @@ export function startRun({ plan, header, resumed }: PreparedRun, journal: Journa
     member,
     version,
     skillHash: skill.hash,
+    versionHash: skill.versionHash,
     suiteName,
     taskCount: tasks.length,
     resumedCount: resumed.length,
@@ -88,12 +90,17 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
   ]);
   const result = await conclude({
     ...plan,
+    history: {
+      ...plan.history,
+      runs: await withVersionHashes(plan.history.runs, plan.skill, session.project),
+    },
     run,
     trials: trialSourceFor(plan, runner),
     isResumable: true,
     other: against && {
       name: against.name,
       skillHash: against.skill?.hash,
+      versionHash: against.skill?.versionHash,
       tasks: others ?? run.tasks,
     },
   });

@@ -13,13 +13,14 @@ export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
   return {
     concurrency: plan.session.settings.concurrency,
     current: on(plan.skill, "extra trial, this version"),
-    async on(reference): Promise<RunTrial | NoEvidence> {
+    async on(reference): Promise<RunTrial | NoEvidence | "same-version"> {
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
       if (reference.skillHash === NO_SKILL) return on(undefined, "extra trial, no skill");
       const other = plan.against?.skill;
-      const skill = other && other.hash === reference.skillHash
+      const skill = other && other.versionHash === reference.versionHash
         ? other
         : await skillOfRun(reference, plan.session.project, plan.member.dir, plan.suitePath);
+      if (skill?.versionHash === plan.skill.versionHash) return "same-version";
       return skill ? on(skill, "extra trial, old version") : "old-version-missing";
     },
   };

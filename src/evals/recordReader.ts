@@ -32,6 +32,7 @@ function hasRecordFields(line: Record<string, unknown>): boolean {
     isScores(line.aggregate) && isNumber(line.taskCount) &&
     isNumber(line.durationMs) &&
     isOptionalText(line.runId) && isOptionalText(line.skillHash) &&
+    isOptionalText(line.versionHash) &&
     isOptionalText(line.skillPath) &&
     isOptionalText(line.agent) && isOptionalText(line.judge) &&
     isOptionalText(line.commit) &&
@@ -73,6 +74,7 @@ const SHARED_TEXTS = [
   "judge",
   "skillPath",
   "skillHash",
+  "versionHash",
   "commit",
 ] as const;
 

@@ -65,10 +65,11 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   const exact = entryAt(workspace, path);
   if (exact || !/[*?[{]/.test(path)) return exact ? [exact] : [];
   const glob = globToRegExp(path);
-  // The skill, and the folders that lead to it, are not the agent's work.
+  // The skill, its linked files and the folders that lead to them are not the agent's work.
   const home = workspace.skillFolder;
   const isInstalled = ({ path }: Entry): boolean =>
-    home !== undefined && (isAt(path, home) || isAt(home, path));
+    home !== undefined &&
+    (isAt(path, home) || [home, ...workspace.linked].some((own) => isAt(own, path)));
   // What cannot be opened may hold a match, if it lies on the way to one.
   const start = path.slice(0, path.search(/[*?[{]/));
   const mayHide = ({ path, isUnreadable, isDirectory }: Entry): boolean =>

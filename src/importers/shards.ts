@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
 import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
@@ -74,7 +75,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
 function traitsOf({ shard, run }: ShardDocument): Record<string, unknown> {
   return {
     "their number of shards": shard.count,
-    "their skill": `${run.member} ${run.skillHash}`,
+    "their skill": `${run.member} ${versionIdOf(run)}`,
     "their suite": `${run.suiteName} ${shard.suiteHash} ${shard.order}`,
     "their agent": run.agent,
     "their judge": run.judge,

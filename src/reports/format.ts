@@ -1,5 +1,5 @@
 import type { MetricChange } from "../verdict/baseline.ts";
-import type { EvalRunRecord, Verdict } from "../evals/record.ts";
+import { type EvalRunRecord, type Hashes, type Verdict, versionIdOf } from "../evals/record.ts";
 import { listed } from "../support/text.ts";
 import type { Tone } from "./layout.ts";
 
@@ -42,9 +42,10 @@ export function localTime(timestamp: string): string {
 
 /** Most skills state no version, and then only the hash tells them apart. */
 export function versionOf(
-  { version, skillHash }: Pick<EvalRunRecord, "version" | "skillHash">,
+  run: Pick<EvalRunRecord, "version"> & Hashes,
 ): string {
-  return version === "0.0.0" && skillHash ? `${version}+${skillHash.slice(0, 4)}` : version;
+  const [version, hash] = [run.version, versionIdOf(run)];
+  return version === "0.0.0" && hash ? `${version}+${hash.slice(0, 4)}` : version;
 }
 
 export function toneOf(verdict: Verdict | "accepted" | undefined): Tone {

@@ -1,3 +1,4 @@
+import { versionIdOf } from "../evals/record.ts";
 import type { Result, SkippedSkill } from "../engine/result.ts";
 import type { TaskRun } from "../evals/run.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
@@ -82,7 +83,7 @@ function keptLines(tasks: TaskRun[]): Line[] {
 }
 
 function againstLines({ run }: Result, against: Against, columns: number): Line[] {
-  if (against.skillHash === run.skillHash) {
+  if (versionIdOf(against) === versionIdOf(run)) {
     return hanging("", `The skill is the same at ${against.name}, so it was run once.`, columns);
   }
   const tones: Record<string, "good" | "bad" | "warn"> = {

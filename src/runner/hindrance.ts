@@ -1,8 +1,8 @@
 import type { Recorder } from "../agents/recorder.ts";
-import type { Workspace } from "../agents/workspace.ts";
+import { installedPath, type Workspace } from "../agents/workspace.ts";
 import { toolCallsIn } from "../evals/transcript.ts";
 import { scriptsOf, type Skill } from "../skills/skill.ts";
-import { basename, join } from "../support/paths.ts";
+import { basename, dirname, join, pathFrom } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 
 /** Programs that take a file and do not run it. Any other might, which leaves a trial unjudged. */
@@ -23,7 +23,7 @@ export function hindranceIn(
   if (hindrance !== undefined) return hindrance;
   if (!skill || !workspace?.skillFolder) return undefined;
   const { dir, files, skillFolder } = workspace;
-  const scripts = scriptsOf(skill).map((path) => `${skillFolder}/${path}`);
+  const scripts = scriptsOf(skill).map((path) => installedPath(skillFolder, path));
   const known = new Set([...files, ...transcript.files].map(({ path }) => path));
   const root = `${dir.replaceAll("\\", "/")}/`;
 
@@ -34,7 +34,7 @@ export function hindranceIn(
     const end = path.replace(/^(.*[$}>~][^/]*\/|(\.\.\/)+|\/)/, "");
     return scripts.some((script) =>
       `/${script}`.endsWith(`/${end}`) ||
-      end.endsWith(`/${basename(skillFolder)}${script.slice(skillFolder.length)}`)
+      end.endsWith(`/${pathFrom(dirname(skillFolder), script).replace(/^(\.\.\/)+/, "")}`)
     );
   }
 

@@ -41,7 +41,7 @@ export class Runner {
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
   async trial(task: Task, skill: Skill | undefined, purpose?: Purpose): Promise<Trial> {
     const { pool, answerChars, onQueued, onFinished } = this.#options;
-    const version = skill?.hash ?? NO_SKILL;
+    const version = skill?.versionHash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
     this.#started.set(version + task.fingerprint, number + 1);
     const place = {

@@ -4,6 +4,7 @@ import { git } from "../support/git.ts";
 import { displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { withTempDir } from "../support/tempDir.ts";
 import { quoted } from "../support/text.ts";
+import { openTree } from "./checkout.ts";
 import { readSkill } from "./read.ts";
 import { type Skill, SKILL_FILE } from "./skill.ts";
 
@@ -11,12 +12,7 @@ export class NotInRef extends InputError {
   override name = "NotInRef";
 }
 
-const SYMLINK_MODE = /(^|\0)120000 /;
-
-/**
- * Reads the skill in `dir` as it was at a git ref. It goes through an index of
- * its own, so the user's work tree and index are not touched and no hook runs.
- */
+/** Reads the skill in `dir` as it was at a git ref. */
 export async function readSkillAt(
   ref: string,
   dir: string,
@@ -46,35 +42,14 @@ export async function readSkillAt(
 
   return await withTempDir(async (temp) => {
     const copy = (path: string): string => join(temp, "tree", pathFrom(top, path));
-    const env = { GIT_INDEX_FILE: join(temp, "index"), GIT_LITERAL_PATHSPECS: "1" };
-    await git(top, ["read-tree", tree], env);
-    const staged = await git(top, [
-      "ls-files",
-      "--stage",
-      "-z",
-      "--",
-      pathFrom(top, dir) || ".",
-    ], env) ?? "";
-    // A symlink may lead anywhere in the project, so then all of it is needed.
-    const paths = SYMLINK_MODE.test(staged) ? ["--all"] : ["-z", "--stdin"];
-    const names = staged.replace(/(^|\0)[^\t]*\t/g, "$1");
-    const written = await git(
-      top,
-      ["checkout-index", `--prefix=${copy(top)}/`, ...paths],
-      env,
-      names,
-    );
-    if (written === undefined) {
-      throw new InputError(
-        `Git cannot read ${quoted(ref)}. Fetch it whole, or choose another ref.`,
-      );
-    }
+    const checkOut = await openTree({ top, ref: quoted(ref), tree, temp, copy: copy(top) });
+    await checkOut([copy(dir)]);
     if (!isFile(join(copy(dir), SKILL_FILE))) {
       throw new NotInRef(
         `${displayPath(join(dir, SKILL_FILE))} is not in ${quoted(ref)}. ` +
           "Choose a ref that has it, or --against none.",
       );
     }
-    return readSkill(copy(dir), copy(root), suitePath && copy(suitePath));
+    return readSkill(copy(dir), copy(root), suitePath && copy(suitePath), checkOut);
   });
 }

@@ -1,19 +1,22 @@
 import { equals } from "@std/bytes/equals";
 import { structuredPatch } from "diff";
 import { textOf } from "../support/files.ts";
-import type { Skill } from "./skill.ts";
+import { allFilesOf, type Skill } from "./skill.ts";
 
 /** Two unrelated large files take quadratic time to compare. */
 const TIMEOUT_MS = 2000;
 
 /** The lines of a unified diff from one version of a skill to another. */
 export function patchBetween(from: Skill, to: Skill): string[] {
-  const [before, after] = [from, to].map(({ files }) =>
-    new Map(files.map(({ path, bytes }) => [path, bytes]))
+  const [before, after] = [from, to].map((skill) =>
+    new Map(allFilesOf(skill).map((file) => [file.path, file]))
   );
-  return [...new Set([...before.keys(), ...after.keys()])].sort().flatMap(
+  const modes = [...after.values()].filter(({ path, executable }) =>
+    before.has(path) && !before.get(path)!.executable !== !executable
+  ).map(({ path, executable }) => `${path} is ${executable ? "now" : "no longer"} executable`);
+  const contents = [...new Set([...before.keys(), ...after.keys()])].sort().flatMap(
     (path) => {
-      const [a, b] = [before, after].map((files) => files.get(path) ?? new Uint8Array());
+      const [a, b] = [before, after].map((files) => files.get(path)?.bytes ?? new Uint8Array());
       const [old, text] = [textOf(a), textOf(b)];
       if (old === undefined || text === undefined) {
         return equals(a, b) ? [] : [`Binary file ${path} differs`];
@@ -34,4 +37,5 @@ export function patchBetween(from: Skill, to: Skill): string[] {
       ];
     },
   );
+  return [...modes, ...contents];
 }

@@ -2,21 +2,24 @@ import { InputError } from "../support/errors.ts";
 import { isFile, readText } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { displayPath, isHidden, isInside, join, pathFrom } from "../support/paths.ts";
-import { type Found, readTree, type TreeFile } from "../support/tree.ts";
+import { type Found, readTree } from "../support/tree.ts";
+import { isOwnOutput, isPrivate } from "./excluded.ts";
 import { versionIn } from "./frontmatter.ts";
+import { linkedFiles, markdownLinksIn, type Place } from "./links.ts";
 import { NO_VERSION, readSkillText, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
 
 const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
 
-/** How each of our own reports begins. They change with every run. */
-const OWN_OUTPUT =
-  /^(<!-- skilltrack -->|<\?xml.*\s*<testsuites name="skilltrack"|\{\s*("results": \[\s*\{\s*)?"(report": \{\s*"suiteName"|shard": \{|member": ".*",\s*"suite(Name)?":))/;
-
 /**
- * Reads what belongs to the skill in `dir`. That leaves out its answers
- * (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
+ * Reads the skill in `dir`, and the files that it links to. That leaves out its
+ * answers (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
  */
-export async function readSkill(dir: string, root: string, suitePath?: string): Promise<Skill> {
+export async function readSkill(
+  dir: string,
+  root: string,
+  suitePath?: string,
+  checkOut?: Place["checkOut"],
+): Promise<Skill> {
   const text = readSkillText(dir);
   const belongs = dir === root ? partOfRootSkill(text) : () => true;
   const isIgnored = ignoreRules(dir);
@@ -39,28 +42,13 @@ export async function readSkill(dir: string, root: string, suitePath?: string): 
     }
     return true;
   });
-  return skillOf(files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file)));
-}
-
-/** Dot-files hold keys, but `.agents/` and `.claude/` also hold other skills. */
-export function isPrivate(path: string): boolean {
-  return isHidden(path.replace(/^\.(agents|claude)\/skills\//, ""));
-}
-
-function isOwnOutput({ path, bytes }: TreeFile): boolean {
-  // The shell makes the file for `--json > out.json` before anything is printed.
-  if (bytes.length === 0) return path.endsWith(".json");
-  return OWN_OUTPUT.test(new TextDecoder().decode(bytes.subarray(0, 400)));
+  const own = files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file));
+  return skillOf(own, await linkedFiles(own, { dir, root, suitePath, checkOut }));
 }
 
 /** A skill at the project's root is not the whole project. */
 function partOfRootSkill(text: string): (found: Found) => boolean {
-  const links = [
-    ...text.matchAll(/\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm),
-  ]
-    .map((match) =>
-      (match[1] ?? match[2] ?? match[3]).replace(/^\.\/|#.*$/g, "").replaceAll("%20", " ")
-    );
+  const links = markdownLinksIn(text);
   return ({ path, isDirectory }) =>
     ROOT_SKILL_FOLDERS.includes(path.split("/")[0]) ||
     links.some((link) => isDirectory ? link.startsWith(`${path}/`) : link === path);

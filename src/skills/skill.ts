@@ -14,7 +14,12 @@ export interface Skill {
   /** The text of SKILL.md after its frontmatter. */
   body: string;
   files: TreeFile[];
+  /** Files elsewhere in the project that it links to, by their paths from its folder. */
+  linked: TreeFile[];
+  /** Covers the content of `files`. */
   hash: string;
+  /** Also covers `linked` and executable bits. With neither, it equals `hash`. */
+  versionHash: string;
 }
 
 export function readSkillText(dir: string): string {
@@ -22,26 +27,36 @@ export function readSkillText(dir: string): string {
 }
 
 /** `files` must hold a SKILL.md. */
-export async function skillOf(files: TreeFile[]): Promise<Skill> {
-  const sorted = files.toSorted((a, b) => a.path < b.path ? -1 : 1);
-  const main = sorted.find((file) => file.path === SKILL_FILE)!;
-  const text = requireText(SKILL_FILE, main.bytes);
+export async function skillOf(own: TreeFile[], elsewhere: TreeFile[] = []): Promise<Skill> {
+  const [files, linked] = [own, elsewhere]
+    .map((files) => files.toSorted((a, b) => a.path < b.path ? -1 : 1));
+  const text = requireText(SKILL_FILE, files.find(({ path }) => path === SKILL_FILE)!.bytes);
+  const hash = await hashOfFiles(files);
+  const executables = [...files, ...linked].filter(({ executable }) => executable)
+    .map(({ path }) => path.normalize());
+  const versionHash = linked.length + executables.length === 0
+    ? hash
+    : await hashOf([hash, await hashOfFiles(linked), executables]);
+  const version = versionIn(text) ?? NO_VERSION;
+  return { version, body: bodyIn(text), files, linked, hash, versionHash };
+}
+
+async function hashOfFiles(files: TreeFile[]): Promise<string> {
   // macOS and Linux spell one accented file name in different forms.
-  const entries = sorted
+  const entries = files
     .map(async ({ path, bytes }) => [path.normalize(), await hashOfContent(bytes)]);
-  return {
-    version: versionIn(text) ?? NO_VERSION,
-    body: bodyIn(text),
-    files: sorted,
-    hash: await hashOf(await Promise.all(entries)),
-  };
+  return hashOf(await Promise.all(entries));
+}
+
+export function allFilesOf({ files, linked }: Skill): TreeFile[] {
+  return [...files, ...linked];
 }
 
 const SCRIPT = /^scripts\/|\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd)$/;
 
 /** The paths of the files that a skill may ask an agent to run. */
-export function scriptsOf({ files }: Skill): string[] {
-  return files.filter(({ path, executable }) =>
+export function scriptsOf(skill: Skill): string[] {
+  return allFilesOf(skill).filter(({ path, executable }) =>
     !path.endsWith(".md") && (executable || SCRIPT.test(path))
   ).map(({ path }) => path);
 }

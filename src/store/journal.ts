@@ -1,5 +1,6 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
+import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
 import { isJudged, type Trial, type TrialEntry, TrialEntrySchema } from "../evals/trial.ts";
 import { entriesOf, isFile, statOf } from "../support/files.ts";
@@ -50,7 +51,7 @@ interface Start {
 /** Which of the skill, suite, agent and judge two parts of one run disagree on. */
 export function differencesBetween(a: JournalHeader, b: JournalHeader): string[] {
   return Object.entries({
-    skill: a.run.skillHash !== b.run.skillHash,
+    skill: versionIdOf(a.run) !== versionIdOf(b.run),
     suite: a.suiteHash !== b.suiteHash,
     agent: a.run.agent !== b.run.agent,
     judge: a.run.judge !== b.run.judge,

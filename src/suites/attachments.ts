@@ -1,6 +1,6 @@
 import { equals } from "@std/bytes/equals";
 import type { FileSpec, Task } from "../evals/task.ts";
-import { isPrivate } from "../skills/read.ts";
+import { isPrivate } from "../skills/excluded.ts";
 import type { Skill } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { encode, statOf } from "../support/files.ts";

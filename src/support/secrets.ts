@@ -20,6 +20,7 @@ const IDENTITY = new Set([
   "suiteName",
   "skillPath",
   "skillHash",
+  "versionHash",
   "suiteHash",
   "runId",
   "fingerprint",

@@ -1,5 +1,10 @@
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import { completeFromLast, type EvalRunRecord, lastComplete } from "../evals/record.ts";
+import {
+  completeFromLast,
+  type EvalRunRecord,
+  isSameVersion,
+  lastComplete,
+} from "../evals/record.ts";
 
 export type TrendVerdict =
   | "ceiling"
@@ -47,14 +52,14 @@ export function detectTrend(history: EvalRunRecord[]): Trend {
 /** Consecutive runs with one hash are a version; a run with none is its own. */
 function ratesByVersion(history: EvalRunRecord[]): number[] {
   const versions: number[][] = [];
-  let hash: string | undefined;
-  for (const { skillHash, passRate } of completeFromLast(history)) {
-    if (skillHash === undefined || skillHash !== hash) {
+  let later: EvalRunRecord | undefined;
+  for (const run of completeFromLast(history)) {
+    if (!later || !isSameVersion(run, later)) {
       if (versions.length === MOST_VERSIONS) break;
       versions.unshift([]);
     }
-    versions[0].push(passRate);
-    hash = skillHash;
+    versions[0].push(run.passRate);
+    later = run;
   }
   return versions.map(mean);
 }

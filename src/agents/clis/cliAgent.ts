@@ -12,7 +12,7 @@ import type { Identity, Meter, Model } from "../model.ts";
 import type { CliName } from "../names.ts";
 import { callProgram, exitError } from "../program.ts";
 import { Recorder } from "../recorder.ts";
-import { withWorkspace } from "../workspace.ts";
+import { installedPath, withWorkspace } from "../workspace.ts";
 import { CLAUDE } from "./claude.ts";
 import { type Cli, type CliCall, type CliOptions, givesFlag } from "./cli.ts";
 import { CODEX } from "./codex.ts";
@@ -42,7 +42,7 @@ export async function cliAgent(name: CliName, options: CliOptions): Promise<Agen
     run(request, recorder, meter) {
       const [prompt, workspace] = [promptFor(request), request.workspace!.dir];
       const scripts = (request.skill ? scriptsOf(request.skill) : [])
-        .map((path) => `${request.workspace!.skillFolder}/${path}`);
+        .map((path) => installedPath(request.workspace!.skillFolder!, path));
       const call = { ...options, role: "agent" as const, prompt, workspace, scripts };
       return runCli(name, file, call, recorder, meter);
     },

@@ -1,4 +1,4 @@
-import type { EvalRunRecord } from "../../evals/record.ts";
+import { type EvalRunRecord, isSameVersion } from "../../evals/record.ts";
 import { type Difference, diffLines } from "../../reports/diff.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { patchBetween } from "../../skills/patch.ts";
@@ -19,15 +19,16 @@ export default async function diff(
   const to = findRun(timeline, second);
   const from = first === undefined ? bestBeforeLatest(timeline) : findRun(timeline, first);
 
-  const isUnchanged = from.skillHash !== undefined && from.skillHash === to.skillHash;
-  const [old, current] = isUnchanged
-    ? []
-    : await Promise.all([skillOfRun(from, project), skillOfRun(to, project)]);
+  const [old, current] = await Promise.all([skillOfRun(from, project), skillOfRun(to, project)]);
   const difference: Difference = {
     from: { ...from, iteration: iterationOf(timeline, from) },
     to: { ...to, iteration: iterationOf(timeline, to) },
     ...changesBetween(from, to),
-    diff: isUnchanged ? "" : old && current ? patchBetween(old, current).join("\n") : null,
+    diff: old && current
+      ? patchBetween(old, current).join("\n")
+      : isSameVersion(from, to)
+      ? ""
+      : null,
   };
   if (flags.json) printJson(difference);
   else stdout.print(diffLines(difference, stdout.columns));

@@ -18,7 +18,7 @@ function hinders(command: string): boolean {
   const recorder = new Recorder(new Secrets());
   recorder.transcript.files.push({ path: "own.sh", change: "made" });
   recorder.call("Bash", { command }, { status: "denied" });
-  return hindranceIn(recorder, { files } as unknown as Skill, workspace) !== undefined;
+  return hindranceIn(recorder, { files, linked: [] } as unknown as Skill, workspace) !== undefined;
 }
 
 Deno.test("hindranceIn() finds a script of the skill, however it was to be run", () => {

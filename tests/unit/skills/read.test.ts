@@ -66,11 +66,11 @@ Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mend
   await snapshots.save(skill, new Secrets());
   const contents = (files = skill.files) =>
     files.map(({ path, bytes, executable }) => [path, bytes, Boolean(executable)]);
-  assertEquals(contents((await snapshots.load(skill.hash))!.files), contents());
+  assertEquals(contents((await snapshots.load(skill.versionHash))!.files), contents());
 
   const [path] = project.files("snapshots");
   project.write(path, project.read(path).replace("[t0]", "[t9]"));
-  assertEquals(await snapshots.load(skill.hash), undefined);
+  assertEquals(await snapshots.load(skill.versionHash), undefined);
   await snapshots.save(skill, new Secrets());
-  assertEquals((await snapshots.load(skill.hash))?.hash, skill.hash);
+  assertEquals((await snapshots.load(skill.versionHash))?.versionHash, skill.versionHash);
 });

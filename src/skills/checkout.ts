@@ -1,0 +1,90 @@
+import { InputError } from "../support/errors.ts";
+import { entriesOf, statOf } from "../support/files.ts";
+import { git } from "../support/git.ts";
+import { dirname, displayPath, isAt, isInside, join, pathFrom, resolve } from "../support/paths.ts";
+
+const SYMLINK = "120000";
+const SUBMODULE = "160000";
+
+/** A file, symlink or submodule that is not yet written. */
+interface Entry {
+  mode: string;
+  id: string;
+  /** From the top of the outermost repository. */
+  path: string;
+  /** The submodule that holds it, or nothing. */
+  repository: string;
+  index: string;
+}
+
+/**
+ * Gives a function that writes paths of a git tree below `copy`, with the
+ * submodules and the targets of symlinks that they need. It goes through indexes
+ * in `temp`, so the user's work tree and index are not touched and no hook runs.
+ */
+export async function openTree(
+  { top, ref, tree, temp, copy }: Record<"top" | "ref" | "tree" | "temp" | "copy", string>,
+): Promise<(paths: string[]) => Promise<void>> {
+  const waiting = new Set<Entry>();
+
+  async function run(
+    repository: string,
+    index: string,
+    args: string[],
+    stdin?: string,
+  ): Promise<string> {
+    const cwd = join(top, repository);
+    const output = statOf(join(cwd, ".git")) &&
+      await git(cwd, args, { GIT_INDEX_FILE: index }, stdin);
+    if (output !== undefined) return output;
+    throw new InputError(
+      repository
+        ? `Git cannot read the submodule ${displayPath(cwd)} as it is in ${ref}. ` +
+          "Fetch that commit in the submodule, or choose another ref."
+        : `Git cannot read ${ref}. Fetch it whole, or choose another ref.`,
+    );
+  }
+
+  async function list(repository: string, id: string): Promise<void> {
+    const index = join(temp, crypto.randomUUID());
+    await run(repository, index, ["read-tree", id]);
+    const staged = await run(repository, index, ["ls-files", "--stage", "-z"]);
+    for (const [, mode, id, name] of staged.matchAll(/(\d+) (\w+) \d\t([^\0]+)/g)) {
+      waiting.add({
+        mode,
+        id,
+        path: repository ? `${repository}/${name}` : name,
+        repository,
+        index,
+      });
+    }
+  }
+
+  async function checkOut(paths: string[]): Promise<void> {
+    const wanted = paths.filter((path) => isInside(copy, path)).map((path) => pathFrom(copy, path));
+    const entries = [...waiting].filter(({ path }) =>
+      wanted.some((other) => isAt(path, other) || isAt(other, path))
+    );
+    for (const entry of entries) waiting.delete(entry);
+    const files = entries.filter(({ mode }) => mode !== SUBMODULE);
+    for (const [repository, held] of Map.groupBy(files, ({ repository }) => repository)) {
+      const names = held.map(({ path }) => `${pathFrom(join(top, repository), join(top, path))}\0`);
+      const args = ["checkout-index", `--prefix=${join(copy, repository)}/`, "-z", "--stdin"];
+      await run(repository, held[0].index, args, names.join(""));
+    }
+    // A submodule that was never cloned is empty in today's version too.
+    const submodules = entries.filter(({ mode, path }) =>
+      mode === SUBMODULE &&
+      !(statOf(join(top, path))?.isDirectory && entriesOf(join(top, path)).length === 0)
+    );
+    for (const { path, id } of submodules) await list(path, id);
+    const targets = files.filter(({ mode }) => mode === SYMLINK).map(({ path }) => join(copy, path))
+      // Where symlinks are not to be had, git writes a plain file.
+      .filter((link) => Deno.lstatSync(link).isSymlink)
+      .map((link) => resolve(dirname(link), Deno.readLinkSync(link)));
+    if (submodules.length + targets.length > 0) await checkOut([...paths, ...targets]);
+  }
+
+  await list("", tree);
+  return checkOut;
+}

@@ -1,0 +1,138 @@
+import { InputError } from "../support/errors.ts";
+import { entriesOf, statOf, textOf } from "../support/files.ts";
+import { git } from "../support/git.ts";
+import { inMib, LIMITS } from "../support/limits.ts";
+import { basename, dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
+import { readTree, type TreeFile } from "../support/tree.ts";
+import { isOwnOutput, isPrivate } from "./excluded.ts";
+
+/** Where a skill lives. Every path has its symlinks resolved. */
+export interface Place {
+  dir: string;
+  root: string;
+  suitePath?: string;
+  /** Set if this is a copy of a git ref, where a path is on disk only once it is asked for. */
+  checkOut?(paths: string[]): Promise<void>;
+}
+
+const MARKDOWN_LINK = /\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm;
+const WORD = /[\p{L}\p{M}\p{N}_.@+/-]+/gu;
+const QUOTED_PATH = /[`"](\.\.\/[^`"\n]+)[`"]/g;
+
+/** Where the links of a Markdown text lead. */
+export function markdownLinksIn(text: string): string[] {
+  return [...text.matchAll(MARKDOWN_LINK)].map((match) =>
+    (match[1] ?? match[2] ?? match[3]).replace(/^\.\/|#.*$/g, "").replaceAll("%20", " ")
+  );
+}
+
+/** All that may be a relative path in a file. Most of it names nothing on disk. */
+function pathsIn({ path, bytes }: TreeFile, isOwn: boolean): string[] {
+  const text = textOf(bytes) ?? "";
+  if (isOwn && !text.includes("../")) return [];
+  const isProse = /\.(md|mdx|markdown|txt)$/i.test(path);
+  // What comes before the slash of `$HERE/../lib.sh` stands for the file's own folder.
+  const words = (text.match(WORD) ?? []).filter((word) => word.length < 1024).map((word) =>
+    word.replace(/^\w*\/(?=\.\.\/)/, "").replace(/(?<=[^./])\.+$/, "")
+  );
+  return [
+    ...isProse ? markdownLinksIn(text) : [],
+    ...[...text.matchAll(QUOTED_PATH)].map(([, path]) => path),
+    ...words.filter((word) => (isProse ? /^\.\.?\/|\w\.\w+$/ : /^\.\.?\//).test(word)),
+  ].filter((path) =>
+    // A name that no file can have would make the look-up itself fail.
+    !/^\/|[\0:*?"<>|]|[^/]{80}[^/]*[^ -~]|[^/]{250}/.test(path) && path.length < 1024 &&
+    (!isOwn || path.includes("../"))
+  );
+}
+
+/**
+ * The files elsewhere in the project that a skill's `files` link to, directly
+ * or through each other. Each has its `path` from the skill's folder, and its `source`.
+ */
+export async function linkedFiles(files: TreeFile[], place: Place): Promise<TreeFile[]> {
+  const { dir, root, checkOut } = place;
+  const seen = new Set(files.map(({ path }) => join(dir, path)));
+  const isNew = (path: string): boolean => !seen.has(path) && Boolean(seen.add(path));
+  const targetsOf = (file: TreeFile, isOwn: boolean): string[] => {
+    // Authors write a path from the file that holds it, or from the skill's folder.
+    const bases = [dirname(join(dir, file.path)), ...isOwn ? [dir] : []];
+    return pathsIn(file, isOwn)
+      .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
+  };
+
+  const linked: TreeFile[] = [];
+  let size = 0;
+  let targets = files.flatMap((file) => targetsOf(file, true));
+  while (targets.length > 0) {
+    const wanted = targets.filter((path) => isNew(path) && mayFollow(path, place));
+    await checkOut?.(wanted);
+    const found = wanted.flatMap((path) => {
+      const info = statOf(path);
+      if (!info?.isFile && !info?.isDirectory) return [];
+      const real = Deno.realPathSync(path);
+      // A symlink to a folder above itself would be followed for ever.
+      const isLoop = real !== path && isInside(real, Deno.realPathSync(dirname(path)));
+      return mayFollow(real, place) && !isLoop ? [{ path, real, info }] : [];
+    });
+    const ignored = checkOut ? [] : await ignoredByGit(found.map(({ real }) => real), root);
+    const next: string[][] = [];
+    for (const { path, real, info } of found) {
+      if (ignored.includes(real)) continue;
+      if (info.isDirectory) {
+        next.push(entriesOf(real).map(({ name }) => join(path, name)));
+        continue;
+      }
+      size += info.size;
+      if (linked.length >= LIMITS.skillFiles || size > LIMITS.skillBytes) {
+        throw new InputError(
+          `${displayPath(dir)} links to more than ${LIMITS.skillFiles} files or ` +
+            `${inMib(LIMITS.skillBytes)}, reached at ${displayPath(path)}. ` +
+            "Link only to the files that the skill needs.",
+        );
+      }
+      const [file] = await readTree(real, pathFrom(dir, path), () => true);
+      if (isOwnOutput(file)) continue;
+      linked.push(file);
+      next.push(targetsOf(file, false));
+    }
+    targets = next.flat();
+  }
+  return linked;
+}
+
+function mayFollow(path: string, { dir, root, suitePath }: Place): boolean {
+  // What the skill's own folder leaves out stays out, and `../` alone names no file.
+  const isElsewhere = !isInside(path, dir) && (dir === root || !isInside(dir, path));
+  const inProject = pathFrom(root, path);
+  return isElsewhere && isInside(root, path) && path !== suitePath && !isPrivate(inProject) &&
+    !/(^|\/)(evals|__pycache__|node_modules)(\/|$)/.test(inProject);
+}
+
+function isInRepository(dir: string): boolean {
+  return statOf(join(dir, ".git")) !== undefined ||
+    (dirname(dir) !== dir && isInRepository(dirname(dir)));
+}
+
+/** Git is asked in each path's own folder, so that a submodule answers for its files. */
+async function ignoredByGit(paths: string[], root: string): Promise<string[]> {
+  if (paths.length === 0 || !isInRepository(root)) return [];
+  const ignored: string[] = [];
+  for (const [folder, here] of Map.groupBy(paths, (path) => dirname(path))) {
+    const listing = await git(
+      folder,
+      ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]
+        .concat(here.map((path) => basename(path))),
+      { GIT_LITERAL_PATHSPECS: "1" },
+    );
+    if (listing === undefined) {
+      throw new InputError(
+        `Git cannot say whether it ignores ${displayPath(here[0])}, which a skill links to. ` +
+          'Check that "git status" works there.',
+      );
+    }
+    const kept = new Set(listing.normalize().split("\0").map((path) => path.split("/")[0]));
+    ignored.push(...here.filter((path) => !kept.has(basename(path).normalize())));
+  }
+  return ignored;
+}
