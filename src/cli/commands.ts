@@ -1,5 +1,5 @@
 import type { Invocation } from "./commands/invocation.ts";
-import type { FlagName } from "./flags.ts";
+import { type FlagName, MODEL_FLAGS } from "./flags.ts";
 
 export interface Command {
   operands: string;
@@ -15,27 +15,6 @@ export interface Command {
 }
 
 const CONVERGENCE: FlagName[] = ["windowSize", "threshold", "minRuns"];
-const MODELS: Command["flags"] = {
-  Agent: [
-    "provider",
-    "model",
-    "baseUrl",
-    "agent",
-    "agentArg",
-    "command",
-    "commandReadsSkill",
-    "allowShell",
-    "noIsolate",
-  ],
-  Judge: [
-    "judgeProvider",
-    "judgeModel",
-    "judgeBaseUrl",
-    "judgeAgent",
-    "judgeAgentArg",
-    "judgeCommand",
-  ],
-};
 const VERDICTS: FlagName[] = [
   "convergence",
   ...CONVERGENCE,
@@ -67,7 +46,7 @@ export const COMMANDS: Record<string, Command> = {
         "keepWorkspaces",
         ...CALLS,
       ],
-      ...MODELS,
+      ...MODEL_FLAGS,
       Verdicts: VERDICTS,
       Output: [...OUTPUT, "history", "limit"],
     },
@@ -97,8 +76,8 @@ export const COMMANDS: Record<string, Command> = {
   accept: {
     operands: "<member>",
     arity: [1, 1],
-    summary: "Make the latest complete run the new bar",
-    flags: { Flags: ["suite", "json"] },
+    summary: "Make the latest run of the skill, as it is now, the new bar",
+    flags: { Flags: ["suite", "json"], ...MODEL_FLAGS },
     load: () => import("./commands/accept.ts"),
   },
   record: {
@@ -110,7 +89,7 @@ export const COMMANDS: Record<string, Command> = {
       Verdicts: VERDICTS,
       Output: OUTPUT,
       "Extra trials, for shards": ["suite", ...CALLS],
-      ...MODELS,
+      ...MODEL_FLAGS,
     },
     load: () => import("./commands/record.ts"),
   },

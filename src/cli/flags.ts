@@ -121,3 +121,26 @@ export function spellingOf(name: string): string {
 export function isRepeatable({ schema }: Flag): boolean {
   return schema.type === "array";
 }
+
+/** The flags that choose the agent and the judge, under their headings in help. */
+export const MODEL_FLAGS: Record<"Agent" | "Judge", FlagName[]> = {
+  Agent: [
+    "provider",
+    "model",
+    "baseUrl",
+    "agent",
+    "agentArg",
+    "command",
+    "commandReadsSkill",
+    "allowShell",
+    "noIsolate",
+  ],
+  Judge: [
+    "judgeProvider",
+    "judgeModel",
+    "judgeBaseUrl",
+    "judgeAgent",
+    "judgeAgentArg",
+    "judgeCommand",
+  ],
+};

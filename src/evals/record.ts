@@ -88,6 +88,8 @@ export interface EvalRunRecord {
   accepts?: string;
   /** With `accepts`, the keys of the runs that no longer set the bar. */
   supersedes?: readonly string[];
+  /** Older such runs, too many to name: the keys of the first and the last, and their number. */
+  supersedesSpan?: { first: string; last: string; count: number };
 }
 
 /** The version of the history line's format. */

@@ -37,6 +37,7 @@ function hasRecordFields(line: Record<string, unknown>): boolean {
     isOptionalText(line.agent) && isOptionalText(line.judge) &&
     isOptionalText(line.commit) &&
     isOptionalText(line.verdict) && isOptionalText(line.accepts) &&
+    (line.supersedes === undefined || Array.isArray(line.supersedes)) &&
     (line.confirmed === undefined ||
       (isObject(line.confirmed) && Array.isArray(line.confirmed.tasks)));
 }

@@ -1,12 +1,14 @@
 import type { Changes } from "../verdict/changes.ts";
-import type { EvalRunRecord } from "../evals/record.ts";
-import { counted, listed } from "../support/text.ts";
-import { percent, versionOf } from "./format.ts";
+import { type EvalRunRecord, isSameVersion } from "../evals/record.ts";
+import { counted } from "../support/text.ts";
+import { percent, taskList, versionOf } from "./format.ts";
 import { labelled, type Line, paragraphs, type Tone, toned } from "./layout.ts";
 
 export interface Difference extends Changes {
   from: EvalRunRecord & { iteration: number };
   to: EvalRunRecord & { iteration: number };
+  /** Those of `broken` and `fixed` that the trials show to be the edit's doing. */
+  proven: string[];
   /** A unified diff of the skill; null if a version is no longer to be had. */
   diff: string | null;
 }
@@ -19,9 +21,12 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
     (run.narrowed ? ` on only ${counted(run.taskCount, "task")}` : "");
   const changed = (role: "agent" | "judge"): string =>
     from[role] && to[role] && from[role] !== to[role] ? `${from[role]} to ${to[role]}` : "";
+  const proven = new Set(changes.proven);
   const tasks: [string, string[]][] = [
-    ["Broken", changes.broken],
-    ["Fixed", changes.fixed],
+    ["Broken", changes.broken.filter((id) => proven.has(id))],
+    ["Worse", changes.broken.filter((id) => !proven.has(id))],
+    ["Fixed", changes.fixed.filter((id) => proven.has(id))],
+    ["Better", changes.fixed.filter((id) => !proven.has(id))],
     ["Lost checks", changes.lostChecks],
     ["Won checks", changes.gainedChecks],
     ["Added", changes.added],
@@ -33,7 +38,7 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
     ["To", side(to)],
     ["Agent", changed("agent")],
     ["Judge", changed("judge")],
-    ...tasks.map(([label, ids]): [string, string] => [label, listed(ids, 50)]),
+    ...tasks.map(([label, ids]): [string, string] => [label, taskList(ids, 50)]),
     [
       "Tasks",
       !from.tasks || !to.tasks
@@ -44,7 +49,13 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
     ],
     [
       "Skill",
-      diff === null ? "one of these versions has no snapshot" : diff === "" ? "unchanged" : "",
+      diff === null
+        ? "one of these versions has no snapshot"
+        : diff !== ""
+        ? ""
+        : isSameVersion(from, to)
+        ? "unchanged"
+        : "changed, though not in its text",
     ],
   ];
   const patch = diff ? diff.split("\n").map((line) => toned(TONES[line[0]], line)) : [];

@@ -59,9 +59,9 @@ export function taskName(id: string): string {
 }
 
 /** Tasks in a sentence: "login, search", or "tasks 3 and 4". Each may have a note after its id. */
-export function taskList(names: string[]): string {
-  if (!names.some((name) => /^\d+( |$)/.test(name))) return listed(names);
-  const text = listed(names);
+export function taskList(names: string[], most?: number): string {
+  if (!names.some((name) => /^\d+( |$)/.test(name))) return listed(names, most);
+  const text = listed(names, most);
   return names.length === 1
     ? `task ${text}`
     : `tasks ${

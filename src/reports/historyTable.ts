@@ -1,32 +1,50 @@
-import { type EvalRunRecord, isComplete } from "../evals/record.ts";
-import { bestOf, seriesOf } from "../verdict/series.ts";
+import { type EvalRunRecord, isComplete, lastComplete } from "../evals/record.ts";
+import { allSeries, bestOf } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import { bar, localTime, percent, signed, toneOf, versionOf } from "./format.ts";
-import { type Line, type Span, table, toned } from "./layout.ts";
+import { type Line, paragraphs, type Span, table, toned } from "./layout.ts";
+import { legendOf, seriesName } from "./legend.ts";
 
 export interface HistoryRow {
   iteration: number;
   record: EvalRunRecord;
-  /** Its rate less that of the complete run before it. */
+  /** Its rate less that of the complete run before it in its series. */
   change: number | null;
   best: boolean;
   accepted: boolean;
+  /** Its agent and judge, where the suite's runs have several. */
+  series?: string;
 }
 
 /** The last `limit` runs of some suites, oldest first. */
 export function historyRows(timelines: Timeline[], limit = Infinity): HistoryRow[] {
   const rows = timelines.flatMap((timeline) => {
     const { runs } = timeline;
-    const series = seriesOf(timeline, runs.at(-1)!);
-    const best = bestOf(series);
+    const every = allSeries(timeline);
+    const best = new Set(every.map(bestOf));
+    const accepted = new Set(every.map((series) => series.accepted));
+    const changes = new Map<EvalRunRecord, number>();
+    const names = new Map<EvalRunRecord, string>();
+    for (const series of every) {
+      const recent = lastComplete(series.runs, limit + 1);
+      for (let i = 1; i < recent.length; i++) {
+        changes.set(recent[i], recent[i].passRate - recent[i - 1].passRate);
+      }
+      if (every.length === 1) break;
+      const name = seriesName(series);
+      for (const run of series.runs.slice(-limit)) {
+        names.set(run, run.agent === undefined ? seriesName({}) : name);
+      }
+    }
     const first = Math.max(0, runs.length - limit);
-    let previous = runs.findLast((run, i) => i < first && isComplete(run));
-    return runs.slice(first).map((record, i) => {
-      const change = previous && isComplete(record) ? record.passRate - previous.passRate : null;
-      if (isComplete(record)) previous = record;
-      const accepted = record === series.accepted;
-      return { iteration: first + i + 1, record, change, best: record === best, accepted };
-    });
+    return runs.slice(first).map((record, i) => ({
+      iteration: first + i + 1,
+      record,
+      change: changes.get(record) ?? null,
+      best: best.has(record),
+      accepted: accepted.has(record),
+      series: names.get(record),
+    }));
   });
   if (timelines.length > 1) {
     rows.sort((a, b) => Date.parse(a.record.timestamp) - Date.parse(b.record.timestamp));
@@ -48,13 +66,18 @@ export function noteOn({ record, best, accepted }: HistoryRow): Span {
 }
 
 export function historyLines(rows: HistoryRow[], columns: number): Line[] {
-  const cells = columns < 90 ? 5 : 10;
-  return table(
+  const nameOf = ({ series, record }: HistoryRow): string => series ?? seriesName(record);
+  const legend = rows.some(({ series }) => series)
+    ? legendOf(rows.map(nameOf), columns)
+    : undefined;
+  const cells = columns >= (legend ? 100 : 90) ? 10 : legend ? 0 : 5;
+  const lines = table(
     [
       { title: "#", right: true },
       { title: "Time" },
       { title: "Version", shrinks: true },
       { title: "Suite", shrinks: true },
+      ...legend ? [{ title: "Agent" }] : [],
       { title: "Pass rate" },
       { title: "Change", right: true },
       { title: "" },
@@ -66,6 +89,7 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
         localTime(record.timestamp),
         versionOf(record),
         record.suiteName,
+        ...legend ? [legend.letterOf(nameOf(row))] : [],
         `${percent(record.passRate).padStart(6)} ` +
         `${isComplete(record) ? bar(record.passRate, cells) : ""}`,
         change === null ? "" : signed(change),
@@ -74,4 +98,5 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
     }),
     columns,
   );
+  return paragraphs([lines, legend?.lines ?? []]);
 }

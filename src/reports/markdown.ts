@@ -1,6 +1,6 @@
 import type { Result, SkippedSkill } from "../engine/result.ts";
 import { excerpt } from "../support/text.ts";
-import { convergenceLine, trendAdvice } from "./advice.ts";
+import { adviceOn, convergenceLine } from "./advice.ts";
 import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
@@ -58,7 +58,7 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
     ...verdict,
     items(factsOf(result)),
     withConvergence &&
-    `${convergenceLine(result.convergence)}\\\nTrend: ${trendAdvice(result.trend)}`,
+    `${convergenceLine(result.convergence)}\\\nTrend: ${adviceOn(result)}`,
     list("Tasks that did not pass", failures),
     against &&
     table(["Task", "this version", against.name], [

@@ -22,6 +22,8 @@ export interface Trend {
   slope: number;
   /** The slope's 90% interval is `slope ± margin`; null under five versions. */
   margin: number | null;
+  /** A gain from one version to the next that is below this can pass for a plateau. */
+  resolution: number;
 }
 
 export const FEWEST_VERSIONS = 5;
@@ -35,18 +37,19 @@ export function detectTrend(history: EvalRunRecord[]): Trend {
   const rates = ratesByVersion(history);
   const tasks = Math.max(1, runs.at(-1)?.taskCount ?? 1);
   const { slope, margin } = fit(rates, tasks);
+  // In a small suite one task is a large step, so its limit is wider.
+  const resolution = Math.max(0.03, 0.3 / tasks);
 
   const verdict = (): TrendVerdict => {
     if (runs.length === 3 && runs.every((run) => run.passRate === 1)) return "ceiling";
     if (margin === null) return "too-few";
     if (exceeds(slope, margin)) return "improving";
     if (exceeds(-slope, margin)) return "declining";
-    // In a small suite one task is a large step, so its limit is wider.
-    const isFlat = exceeds(Math.max(0.03, 0.3 / tasks), Math.abs(slope) + margin);
+    const isFlat = exceeds(resolution, Math.abs(slope) + margin);
     const jumped = exceeds(Math.abs(rates.at(-1)! - mean(rates.slice(0, -1))), 0.1);
     return isFlat && !jumped ? "plateau" : "too-noisy";
   };
-  return { verdict: verdict(), rates, slope, margin };
+  return { verdict: verdict(), rates, slope, margin, resolution };
 }
 
 /** Consecutive runs with one hash are a version; a run with none is its own. */

@@ -1,30 +1,63 @@
-import { isComplete } from "../../evals/record.ts";
+import { AgentFactory } from "../../agents/factory.ts";
+import {
+  type EvalRunRecord,
+  type Hashes,
+  isSameVersion,
+  type Models,
+  sameSeries,
+} from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
 import { percent } from "../../reports/format.ts";
+import { seriesName } from "../../reports/legend.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
-import { checkOwner, memberName } from "../../store/histories.ts";
+import { lookUpSkill } from "../../skills/find.ts";
+import { readSkill } from "../../skills/read.ts";
+import { checkOwner, memberName, recordedDir } from "../../store/histories.ts";
+import { defaultSuitePaths, readSuite } from "../../suites/load.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { unwritable } from "../../support/files.ts";
-import { acceptanceOf } from "../../verdict/series.ts";
-import { iterationOf } from "../../verdict/timeline.ts";
+import { isFile, unwritable } from "../../support/files.ts";
+import { resolve } from "../../support/paths.ts";
+import { Secrets } from "../../support/secrets.ts";
+import { uniqueNames } from "../../support/values.ts";
+import { acceptanceOf, allSeries } from "../../verdict/series.ts";
+import { iterationOf, nextTimestamp, type Timeline } from "../../verdict/timeline.ts";
+import { isWhole, madeWhole } from "../../verdict/whole.ts";
+import { type FlagName, MODEL_FLAGS } from "../flags.ts";
+import { optionsOf } from "../options.ts";
 import { requireTimeline } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
-/** `skilltrack accept`. It appends a line and rewrites none. */
-export default async function accept({ project, operands, flags }: Invocation): Promise<number> {
-  const member = memberName(project, operands[0]);
+/** `skilltrack accept`. It appends to the history and rewrites no line. */
+export default async function accept(invocation: Invocation): Promise<number> {
+  const { project, operands: [target], flags } = invocation;
+  const member = memberName(project, target);
   const timeline = await requireTimeline(project, member, flags.suite);
-  checkOwner(project, operands[0], timeline.runs);
-  const run = timeline.runs.findLast(isComplete);
-  if (!run) {
+  checkOwner(project, target, timeline.runs);
+  const models = await chosenModels(invocation);
+  const { version, taskIds } = await onDisk(invocation, member, timeline);
+
+  const isChosen = (run: EvalRunRecord): boolean => sameSeries(run, models);
+  const isCurrent = (run: EvalRunRecord): boolean =>
+    isChosen(run) && (run.skillHash === undefined || isSameVersion(run, version));
+  const found = timeline.runs.findLast((run) => isCurrent(run) && isWhole(run, taskIds));
+  if (!found) {
+    const by = models.agent ?? models.judge ? ` with ${seriesName(models)}` : "";
+    const problem = !timeline.runs.some(isChosen)
+      ? `has no run of ${timeline.suiteName}${by}`
+      : timeline.runs.some(isCurrent)
+      ? `has no complete run of ${timeline.suiteName}${by} to accept`
+      : `has no recorded run of ${timeline.suiteName}${by} as the skill is now`;
     throw new InputError(
-      `${member} has no complete run of ${timeline.suiteName} to accept. Run the whole suite first.`,
+      `${member} ${problem}. Record a run of the whole suite with skilltrack eval, then accept it.`,
     );
   }
 
+  const run = madeWhole(found, nextTimestamp(timeline));
+  const added = run === found ? [] : [run];
+  timeline.runs.push(...added);
   const history = new RunHistory(member, project.historyDir);
   try {
-    history.append(acceptanceOf(run, timeline));
+    for (const line of [...added, acceptanceOf(run, timeline, models)]) history.append(line);
   } catch (error) {
     throw unwritable(history.path, error);
   }
@@ -32,10 +65,49 @@ export default async function accept({ project, operands, flags }: Invocation): 
   if (flags.json) {
     printJson({ member, suiteName: run.suiteName, iteration, accepted: run });
   } else {
+    const whose = allSeries(timeline).length > 1 ? ` for ${seriesName({ ...models, ...run })}` : "";
     stdout.print([
       `Accepted iteration ${iteration} of ${member} on ${run.suiteName}. ` +
-      `The bar is now ${percent(run.passRate)}.`,
+      `The bar${whose} is now ${percent(run.passRate)}.`,
     ]);
   }
   return EXIT.pass;
+}
+
+/** The agent and the judge, each only if a flag speaks of it. */
+async function chosenModels({ config, flags }: Invocation): Promise<Models> {
+  const factory = new AgentFactory({ ...optionsOf(config, flags), dryRun: true }, new Secrets());
+  const isGiven = (names: FlagName[]): boolean => names.some((name) => flags[name]);
+  return {
+    agent: isGiven(MODEL_FLAGS.Agent) ? (await factory.agent()).label : undefined,
+    judge: isGiven(MODEL_FLAGS.Judge) ? (await factory.judge()).label : undefined,
+  };
+}
+
+/** The skill's version and the ids of the suite's tasks, as far as they are still there. */
+async function onDisk(
+  { project: { root }, operands: [target], flags }: Invocation,
+  name: string,
+  { runs, suiteName }: Timeline,
+): Promise<{ version: Hashes; taskIds(): string[] | undefined }> {
+  const dir = lookUpSkill(root, target)?.dir ?? recordedDir(root, runs);
+  const recorded = runs.findLast((run) => run.suitePath)?.suitePath;
+  const path = [
+    ...flags.suite ? [flags.suite] : [],
+    ...recorded ? [resolve(root, recorded)] : [],
+    ...dir ? defaultSuitePaths(root, { dir, name }) : [],
+  ].find(isFile);
+  const hasHashes = runs.some((run) => run.skillHash !== undefined);
+  const skill = dir && hasHashes
+    ? await readSkill(dir, root, path && Deno.realPathSync(path))
+    : undefined;
+  let suite: ReturnType<typeof readSuite> | undefined;
+  return {
+    version: { ...skill, skillHash: skill?.hash },
+    taskIds() {
+      if (path) suite ??= readSuite(path);
+      const unique = uniqueNames();
+      return suite?.name === suiteName ? suite.tasks.map(({ id }) => unique(id)) : undefined;
+    },
+  };
 }

@@ -5,7 +5,7 @@ import { patchBetween } from "../../skills/patch.ts";
 import { memberName } from "../../store/histories.ts";
 import { skillOfRun } from "../../store/versions.ts";
 import { EXIT } from "../../support/errors.ts";
-import { changesBetween } from "../../verdict/changes.ts";
+import { changesBetween, provenFlips } from "../../verdict/changes.ts";
 import { barFor, bestOf } from "../../verdict/series.ts";
 import { iterationOf, type Timeline } from "../../verdict/timeline.ts";
 import { findRun, requireTimeline } from "../timelines.ts";
@@ -24,6 +24,7 @@ export default async function diff(
     from: { ...from, iteration: iterationOf(timeline, from) },
     to: { ...to, iteration: iterationOf(timeline, to) },
     ...changesBetween(from, to),
+    proven: provenFlips(from, to, timeline.runs),
     diff: old && current
       ? patchBetween(old, current).join("\n")
       : isSameVersion(from, to)

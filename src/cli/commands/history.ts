@@ -1,12 +1,12 @@
-import { convergenceFor } from "../../engine/options.ts";
-import { detectConvergence } from "../../evals/convergence.ts";
-import { convergenceLines } from "../../reports/advice.ts";
+import { convergenceFor, withDefaults } from "../../engine/options.ts";
+import { adviceOn, convergenceLine } from "../../reports/advice.ts";
 import { historyLines, historyRows } from "../../reports/historyTable.ts";
-import { paragraphs } from "../../reports/layout.ts";
+import { hanging, paragraphs } from "../../reports/layout.ts";
+import { seriesName } from "../../reports/legend.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { memberName } from "../../store/histories.ts";
 import { EXIT } from "../../support/errors.ts";
-import { detectTrend } from "../../verdict/trend.ts";
+import { statusesOf } from "../../verdict/status.ts";
 import { optionsOf } from "../options.ts";
 import { readTimelines } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
@@ -16,15 +16,26 @@ export default async function history(
   { project, config, operands, flags }: Invocation,
 ): Promise<number> {
   const member = memberName(project, operands[0]);
-  const window = convergenceFor(optionsOf(config, flags));
+  const settings = withDefaults(optionsOf(config, flags));
+  const window = convergenceFor(settings);
   const timelines = await readTimelines(project, member, flags.suite);
   const rows = historyRows(timelines, flags.limit);
   const suites = flags.convergence
-    ? timelines.map(({ suiteName, runs }) => ({
-      suiteName,
-      convergence: detectConvergence(runs, window),
-      trend: detectTrend(runs),
-    }))
+    ? timelines.map((timeline) => {
+      const series = statusesOf(member, timeline, window, settings.regressionThreshold);
+      const [{ suiteName, convergence, trend }] = series;
+      return {
+        suiteName,
+        convergence,
+        trend,
+        series: series.map(({ agent, judge, verdict, trend }) => ({
+          agent,
+          judge,
+          verdict,
+          trend,
+        })),
+      };
+    })
     : undefined;
 
   if (flags.json) {
@@ -33,9 +44,14 @@ export default async function history(
     stdout.print([`No runs are recorded for ${member}.`]);
   } else {
     const { columns } = stdout;
-    const trends = (suites ?? []).map((suite) => [
-      ...timelines.length > 1 ? [suite.suiteName] : [],
-      ...convergenceLines(suite, columns),
+    const trends = (suites ?? []).map(({ suiteName, convergence, series }) => [
+      ...timelines.length > 1 ? [suiteName] : [],
+      convergenceLine(convergence),
+      ...series.flatMap((own) => {
+        const advice = adviceOn({ convergence, trend: own.trend, record: own });
+        const text = series.length > 1 ? `with ${seriesName(own)}: ${advice}` : advice;
+        return hanging("Trend: ", text, columns);
+      }),
     ]);
     stdout.print(paragraphs([historyLines(rows, columns), ...trends]));
   }

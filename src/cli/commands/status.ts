@@ -3,7 +3,7 @@ import { printJson, stdout } from "../../reports/screen.ts";
 import { statusLines } from "../../reports/statusTable.ts";
 import { memberName, membersWithHistory } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { type Status, statusOf } from "../../verdict/status.ts";
+import { type Status, statusesOf } from "../../verdict/status.ts";
 import { optionsOf } from "../options.ts";
 import { readTimelines } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
@@ -23,7 +23,7 @@ export default async function status(
   for (const member of target ? [memberName(project, target)] : membersWithHistory(project)) {
     for (const timeline of await readTimelines(project, member, flags.suite)) {
       statuses.push(
-        statusOf(member, timeline, convergence, settings.regressionThreshold),
+        ...statusesOf(member, timeline, convergence, settings.regressionThreshold),
       );
     }
   }
