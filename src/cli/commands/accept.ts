@@ -103,7 +103,7 @@ async function onDisk(
     : undefined;
   let suite: ReturnType<typeof readSuite> | undefined;
   return {
-    version: { ...skill, skillHash: skill?.hash },
+    version: { skillHash: skill?.hash, versionHash: skill?.versionHash },
     taskIds() {
       if (path) suite ??= readSuite(path);
       const unique = uniqueNames();
