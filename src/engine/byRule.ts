@@ -1,8 +1,9 @@
 import type { Run } from "../evals/run.ts";
-import { baselinePath, readBaseline } from "../store/baselines.ts";
 import { checkOwner } from "../store/histories.ts";
+import { Lineage } from "../store/lineage.ts";
 import { type CompletedRun, conclude } from "./conclude.ts";
 import { convergenceFor } from "./options.ts";
+import { pastOf } from "./past.ts";
 import type { Result } from "./result.ts";
 import type { Session } from "./session.ts";
 
@@ -15,15 +16,9 @@ export function standalone(
 ): CompletedRun {
   const { project, settings } = session;
   const convergence = convergenceFor(settings);
-  const history = session.readHistory(run.member);
-  checkOwner(project, target, history.runs);
-  return {
-    session,
-    run,
-    convergence,
-    history,
-    baseline: readBaseline(baselinePath(project, run.member, settings, baseline), settings),
-  };
+  const past = pastOf(session, new Lineage(project.historyDir), run, baseline);
+  checkOwner(project, target, past.history.runs);
+  return { session, run, convergence, ...past };
 }
 
 /** Concludes a run for which no extra trial can be had. */

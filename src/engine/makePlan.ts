@@ -2,12 +2,14 @@ import { needsJudge } from "../evals/task.ts";
 import { NO_SKILL } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
-import { baselinePath, readBaseline } from "../store/baselines.ts";
+import { Lineage } from "../store/lineage.ts";
 import { findSuite, loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
 import { convergenceFor, type Options } from "./options.ts";
+import { pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
+import { predecessorOf } from "./renames.ts";
 import type { Session } from "./session.ts";
 
 export interface PlanOptions extends Pick<Options, "only"> {
@@ -30,6 +32,9 @@ export async function makePlan(
   const skill = await readSkill(member.dir, root, suitePath);
   const suite = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
   const chosen = narrow(suite.tasks, only, settings.tags);
+  const lineage = new Lineage(project.historyDir);
+  const continues = predecessorOf(session, lineage, { member, suite, suitePath });
+  const named = { member: member.name, suiteName: suite.name, continues };
 
   const plan: Plan = {
     session,
@@ -42,8 +47,8 @@ export async function makePlan(
     narrowed: chosen.length < suite.tasks.length,
     agent: isIdle ? undefined : await session.agent(),
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
-    history: session.readHistory(member.name),
-    baseline: readBaseline(baselinePath(project, member.name, settings, suite.baseline), settings),
+    continues,
+    ...pastOf(session, lineage, named, suite.baseline),
     against: await againstFor({ ...settings, ...options }, member, root, suitePath),
   };
   await checkName(plan);

@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import type { Model } from "../agents/model.ts";
 import type { ConvergenceConfig } from "../evals/convergence.ts";
+import type { HistoryName } from "../evals/record.ts";
 import type { HistoryContents } from "../evals/runHistory.ts";
 import type { Suite, Task } from "../evals/task.ts";
 import { answerCharsFor } from "../evals/trial.ts";
@@ -25,6 +26,8 @@ export interface Plan {
   /** Nothing if no task needs one. */
   judge?: Model;
   history: HistoryContents;
+  /** The history that this run takes over, after a rename. */
+  continues?: HistoryName;
   baseline: BaselineFile;
   /** What else runs the same tasks: the skill at a git ref, or no skill. */
   against?: { name: string; skill?: Skill };

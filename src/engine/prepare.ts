@@ -21,8 +21,7 @@ export interface PreparedRun {
 
 export async function prepareRun(plan: Plan): Promise<PreparedRun> {
   const { session, member, skill, suite, agent, judge } = plan;
-  const { project, secrets, settings: { shard, repeat, resume } } = session;
-  const skillPath = pathFrom(project.root, member.dir) || ".";
+  const { project, secrets, settings: { shard, repeat, resume, timeout, maxTokens } } = session;
   const run: Run = {
     runId: newRunId(),
     member: member.name,
@@ -30,8 +29,9 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
     version: skill.version,
     skillHash: skill.hash,
     versionHash: skill.versionHash,
-    // A path outside the project would mean nothing on another machine.
-    skillPath: /^(\.\.|\w:)/.test(skillPath) ? undefined : skillPath,
+    skillPath: pathInProject(project.root, member.dir),
+    suitePath: pathInProject(project.root, plan.suitePath),
+    continues: plan.continues,
     agent: agent?.label,
     judge: judge?.label,
     narrowed: plan.narrowed || undefined,
@@ -40,6 +40,7 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
   const header = {
     run,
     repeat,
+    limits: { timeout, maxTokens },
     suiteHash: await suiteHashOf(plan),
     shard: shard && `${shard.index}/${shard.count}`,
   };
@@ -48,11 +49,17 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
   if (last?.isFinished) run.runId = last.runId;
   return {
     plan,
-    header,
+    header: { ...header, overruns: last?.overruns },
     resumed: last?.entries ?? [],
     resumes: last?.runId,
     isResuming: last?.isFinished === false,
   };
+}
+
+/** A path outside the project would mean nothing on another machine. */
+function pathInProject(root: string, path: string): string | undefined {
+  const relative = pathFrom(root, path) || ".";
+  return /^(\.\.|\w:)/.test(relative) ? undefined : relative;
 }
 
 /** Covers all that two parts of one run must agree on in the suite. */

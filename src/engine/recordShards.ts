@@ -49,6 +49,8 @@ export async function recordShards(
   }
   const { plan } = prepared;
   check(plan);
+  // The history here decides, whatever the shards' machines had.
+  run.continues = plan.continues;
   if (!plan.agent) return concludeByRule({ ...plan, run });
 
   const journal = session.startJournal({ run });

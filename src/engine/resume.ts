@@ -4,6 +4,7 @@ import {
   type JournalContents,
   type JournalHeader,
   Journals,
+  type Overrun,
 } from "../store/journal.ts";
 import { InputError } from "../support/errors.ts";
 import { answerCharsOf, type Plan } from "./plan.ts";
@@ -14,6 +15,8 @@ export interface Resumable {
   isFinished: boolean;
   /** Its judged trials. */
   entries: TrialEntry[];
+  /** Its tries that ran into a limit, and those of the runs that it resumed. */
+  overruns: Overrun[];
 }
 
 /** The last run of this suite, if nothing has changed. Refuses a change to an unfinished one. */
@@ -36,13 +39,20 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   const changed = differencesBetween(last, header).map((what) => `the ${what}`);
   if (last.repeat !== header.repeat) changed.push("--repeat");
   if (changed.length === 0) {
-    return { runId, isFinished, entries: last.entries };
+    return { runId, isFinished, entries: last.entries, overruns: last.overruns ?? [] };
   }
   if (isFinished) return undefined;
   throw new InputError(
     `Cannot resume ${header.run.member}: ${changed.join(" and ")} changed since that run began. ` +
       "Undo that, or run without --resume.",
   );
+}
+
+/** How many of a task's tries before `--resume` ran into a limit that has not been raised since. */
+export function earlierTimeouts({ overruns = [], limits }: JournalHeader, task: string): number {
+  return overruns.filter((overrun) =>
+    overrun.task === task && (limits?.[overrun.limit] ?? 0) <= (overrun.value ?? 0)
+  ).length;
 }
 
 /** Nothing else tells whether the stored trials are this function's. */
@@ -66,14 +76,22 @@ function lastJournal(
   for (const { runId } of journals.latestFirst()) {
     // 0.1.0 labelled a CLI as an isolated one is labelled now, but it kept no transcripts.
     let lacksTranscript = false;
+    const overran: Overrun[] = [];
     const last = journals.read(runId, (entry) => {
-      if (!isJudged(entry.trial)) return undefined;
+      if (!isJudged(entry.trial)) {
+        const limit = entry.trial.overran;
+        if (limit && !entry.extra) overran.push({ task: entry.task, limit });
+        return undefined;
+      }
       lacksTranscript ||= entry.trial.transcript === undefined;
       return { ...entry, trial: abridged(entry.trial, answerCharsOf(plan)) };
     });
     const isAlike = last?.run.suiteName === run.suiteName && last.run.narrowed === run.narrowed;
     if (!isAlike || last.shard !== shard) continue;
     const usedCli = [last.run.agent, last.run.judge].some((label) => label?.startsWith("cli:"));
-    return { ...last, predatesIsolation: usedCli && lacksTranscript };
+    const overruns = (last.overruns ?? []).concat(
+      overran.map((overrun) => ({ ...overrun, value: last.limits?.[overrun.limit] })),
+    );
+    return { ...last, overruns, predatesIsolation: usedCli && lacksTranscript };
   }
 }

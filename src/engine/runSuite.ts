@@ -1,4 +1,4 @@
-import { errorOf, type Run } from "../evals/run.ts";
+import { errorOf, type Run, type TaskRun } from "../evals/run.ts";
 import { needsJudge } from "../evals/task.ts";
 import { isJudged } from "../evals/trial.ts";
 import { Runner } from "../runner/runner.ts";
@@ -10,6 +10,7 @@ import { conclude } from "./conclude.ts";
 import { answerCharsOf, runsOtherSide } from "./plan.ts";
 import type { PreparedRun } from "./prepare.ts";
 import type { Result } from "./result.ts";
+import { earlierTimeouts } from "./resume.ts";
 import { trialSourceFor } from "./trialSource.ts";
 
 /** Says what is about to run, and gives the runner of its trials. */
@@ -61,7 +62,12 @@ async function runTasks({ plan, header }: PreparedRun, runner: Runner): Promise<
     runner.tasks(plan.tasks, plan.skill, settings.repeat),
     project.inGit ? git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"]) : undefined,
   ]);
-  return { ...header.run, commit, tasks };
+  const withTimeouts = (task: TaskRun): TaskRun => {
+    const timeouts = earlierTimeouts(header, task.fingerprint) +
+      task.trials.filter((trial) => !isJudged(trial) && trial.overran).length;
+    return timeouts > 0 ? { ...task, timeouts } : task;
+  };
+  return { ...header.run, commit, tasks: tasks.map(withTimeouts) };
 }
 
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */

@@ -2,11 +2,10 @@ import type { Agent } from "../agents/agent.ts";
 import { isChosen } from "../agents/choice.ts";
 import { AgentFactory } from "../agents/factory.ts";
 import type { Model } from "../agents/model.ts";
-import type { HistoryContents } from "../evals/runHistory.ts";
 import { Budget } from "../runner/budget.ts";
 import { Pool } from "../runner/pool.ts";
-import { readHistory } from "../store/histories.ts";
 import { type Journal, type JournalHeader, Journals } from "../store/journal.ts";
+import { Lineage } from "../store/lineage.ts";
 import type { Project } from "../store/project.ts";
 import { reasonOf } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
@@ -26,6 +25,7 @@ export class Session {
   readonly #said = new Set<string>();
   #agent?: Promise<Agent>;
   #judge?: Promise<Model>;
+  #origins?: Map<string, string>;
 
   constructor(project: Project, options: Options) {
     const settings = withDefaults(options);
@@ -68,8 +68,9 @@ export class Session {
     this.#said.add(message);
   }
 
-  readHistory(member: string): HistoryContents {
-    return readHistory(this.project, member, (message) => this.say("warning", message));
+  /** Which histories began by continuing which. It is looked up once for all skills. */
+  origins(): Map<string, string> {
+    return this.#origins ??= new Lineage(this.project.historyDir).origins();
   }
 
   startJournal(header: JournalHeader, resumes?: string): Journal {

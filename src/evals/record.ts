@@ -45,6 +45,12 @@ export interface Confirmation {
 /** How two trials of one task on one version were seen to differ. */
 export type Noise = "wording" | "grades";
 
+/** What the runs of one skill on one suite are kept under. */
+export interface HistoryName {
+  member: string;
+  suiteName: string;
+}
+
 /** One recorded run: a line of the history. Only the first eight are required. */
 export interface EvalRunRecord {
   /** The skill's version, or `0.0.0`. */
@@ -83,7 +89,7 @@ export interface EvalRunRecord {
   noise?: Noise;
   reruns?: readonly Reruns[];
   /** The history that this one carries on, from before the skill or the suite was renamed. */
-  continues?: { member: string; suiteName: string };
+  continues?: HistoryName;
   /** Makes this line an acceptance, not a run: the key of the run accepted. */
   accepts?: string;
   /** With `accepts`, the keys of the runs that no longer set the bar. */

@@ -14,6 +14,9 @@ const isUpTo = (value: unknown, most: number): boolean =>
 export const SORTABLE_TIME =
   /^\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
+/** A name that would lead out of the folder of histories. */
+export const NOT_A_MEMBER = /^\.{0,2}$|[\\/\0]/;
+
 function isTime(value: unknown): boolean {
   return isText(value) && (SORTABLE_TIME.test(value) || !Number.isNaN(Date.parse(value)));
 }
@@ -22,6 +25,23 @@ function isScores(value: unknown): boolean {
   if (!isObject(value)) return false;
   for (const name in value) if (!isNumber(value[name])) return false;
   return true;
+}
+
+function isListOf(value: unknown, isItem: (item: unknown) => boolean): boolean {
+  return Array.isArray(value) && value.every(isItem);
+}
+
+function isConfirmation(value: unknown): boolean {
+  return isObject(value) && Array.isArray(value.tasks) && isOptionalText(value.below);
+}
+
+function isReruns(value: unknown): boolean {
+  return isObject(value) && isText(value.version) && isListOf(value.tasks, isOutcome);
+}
+
+function isHistoryName(value: unknown): boolean {
+  return isObject(value) && isText(value.member) && !NOT_A_MEMBER.test(value.member) &&
+    isText(value.suiteName);
 }
 
 function hasRecordFields(line: Record<string, unknown>): boolean {
@@ -33,20 +53,21 @@ function hasRecordFields(line: Record<string, unknown>): boolean {
     isNumber(line.durationMs) &&
     isOptionalText(line.runId) && isOptionalText(line.skillHash) &&
     isOptionalText(line.versionHash) &&
-    isOptionalText(line.skillPath) &&
+    isOptionalText(line.skillPath) && isOptionalText(line.suitePath) &&
     isOptionalText(line.agent) && isOptionalText(line.judge) &&
     isOptionalText(line.commit) &&
     isOptionalText(line.verdict) && isOptionalText(line.accepts) &&
-    (line.supersedes === undefined || Array.isArray(line.supersedes)) &&
-    (line.confirmed === undefined ||
-      (isObject(line.confirmed) && Array.isArray(line.confirmed.tasks)));
+    (line.confirmed === undefined || isConfirmation(line.confirmed)) &&
+    (line.reruns === undefined || isListOf(line.reruns, isReruns)) &&
+    (line.continues === undefined || isHistoryName(line.continues)) &&
+    (line.supersedes === undefined || isListOf(line.supersedes, isText));
 }
 
 function isOutcome(task: unknown): task is TaskOutcome {
   if (!isObject(task)) return false;
-  const { id, fingerprint, passes, trials, checks = [] } = task;
+  const { id, fingerprint, passes, trials, checks = [], timeouts = 0 } = task;
   return isText(id) && isText(fingerprint) && isNumber(trials) &&
-    isUpTo(passes, trials) &&
+    isUpTo(passes, trials) && isUpTo(timeouts, Infinity) &&
     Array.isArray(checks) && checks.every((passed) => isUpTo(passed, trials));
 }
 
@@ -74,6 +95,7 @@ const SHARED_TEXTS = [
   "agent",
   "judge",
   "skillPath",
+  "suitePath",
   "skillHash",
   "versionHash",
   "commit",
@@ -108,6 +130,9 @@ export function recordReader(): (line: string) => EvalRunRecord | undefined {
         if (text !== undefined && record[key] === text) record[key] = text;
       }
       previous = record;
+    }
+    if (record.reruns) {
+      record.reruns = record.reruns.map((side) => ({ ...side, tasks: side.tasks.map(share) }));
     }
     return record;
   };

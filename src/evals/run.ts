@@ -11,7 +11,7 @@ const TaskRunSchema = v.object({
   input: v.string(),
   reference: v.optional(v.string()),
   trials: v.array(TrialSchema),
-  /** The tries that timed out, and that `--resume` has since made again. */
+  /** The tries that timed out or were cut off, before `--resume` too. */
   timeouts: v.optional(v.number()),
 });
 
@@ -28,6 +28,7 @@ export const RunSchema = v.object({
   judge: v.optional(v.string()),
   commit: v.optional(v.string()),
   narrowed: v.optional(v.boolean()),
+  continues: v.optional(v.object({ member: v.string(), suiteName: v.string() })),
   tasks: v.array(TaskRunSchema),
 });
 

@@ -6,7 +6,7 @@ import { endsTorn, forEachLine } from "../support/lines.ts";
 import { dirname, join } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import type { EvalRunRecord } from "./record.ts";
-import { recordReader, SORTABLE_TIME } from "./recordReader.ts";
+import { NOT_A_MEMBER, recordReader, SORTABLE_TIME } from "./recordReader.ts";
 
 /** Everything in a history file, oldest first. */
 export interface HistoryContents {
@@ -37,7 +37,7 @@ export class RunHistory {
 
   /** The member's file. Throws for a name that would lead out of the folder. */
   static historyPath(member: string, rootDir: string = defaultRoot()): string {
-    if (/^\.{0,2}$|[\\/\0]/.test(member)) {
+    if (NOT_A_MEMBER.test(member)) {
       throw new InputError(
         `${quoted(member)} cannot name a history. Use a name with no slash in it.`,
       );
@@ -108,7 +108,7 @@ export class RunHistory {
 }
 
 /** Undoes what merging branches does: lines out of order, and lines twice. */
-function inOrder(records: EvalRunRecord[]): EvalRunRecord[] {
+export function inOrder(records: EvalRunRecord[]): EvalRunRecord[] {
   const isAscending = records.every(({ timestamp }, i) =>
     SORTABLE_TIME.test(timestamp) &&
     (i === 0 || timestamp > records[i - 1].timestamp)

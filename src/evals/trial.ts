@@ -32,11 +32,18 @@ const JudgedSchema = v.object({
   ...Common,
 });
 
+export const LimitSchema = v.picklist(["timeout", "maxTokens"]);
+
+/** The option that sets a limit on one call. */
+export type Limit = v.InferOutput<typeof LimitSchema>;
+
 export const TrialSchema = v.variant("status", [
   JudgedSchema,
   v.object({
     status: v.literal("error"),
     error: v.string(),
+    /** The limit that the agent ran into, if that is the error. */
+    overran: v.optional(LimitSchema),
     answer: v.optional(v.string()),
     ...Common,
   }),

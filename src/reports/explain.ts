@@ -66,7 +66,7 @@ function nextStep(result: Result): string | undefined {
   const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (gate.isSlow) {
-    return "Find what made the agent slower. If that is meant, raise --timeout and run again.";
+    return "Find what made the agent slower. If that is meant, raise --timeout (or --max-tokens, for replies that were cut off) and run again.";
   }
   if (record.incomplete && outcome !== "regression") {
     // Another set-up is another agent, whose trials cannot join these.

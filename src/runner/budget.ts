@@ -1,4 +1,4 @@
-import { CallError, type FatalCallError } from "../agents/errors.ts";
+import { CallError, type FatalCallError, LimitError } from "../agents/errors.ts";
 import type { Meter } from "../agents/model.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { counted } from "../support/text.ts";
@@ -61,7 +61,10 @@ export class Budget implements Meter {
     const timer = setTimeout(
       () =>
         call.abort(
-          new CallError(`timed out after ${timeout} s. Raise --timeout if it needs longer.`),
+          new LimitError(
+            "timeout",
+            `timed out after ${timeout} s. Raise --timeout if it needs longer.`,
+          ),
         ),
       timeout * 1000,
     );

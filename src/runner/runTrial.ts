@@ -1,5 +1,5 @@
 import type { Agent, Request } from "../agents/agent.ts";
-import { CallError, FatalCallError } from "../agents/errors.ts";
+import { CallError, FatalCallError, LimitError } from "../agents/errors.ts";
 import type { Model, ReplySchema } from "../agents/model.ts";
 import { Recorder } from "../agents/recorder.ts";
 import { withWorkspace, type Workspace } from "../agents/workspace.ts";
@@ -87,8 +87,18 @@ export async function runTrial(
     if (!("error" in result)) return { status: "judged", answer: answer!, ...result, ...common };
     budget.interrupt.throwIfAborted();
     if (result.error instanceof FatalCallError) budget.stop(result.error);
+    // Once there is an answer, a limit that is met is the judge's or a check's.
+    const overran = result.error instanceof LimitError && answer === undefined
+      ? result.error.limit
+      : undefined;
     // Whatever went wrong, a full temporary disk included, it is not a failure.
-    return { status: "error", error: secrets.redact(reasonOf(result.error)), answer, ...common };
+    return {
+      status: "error",
+      error: secrets.redact(reasonOf(result.error)),
+      overran,
+      answer,
+      ...common,
+    };
   }
 
   const failed = (error: unknown): Trial => trialOf({ error });

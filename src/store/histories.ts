@@ -1,11 +1,12 @@
 import type { EvalRunRecord } from "../evals/record.ts";
-import { type HistoryContents, RunHistory } from "../evals/runHistory.ts";
+import { RunHistory } from "../evals/runHistory.ts";
 import { findSkill, lookUpSkill } from "../skills/find.ts";
 import { readSkillText, SKILL_FILE } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
-import { entriesOf, isFile, statOf } from "../support/files.ts";
+import { isFile } from "../support/files.ts";
 import { displayPath, resolve } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
+import { type JoinedHistory, Lineage } from "./lineage.ts";
 import type { Project } from "./project.ts";
 
 const CLOCK_SLACK_MS = 600_000;
@@ -37,33 +38,62 @@ export function checkOwner({ root }: Project, target: string, runs: EvalRunRecor
   );
 }
 
+/** The members that have a history, less the names that they had before. */
 export function membersWithHistory({ historyDir }: Project): string[] {
-  const files = statOf(historyDir)?.isDirectory ? entriesOf(historyDir) : [];
-  return files.flatMap(({ name }) => /^(.+)\.jsonl$/.exec(name)?.[1] ?? []);
+  const lineage = new Lineage(historyDir);
+  const heirs = lineage.heirs();
+  return lineage.members().filter((member) => !heirs.has(member));
 }
 
-/** Reads a member's history, and warns of the lines that it had to skip. */
+/** Reads a member's history with all that it continues, and warns of the lines that it skipped. */
 export function readHistory(
   project: Project,
   member: string,
   warn: (message: string) => void,
-): HistoryContents {
-  const history = new RunHistory(member, project.historyDir);
-  const contents = history.read();
-  const { skipped } = contents;
-  if (skipped.length > 0) {
+): JoinedHistory {
+  const lineage = new Lineage(project.historyDir);
+  const history = lineage.joined(member);
+  warnOfFaults(project, lineage, history, warn);
+  return history;
+}
+
+/** Refuses a history of which nothing can be read: the next run would pass as a first one. */
+export function requireReadable(project: Project, lineage: Lineage, history: JoinedHistory): void {
+  for (const member of history.members) {
+    const { runs, acceptances, skipped } = lineage.file(member);
+    if (skipped.length === 0 || runs.length + acceptances.length > 0) continue;
+    throw new InputError(
+      `${pathOf(project, member)}: no line can be read, so there is nothing to compare with. ` +
+        "A run is one line of UTF-8 JSON. Restore or mend the file, or start again with: " +
+        `skilltrack clear ${member}`,
+    );
+  }
+}
+
+function pathOf({ historyDir }: Project, member: string): string {
+  return displayPath(RunHistory.historyPath(member, historyDir));
+}
+
+export function warnOfFaults(
+  project: Project,
+  lineage: Lineage,
+  { members, runs }: JoinedHistory,
+  warn: (message: string) => void,
+): void {
+  for (const member of members) {
+    const { skipped } = lineage.file(member);
+    if (skipped.length === 0) continue;
     warn(
-      `${displayPath(history.path)}: skipped ${counted(skipped.length, "malformed line")}: ` +
+      `${pathOf(project, member)}: skipped ${counted(skipped.length, "malformed line")}: ` +
         `${listed(skipped)}. ` +
         "A run is one line of UTF-8 JSON; mend or delete these.",
     );
   }
-  const last = contents.runs.at(-1)?.timestamp;
+  const last = runs.at(-1)?.timestamp;
   if (last && Date.parse(last) > Date.now() + CLOCK_SLACK_MS) {
     warn(
-      `${displayPath(history.path)} has a run dated ${last}. ` +
+      `${pathOf(project, members[0])} has a run dated ${last}. ` +
         "Until then, new runs get that date too, to stay in order.",
     );
   }
-  return contents;
 }

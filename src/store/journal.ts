@@ -2,7 +2,13 @@ import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
 import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
-import { isJudged, type Trial, type TrialEntry, TrialEntrySchema } from "../evals/trial.ts";
+import {
+  isJudged,
+  LimitSchema,
+  type Trial,
+  type TrialEntry,
+  TrialEntrySchema,
+} from "../evals/trial.ts";
 import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine, indexLines } from "../support/lines.ts";
@@ -12,12 +18,25 @@ import { tryJson } from "../support/values.ts";
 
 // A journal is a run's answers and transcripts, a JSON line each, written as they arrive.
 
+const OverrunSchema = v.object({
+  task: v.string(),
+  limit: LimitSchema,
+  /** What the limit was; nothing if it was the provider's own. */
+  value: v.optional(v.number()),
+});
+
+/** A try in which the agent ran into a limit. */
+export type Overrun = v.InferOutput<typeof OverrunSchema>;
+
 const HeaderSchema = v.object({
   run: RunSchema,
   suiteHash: v.optional(v.string()),
   repeat: v.optional(v.number()),
   /** Which of several shards this is, such as `2/4`. */
   shard: v.optional(v.string()),
+  limits: v.optional(v.object({ timeout: v.number(), maxTokens: v.optional(v.number()) })),
+  /** Those of the runs that this one resumes. */
+  overruns: v.optional(v.array(OverrunSchema)),
 });
 
 const LineSchema = v.union([

@@ -6,12 +6,13 @@ const CHUNK_BYTES = 64 * 1024;
 /**
  * Hands over the lines of a file one at a time, so that a long file is never
  * in memory whole. A line over `limit` bytes arrives as `undefined`. A missing
- * file has no lines.
+ * file has no lines. `isDone` can end the reading early.
  */
 export function forEachLine(
   path: string,
   limit: number,
   visit: (line: string | undefined) => void,
+  isDone?: () => boolean,
 ): void {
   if (!statOf(path)?.isFile) return;
   let file: Deno.FsFile;
@@ -32,6 +33,7 @@ export function forEachLine(
   };
   try {
     for (let read; (read = file.readSync(buffer.subarray(held))) !== null;) {
+      if (isDone?.()) return;
       held += read;
       const end = buffer.lastIndexOf(NEWLINE, held - 1);
       if (end >= 0) {

@@ -3,6 +3,7 @@ import { checkOwner, memberName } from "../../store/histories.ts";
 import { inert } from "../../reports/inert.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { Journals } from "../../store/journal.ts";
+import { Lineage } from "../../store/lineage.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
 import { counted } from "../../support/text.ts";
@@ -11,9 +12,9 @@ import type { Invocation } from "./invocation.ts";
 /** `skilltrack clear`. Snapshots and the baseline stay. */
 export default function clear({ project, operands, flags }: Invocation): number {
   const member = memberName(project, operands[0]);
-  const history = new RunHistory(member, project.historyDir);
-  const exists = isFile(history.path);
-  const recorded = history.load();
+  const lineage = new Lineage(project.historyDir);
+  const exists = isFile(RunHistory.historyPath(member, project.historyDir));
+  const { runs: recorded, members } = lineage.joined(member);
   checkOwner(project, operands[0], recorded);
   const runs = recorded.length;
   const what = `the history of ${member} (${counted(runs, "run")})`;
@@ -23,8 +24,18 @@ export default function clear({ project, operands, flags }: Invocation): number 
   }
   const cleared = exists && (flags.yes || confirm(inert(`Delete ${what}?`)));
   if (cleared) {
-    history.clear();
-    new Journals(project.runsDir, member).remove();
+    // An old name's file stays if another skill has runs in it, or continues it too.
+    const heirs = lineage.heirs();
+    const names = new Set([member]);
+    for (const _ of names) {
+      for (const name of members) {
+        if (heirs.get(name)?.every((heir) => names.has(heir))) names.add(name);
+      }
+    }
+    for (const name of names) {
+      new RunHistory(name, project.historyDir).clear();
+      new Journals(project.runsDir, name).remove();
+    }
   }
   if (flags.json) printJson({ member, cleared, runs });
   else {
