@@ -26,13 +26,9 @@ export default function clear({ project, operands, flags }: Invocation): number 
   if (cleared) {
     // An old name's file stays if another skill has runs in it, or continues it too.
     const heirs = lineage.heirs();
-    const names = new Set([member]);
-    for (const _ of names) {
-      for (const name of members) {
-        if (heirs.get(name)?.every((heir) => names.has(heir))) names.add(name);
-      }
-    }
-    for (const name of names) {
+    const isOnlyOurs = (name: string): boolean =>
+      name === member || (heirs.get(name)?.every((heir) => members.includes(heir)) ?? false);
+    for (const name of members.filter(isOnlyOurs)) {
       new RunHistory(name, project.historyDir).clear();
       new Journals(project.runsDir, name).remove();
     }

@@ -19,9 +19,9 @@ export default async function show(
   { project, operands: [target, name = "latest"], flags }: Invocation,
 ): Promise<number> {
   const member = memberName(project, target);
-  const journals = new Journals(project.runsDir, member);
   const { record, iteration } = unrecordedRun(project, member, name) ??
     await recordedRun(project, member, name, flags.suite);
+  const journals = new Journals(project.runsDir, record.member);
 
   const wanted = record.tasks?.filter(({ id }) => flags.task === undefined || id === flags.task);
   if (flags.task !== undefined && !wanted?.length) {
