@@ -121,7 +121,9 @@ Deno.test("a changed agent is the likelier cause, so its drop takes fewer trials
     const simulation = after(ALL, ALL);
     for (const run of simulation.history) run.agent = agent;
     simulation.versions.set("old", [0, 1, 1, 1]);
-    return (await simulation.evaluate("old")).extraTrials;
+    const { exitCode, extraTrials } = await simulation.evaluate("old");
+    assertEquals(exitCode, 1);
+    return extraTrials;
   };
   assert(await trialsAfter("another") < await trialsAfter("agent"));
 });
