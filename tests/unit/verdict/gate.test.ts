@@ -125,5 +125,5 @@ Deno.test("a changed agent is the likelier cause, so its drop takes fewer trials
     assertEquals(exitCode, 1);
     return extraTrials;
   };
-  assert(await trialsAfter("another") < await trialsAfter("agent"));
+  assertEquals([await trialsAfter("another"), await trialsAfter("agent")], [6, 14]);
 });
