@@ -1,7 +1,9 @@
 import type { Result } from "../engine/result.ts";
+import { isSameVersion } from "../evals/record.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
 import { counted } from "../support/text.ts";
+import { unitsIn } from "../verdict/gate/drop.ts";
 import type { Basis } from "../verdict/gate/gate.ts";
 import { iterationOf } from "../verdict/timeline.ts";
 import { modelChanges } from "./evidence.ts";
@@ -60,6 +62,15 @@ function gainIn({ gate: { gain, drop }, against }: Result): string {
   return gain!.result === "confirmed" || exceeds(0, drop!.size) ? GAINS[gain!.result] : "";
 }
 
+/** New or reworded tasks that fail, and were not tried on the version before the edit. */
+function failingUncompared({ gate: { drop }, record }: Result): string[] {
+  if (drop!.isWhole || isSameVersion(drop!.reference, record)) return [];
+  const compared = new Set(unitsIn(drop!, record).map(({ fingerprint }) => fingerprint));
+  return (record.tasks ?? [])
+    .filter(({ fingerprint, passes, trials }) => passes < trials && !compared.has(fingerprint))
+    .map(({ id }) => id);
+}
+
 function verdictIn(result: Result): [title: string, summary: string] {
   const { gate, record, baseline, regression } = result;
   const rate = percent(record.passRate);
@@ -94,7 +105,12 @@ function verdictIn(result: Result): [title: string, summary: string] {
           } had none.`,
         ];
       }
-      return ["NO VERDICT", `${comparison(result)}, but the check of that drop was cut short.`];
+      return [
+        "NO VERDICT",
+        `${comparison(result)}, but ${
+          exceeds(gate.drop?.size ?? 0, 0) ? "the check of that drop was" : "the extra trials were"
+        } cut short.`,
+      ];
     case "problem": {
       const why = result.recording === "failed"
         ? "the run was not recorded"
@@ -125,7 +141,15 @@ function verdictIn(result: Result): [title: string, summary: string] {
         ? `, within the threshold of ${points(regression.threshold)}`
         : "";
       const failing = taskList([...gate.broken, ...gate.worse].map(({ id }) => id));
-      return ["PASS", `${comparison(result)}${within}.${failing && ` Now failing: ${failing}.`}`];
+      const uncompared = taskList(failingUncompared(result));
+      return [
+        "PASS",
+        [
+          `${comparison(result)}${within}.`,
+          failing && `Now failing: ${failing}.`,
+          uncompared && `Failing, and not compared: ${uncompared}.`,
+        ].filter(Boolean).join(" "),
+      ];
     }
   }
 }

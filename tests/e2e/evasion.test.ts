@@ -42,6 +42,50 @@ Deno.test("hard tasks that come with an edit are no regression, and are tried on
   }
 });
 
+/** Breaks the first `count` of ten tasks, and rewords them. */
+function breakAndReword(project: Project, count: number) {
+  project.skill(ids(10 - count, count));
+  project.suite(ids(10).map((id, i) => task(id, i < count ? { input: `${id}.` } : {})));
+}
+
+Deno.test("tasks that are broken and reworded one at a time add up to a regression", async () => {
+  using project = new Project(10);
+  (await project.eval(...WORDY)).exits(0);
+  breakAndReword(project, 1);
+  (await project.eval(...WORDY)).exits(0).says("Failing, and not compared: t0.");
+  breakAndReword(project, 2);
+  (await project.eval(...WORDY)).exits(1).says("20.0 points below iteration 1");
+});
+
+Deno.test("a pass that could not try the old version does not clear reworded tasks", async () => {
+  using project = new Project(10);
+  (await project.eval(...WORDY)).exits(0);
+  breakAndReword(project, 4);
+  (await project.eval(...WORDY, "--confirm", "never")).exits(0).says("not compared: t0, t1");
+  (await project.eval(...WORDY, "--max-calls", "11")).exits(3)
+    .says("but the extra trials were cut short");
+  (await project.eval(...WORDY)).exits(1).says("40.0 points below iteration 1");
+});
+
+Deno.test("tasks that were made harder before an edit are not held against it", async () => {
+  using project = new Project();
+  (await project.eval(...WORDY)).exits(0);
+  project.suite(ids(4, 3).map((id) => task(id)));
+  (await project.eval(...WORDY)).exits(0);
+  project.skill(ids(4), "Harmless.");
+  assertEquals((await project.eval(...WORDY, "--json")).exits(0).json.gate.extraTrials, 0);
+});
+
+Deno.test("a pass on a rewritten suite holds when the old version can no longer be run", async () => {
+  using project = new Project();
+  (await project.eval(...WORDY)).exits(0);
+  project.skill(ids(4), "Harmless.");
+  project.suite(ids(4, 3).map((id) => task(id)));
+  (await project.eval(...WORDY)).exits(0);
+  project.remove(".agenthood/evals/snapshots");
+  (await project.eval(...WORDY)).exits(0);
+});
+
 Deno.test("one run of a stronger agent does not fail the usual one", async () => {
   using project = new Project(10);
   project.skill(ids(6));
