@@ -3,7 +3,7 @@ import { lookUpSkill } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
 import type { Project } from "../store/project.ts";
-import { defaultSuitePaths } from "../suites/load.ts";
+import { defaultSuitePaths } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
 import { checkWritable, statOf } from "../support/files.ts";
 import { basename, dirname, displayPath, isInside, resolve } from "../support/paths.ts";

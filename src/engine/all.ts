@@ -1,5 +1,5 @@
 import { allSkills } from "../skills/find.ts";
-import { defaultSuitePaths } from "../suites/load.ts";
+import { defaultSuitePaths } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { displayPath } from "../support/paths.ts";

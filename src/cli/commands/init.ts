@@ -1,6 +1,6 @@
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
-import { defaultSuitePaths } from "../../suites/load.ts";
+import { defaultSuitePaths } from "../../suites/find.ts";
 import { EXIT } from "../../support/errors.ts";
 import { isFile, replaceFile, statOf, unwritable } from "../../support/files.ts";
 import { displayPath, join } from "../../support/paths.ts";
