@@ -82,8 +82,6 @@ const totalOf = (chances: Chances): number => sum(Object.values(chances));
 const harmIn = ({ edit, other }: Chances): number => edit + other;
 const noneIn = (chances: Chances): number => chances.noise + chances["off-run"];
 const doubtIn = (chances: Chances): number => noneIn(chances) + chances.slight / SLIGHT / PROVEN;
-const causeIn = ({ edit, other }: Chances): Finding["cause"] =>
-  edit >= NAMED.edit * other ? "edit" : other >= NAMED.other * edit ? "other" : undefined;
 
 /** A task, with how each explanation fits it, and what it becomes after each result. */
 class Fitted {
@@ -156,11 +154,20 @@ class Scales {
     return {
       answer: answer(),
       isProven: harm + chances.slight >= PROVEN * none,
-      cause: causeIn(chances),
+      cause: this.#cause(),
       lost: this.tasks.map(({ task, fits }) =>
         sum(fits.map(({ loss }, i) => loss * shares[i])) / task.weight
       ),
     };
+  }
+
+  /** However likely it is, the edit is blamed only once the old version has done better. */
+  #cause(): Finding["cause"] {
+    const { edit, other } = this.#chances;
+    if (other >= NAMED.other * edit) return "other";
+    const isShown = other === 0 ||
+      this.tasks.some(({ task: { old, first } }) => old.passes > 0 && first.passes < first.trials);
+    return isShown && edit >= NAMED.edit * other ? "edit" : undefined;
   }
 
   /** The two rivals that are still to be told apart; nothing once the matter is settled. */
@@ -168,7 +175,7 @@ class Scales {
     const now = this.#chances;
     if (harmIn(now) <= this.question.ruledOut * Math.max(noneIn(now), now.slight)) return undefined;
     if (harmIn(now) < PROVEN * doubtIn(now)) return (then) => [harmIn(then), doubtIn(then)];
-    return causeIn(now) ? undefined : (then) => [then.edit, then.other];
+    return this.#cause() ? undefined : (then) => [then.edit, then.other];
   }
 
   /** The trial that leaves the least overlap between rivals (their Bhattacharyya coefficient). */

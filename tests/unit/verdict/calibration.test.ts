@@ -47,6 +47,6 @@ Deno.test("the gate spends what it spent when it was calibrated", async () => {
   assertEquals(
     spent.map((trials) => trials.toFixed(2)).join(" "),
     "2.64 11.24 2.44 6.84 1.56 5.48 6.48 13.12 11.32 2.64 " +
-      "6.60 6.52 6.24 7.56 4.20 6.76 6.96 12.60 10.40 7.20 14.44",
+      "6.76 6.92 6.16 7.56 4.20 7.88 10.08 15.08 10.84 4.92 14.44",
   );
 });

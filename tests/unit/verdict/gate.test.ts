@@ -97,9 +97,11 @@ Deno.test("a rare pass is called luck only if the agent is random", async () => 
 });
 
 Deno.test("the edit is not blamed when the old version fails too", async () => {
-  const simulation = after(ALL, ALL, ALL, ALL);
-  simulation.versions.set("old", [0, 1, 1, 1]).set("new", [0, 1, 1, 1]);
-  assertEquals((await simulation.evaluate("new")).basis, "stays-broken");
+  for (const now of [[0, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 0]]) {
+    const simulation = after(...Array(19).fill(ALL));
+    simulation.versions.set("old", now).set("new", now);
+    assertEquals((await simulation.evaluate("new")).basis, "stays-broken");
+  }
 });
 
 Deno.test("errors in extra trials are no evidence, and cut the check short", async () => {
