@@ -46,13 +46,13 @@ function isOutOfReach(error: unknown): boolean {
     (error as { code?: string }).code === "ENAMETOOLONG";
 }
 
-/** Everything in a workspace, which is nothing if the agent removed it. */
-export function entriesIn(workspace: Workspace): Entry[] {
+/** Everything in a workspace but what is inside folders of the `closed` names. */
+export function entriesIn(workspace: Workspace, closed = NOT_ENTERED): Entry[] {
   const below = (folder: string): Entry[] =>
     entriesOf(join(workspace.dir, folder)).flatMap(({ name, isDirectory }) => {
       const entry = entryAt(workspace, folder + name);
       if (!entry) return [];
-      return isDirectory && !entry.isUnreadable && !NOT_ENTERED.includes(name)
+      return isDirectory && !entry.isUnreadable && !closed.includes(name)
         ? [entry, ...below(`${entry.path}/`)]
         : [entry];
     });

@@ -26,8 +26,12 @@ export function cautionsFor({ session, skill, suite, agent, against, history }: 
       `${unseen.join(" or ")}. --agent can.`,
     keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
     ...[...suite.warnings?.types ?? []].map(([type, meant]) =>
-      `The check type ${quoted(type)} is unknown, so the judge goes by its prose. ` +
-      `Did you mean "${meant}"?`
+      `The check type ${quoted(type)} is unknown, so the judge goes by its prose.` +
+      (meant ? ` Did you mean "${meant}"?` : "")
+    ),
+    ...(suite.vacuous ?? []).map((source) =>
+      `The pattern ${quoted(source)} matches the empty string, and so any text: its check can ` +
+      'never fail, or if negated, never pass. Look for a stray "|", "*" or "?".'
     ),
     settings.against !== undefined && !against &&
     `The skill is not in ${settings.against}, so it is compared with its history alone.`,

@@ -9,6 +9,9 @@ export const METRICS = {
   answer_correctness: "The answer is correct, measured against the expected output.",
 } as const;
 
+/** A task with no checks passes at this mean metric score. */
+export const PASS_MARK = 0.7;
+
 export type Metric = keyof typeof METRICS;
 
 /** Text to look for. With both forms, either one will do. */
@@ -77,14 +80,16 @@ export interface Suite<T = Task> {
   baseline?: string;
   convergence?: Partial<ConvergenceConfig>;
   warnings?: SuiteWarnings;
+  /** Expressions in its checks that match any text. */
+  vacuous?: string[];
 }
 
 /** What a suite may hold, though its author may not have meant it. */
 export interface SuiteWarnings {
   /** Keys of the author's own, which nothing is judged by. */
   keys: Set<string>;
-  /** Check types that go to the judge, each with the machine check that it resembles. */
-  types: Map<string, string>;
+  /** Unknown check types that go to the judge, each with any machine check that it resembles. */
+  types: Map<string, string | undefined>;
 }
 
 export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {

@@ -1,23 +1,21 @@
 import type { Request } from "../agents/agent.ts";
 import type { Meter } from "../agents/model.ts";
-import { type Check, METRICS, type Scope, type Task, type Test } from "../evals/task.ts";
+import { type Check, METRICS, PASS_MARK, type Scope, type Task, type Test } from "../evals/task.ts";
 import type { Transcript } from "../evals/transcript.ts";
 import type { JudgedTrial } from "../evals/trial.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { tryJson } from "../support/values.ts";
 import { exhibitor } from "./exhibits.ts";
+import { invisibleCause } from "./invisible.ts";
 import { type AskJudge, judge } from "./judge.ts";
 import type { Mark } from "./judgeReply.ts";
-import { isFound } from "./search.ts";
+import { canonical, isFound } from "./search.ts";
 import type { CheckResult } from "./workspaceChecks.ts";
 
 export type Grade = Pick<
   JudgedTrial,
   "passed" | "checks" | "scores" | "reasons"
 >;
-
-/** A task with no checks passes at this mean metric score. */
-const PASS_MARK = 0.7;
 
 export interface Graders {
   askJudge: AskJudge;
@@ -40,8 +38,9 @@ export async function grade(
   const results = new Map<Check, CheckResult>();
   const isCommand = ({ test }: Check): number => Number(test.kind === "command");
   for (const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))) {
-    if (check.test.kind !== "prose") {
-      results.set(check, await testByMachine(check.test, answer, request, transcript, meter));
+    const { test, negated } = check;
+    if (test.kind !== "prose") {
+      results.set(check, await testByMachine(test, negated, answer, request, transcript, meter));
     }
   }
 
@@ -91,20 +90,34 @@ export async function grade(
 
 async function testByMachine(
   test: Exclude<Test, { kind: "prose" }>,
+  negated: boolean,
   answer: string,
   { taskId, workspace, skill }: Request,
   transcript: Transcript,
   meter: Meter,
 ): Promise<CheckResult> {
+  const testAnswer = async (
+    isMet: (text: string) => boolean | Promise<boolean>,
+  ): Promise<CheckResult> => {
+    const holds = await isMet(answer);
+    return holds || negated
+      ? { holds }
+      : { holds, reason: await invisibleCause("the answer", answer, isMet) };
+  };
   switch (test.kind) {
     case "exact":
-      return { holds: answer.trim() === test.text };
+      return testAnswer((text) => canonical(text).trim() === canonical(test.text));
     case "json":
-      return { holds: tryJson(answer) !== undefined };
+      return testAnswer((text) => tryJson(text) !== undefined);
     case "answer":
-      return { holds: await isFound(test.search, partOf(answer, test.scope)) };
+      return testAnswer((text) => isFound(test.search, partOf(text, test.scope)));
     case "file":
-      return (await import("./workspaceChecks.ts")).testFile(test, workspace!, transcript.files);
+      return (await import("./workspaceChecks.ts")).testFile(
+        test,
+        negated,
+        workspace!,
+        transcript.files,
+      );
     case "command":
       return (await import("./workspaceChecks.ts")).testCommand(
         test.command,

@@ -6,6 +6,7 @@ import { excerpt } from "../support/text.ts";
 import { type Criterion, judgePrompt, type Work } from "./judgePrompt.ts";
 import { type Mark, readVerdict } from "./judgeReply.ts";
 import { verdictSchema } from "./judgeSchema.ts";
+import { unescaped } from "./plantedMarks.ts";
 
 /** Sends a prompt to the judge and gives its reply. */
 export type AskJudge = (prompt: string, schema: ReplySchema) => Promise<string>;
@@ -32,15 +33,10 @@ export async function judge(
   let reply = "";
   for (const text of [prompt, prompt + reminder]) {
     reply = secrets.redact(await ask(text, verdictSchema(ids)));
-    const marks = readVerdict(reply, ids, graded);
+    const marks = await readVerdict(reply, ids, graded);
     if (marks) return marks;
   }
   throw new CallError(
     `the judge gave no readable verdict, twice. It said: ${excerpt(reply, 160) || "nothing"}`,
   );
-}
-
-/** JSON with its strings as a judge would quote them. It may be cut, so it cannot be parsed. */
-function unescaped(json: string): string {
-  return json.replace(/\\(?:u[\da-f]{4}|["\\bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
 }

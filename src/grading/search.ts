@@ -1,7 +1,14 @@
 import { CallError } from "../agents/errors.ts";
 import type { Pattern, Search } from "../evals/task.ts";
+import { withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
+import { testRegex } from "../support/regex.ts";
 import { excerpt } from "../support/text.ts";
+
+type Regex = Required<Pattern>["regex"];
+
+/** One spelling for texts that read the same: composed accents, and LF at the ends of lines. */
+export const canonical = (text: string): string => withLf(text).normalize();
 
 /** Whether a text holds what a check looks for. */
 export async function isFound({ patterns, any }: Search, text: string): Promise<boolean> {
@@ -10,30 +17,30 @@ export async function isFound({ patterns, any }: Search, text: string): Promise<
 }
 
 async function matches({ literal, regex }: Pattern, text: string): Promise<boolean> {
-  if (literal !== undefined && text.includes(literal)) return true;
+  const composed = canonical(text);
+  if (literal !== undefined && composed.includes(canonical(literal))) return true;
   if (!regex) return false;
-  if (await test(regex, text)) return true;
+  // One that names code points, such as `\u0301`, asks how the text is spelt.
+  const subjects = new Set(/\\[up]/i.test(regex.source) ? [composed, text] : [composed]);
   // Commands and files end their last line. As in Python, `$` matches before that.
-  return text.endsWith("\n") && regex.source.includes("$") && test(regex, text.slice(0, -1));
+  if (text.endsWith("\n") && regex.source.includes("$")) {
+    for (const subject of [...subjects]) subjects.add(subject.slice(0, -1));
+  }
+  for (const subject of subjects) if (await test(composedRegex(regex), subject)) return true;
+  return false;
 }
 
-async function test(regex: Required<Pattern>["regex"], text: string): Promise<boolean> {
-  // With no repetition or group there is nothing to backtrack into.
-  if (!/[*+?{(]/.test(regex.source)) return new RegExp(regex.source, regex.flags).test(text);
+/** Escapes and classes stay as they are, since to compose one could move the end of a range. */
+function composedRegex({ source, flags }: Regex): Regex {
+  const parts = /\\.|\[(?:\\.|[^\]\\])*\]|([^\\[]+)/gs;
+  return { source: source.replace(parts, (part, plain) => plain?.normalize() ?? part), flags };
+}
 
-  // Only node:vm can stop a runaway match. It takes 15 ms to load.
-  const { runInThisContext } = await import("node:vm");
-  const [source, flags, subject] = [regex.source, regex.flags, text].map((part) =>
-    JSON.stringify(part)
+async function test(regex: Regex, text: string): Promise<boolean> {
+  const isMatch = await testRegex(regex, text);
+  if (isMatch !== undefined) return isMatch;
+  throw new CallError(
+    `the pattern /${excerpt(regex.source, 80)}/ ran over the limit of ${LIMITS.patternMs} ` +
+      "ms on this answer. Simplify it.",
   );
-  try {
-    return runInThisContext(`new RegExp(${source}, ${flags}).test(${subject})`, {
-      timeout: LIMITS.patternMs,
-    });
-  } catch {
-    throw new CallError(
-      `the pattern /${excerpt(regex.source, 80)}/ ran over the limit of ${LIMITS.patternMs} ` +
-        "ms on this answer. Simplify it.",
-    );
-  }
 }

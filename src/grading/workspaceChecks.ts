@@ -12,11 +12,14 @@ import { isAt, isInside, resolve } from "../support/paths.ts";
 import { type Exited, inShell } from "../support/process.ts";
 import { listed } from "../support/text.ts";
 import { writeTree } from "../support/tree.ts";
+import { invisibleCause } from "./invisible.ts";
 import { isFound } from "./search.ts";
 
 /** How a shell names a path that it was to run, or a file that it was to read. */
 const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): No such file/m;
 const OUTPUT_READ = 1000;
+/** What is in these was installed, not written. */
+const PACKAGE_FOLDERS = ["node_modules", ".venv"];
 
 /** Whether a test holds, and if not, why. */
 export interface CheckResult {
@@ -27,12 +30,15 @@ export interface CheckResult {
 
 export async function testFile(
   test: Extract<Test, { kind: "file" }>,
+  negated: boolean,
   workspace: Workspace,
   changes: FileChange[],
 ): Promise<CheckResult> {
   const { search, count = 1 } = test;
   const wantsFiles = search !== undefined || test.count !== undefined;
-  const matches = test.paths.flatMap((path) => entriesMatching(path, workspace));
+  // A package's files earn no pass and are not searched, but they do exist.
+  const closed = negated && !search ? [".git"] : [".git", ...PACKAGE_FOLDERS];
+  const matches = test.paths.flatMap((path) => entriesMatching(path, workspace, closed));
   const unreadable = matches.filter(({ isUnreadable }) => isUnreadable).map(({ path }) => path);
   const entries = matches.filter(({ isDirectory, isUnreadable }) =>
     !isUnreadable && (test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory))
@@ -46,13 +52,19 @@ export async function testFile(
     };
   }
   let found = 0;
-  for (const { real } of entries) {
-    if (!search || await isFound(search, searchableText(real))) found++;
+  let reason: string | undefined;
+  for (const { path, real } of entries) {
+    const text = search ? searchableText(real) : "";
+    if (!search || await isFound(search, text)) found++;
+    else if (!negated) reason ??= await invisibleCause(path, text, (seen) => isFound(search, seen));
   }
+  if (negated && !search && found >= count) {
+    reason = `the workspace has ${listed(entries.map(({ path }) => path), 3)}`;
+  } else if (found >= count) reason = undefined;
   // To lock a file away must not pass "does not contain".
   return found < count && unreadable.length > 0
     ? { holds: undefined, reason: `the agent left ${listed(unreadable)} unreadable` }
-    : { holds: found >= count };
+    : { holds: found >= count, reason };
 }
 
 /** A stray byte must not hide the rest of a file from "does not contain". */
@@ -60,11 +72,17 @@ function searchableText(path: string): string {
   return withLf(new TextDecoder().decode(readBytes(path, LIMITS.skillBytes)));
 }
 
-function entriesMatching(path: string, workspace: Workspace): Entry[] {
+/** A glob looks inside a folder of a `closed` name only if it names that folder. */
+function entriesMatching(path: string, workspace: Workspace, closed: string[]): Entry[] {
   // A name such as `[id].ts` is a file before it is a glob.
   const exact = entryAt(workspace, path);
-  if (exact || !/[*?[{]/.test(path)) return exact ? [exact] : [];
-  const glob = globToRegExp(path);
+  if (exact) return [exact];
+  // A name with an accent may be on disk in another form.
+  if (!/[*?[{]|\P{ASCII}/u.test(path)) return [];
+  const wanted = path.normalize();
+  const glob = globToRegExp(wanted);
+  const isMatch = (name: string): boolean => name === wanted || glob.test(name);
+  const named = path.split(/[/{},]/);
   // The skill, its linked files and the folders that lead to them are not the agent's work.
   const home = workspace.skillFolder;
   const isInstalled = ({ path }: Entry): boolean =>
@@ -75,8 +93,8 @@ function entriesMatching(path: string, workspace: Workspace): Entry[] {
   const mayHide = ({ path, isUnreadable, isDirectory }: Entry): boolean =>
     Boolean(isUnreadable) && isDirectory &&
     (path === "." || path.startsWith(start) || start.startsWith(`${path}/`));
-  return entriesIn(workspace).filter((entry) =>
-    (glob.test(entry.path) || mayHide(entry)) && !isInstalled(entry)
+  return entriesIn(workspace, closed.filter((name) => !named.includes(name))).filter((entry) =>
+    (isMatch(entry.path.normalize()) || mayHide(entry)) && !isInstalled(entry)
   );
 }
 

@@ -8,12 +8,13 @@ export const ALIASES = {
   input: ["prompt", "question", "task", "input"],
   reference: ["expected_output", "ground_truth", "expectedOutput"],
   checks: ["assertions", "expectations", "expected_behavior"],
-  files: ["files"],
+  outcomes: ["expected_chat_output", "expected_repo_state"],
+  files: ["files", "input_files", "input_file"],
   // The parts of a check.
   type: ["type", "check"],
   prose: ["text", "assertion", "description"],
   regex: ["pattern", "patterns", "content_pattern", "regex"],
-  literal: ["value", "values", "target", "substring"],
+  literal: ["value", "values", "target", "substring", "phrase", "phrases"],
   path: ["path", "file", "glob", "path_alt"],
   negated: ["negate", "negated", "not"],
 } as const;
@@ -31,15 +32,21 @@ export interface Meaning {
 const MEANINGS: [Meaning, string][] = [
   [
     { on: "answer", search: "text" },
-    "output_contains contains contains_all substring substring_all",
+    "output_contains contains contains_all substring substring_all content_contains contains_phrase",
   ],
   [{ on: "answer", search: "text", any: true }, "contains_any output_contains_any substring_any"],
   [
     { on: "answer", search: "text", negated: true },
-    "output_not_contains not_contains absent_substring",
+    "output_not_contains not_contains absent_substring content_not_contains not_contains_phrase",
   ],
-  [{ on: "answer", search: "regex" }, "contains_pattern regex output_regex output_matches"],
-  [{ on: "answer", search: "regex", negated: true }, "not_contains_pattern not_regex absent_regex"],
+  [
+    { on: "answer", search: "regex" },
+    "contains_pattern regex output_regex output_matches content_regex content_matches",
+  ],
+  [
+    { on: "answer", search: "regex", negated: true },
+    "not_contains_pattern not_regex absent_regex output_not_matches",
+  ],
   [{ on: "exact" }, "exact equals"],
   [{ on: "json" }, "json valid_json is_json"],
   [{ on: "file" }, "file_exists"],
@@ -66,7 +73,7 @@ export function valuesOf(
 }
 
 /** Keys that only describe something, so that nobody expects them to be judged. */
-const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes", "score"];
+const LABEL_KEYS = ["id", "name", "description", "tags", "category", "notes", "score", "phase"];
 
 export function unknownKeys(object: object, known: readonly string[]): string[] {
   return Object.keys(object).filter((key) => !known.includes(key) && !LABEL_KEYS.includes(key));

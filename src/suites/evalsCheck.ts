@@ -3,7 +3,7 @@ import type { Check, Search, SuiteWarnings, Test } from "../evals/task.ts";
 import { at, InputError } from "../support/errors.ts";
 import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
-import { Count, Text, validate } from "../support/validate.ts";
+import { Count, Share, Text, validate } from "../support/validate.ts";
 import {
   ALIASES,
   CHECK_TYPES,
@@ -18,11 +18,14 @@ import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patt
 
 const PROSE_THRESHOLD = 0.5;
 
+const Numeral = v.pipe(v.string(), v.decimal(), v.transform(Number));
+
 const CheckSchema = v.looseObject({
-  weight: WeightSchema,
+  weight: v.pipe(v.nullish(v.union([v.number(), Numeral]), 1), WeightSchema.wrapped),
   flags: v.nullish(v.string(), ""),
   case_sensitive: v.nullish(v.boolean(), true),
   case_insensitive: v.nullish(v.boolean(), false),
+  ignore_case: v.nullish(v.boolean(), false),
   min_count: v.optional(Count),
   command: v.optional(Text),
   scope: v.nullish(v.unknown(), "full"),
@@ -35,6 +38,9 @@ const CHECK_KEYS = [
   ...Object.keys(CheckSchema.entries),
   ...CHECK_PARTS.flatMap((part) => ALIASES[part]),
 ];
+
+const PROSE_KEYS = [...CHECK_KEYS, "threshold"];
+const NEGATIONS: readonly string[] = ALIASES.negated;
 
 const TYPE_NAMES = [...CHECK_TYPES.keys()];
 
@@ -66,30 +72,44 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
     at(key, () => validate(v.boolean(), value))
   );
   // Beside prose, authors write keys of all kinds, so only a machine check's can be slips.
-  if (meaning) noteOwnKeys(fields, CHECK_KEYS, warnings.keys);
-  else for (const key of unknownKeys(fields, CHECK_KEYS)) warnings.keys.add(key);
+  const takesExists = meaning?.on === "file" && !meaning.search && !meaning.negated;
+  if (meaning) {
+    noteOwnKeys(fields, takesExists ? [...CHECK_KEYS, "exists"] : CHECK_KEYS, warnings.keys);
+  }
 
   const test = meaning && testOf(meaning, fields);
   if (test) {
-    return checkOf(test, { weight, label, negated: (meaning.negated ?? false) !== isFlipped });
+    const isAbsence = takesExists &&
+      !at("exists", () => validate(v.nullish(v.boolean(), true), fields.exists));
+    return checkOf(test, { weight, label, negated: (meaning.negated ?? isAbsence) !== isFlipped });
   }
 
   // With no known type, the prose may be under `check` itself, or be the target.
-  const text = label ??
-    (type === "semantic"
-      ? textsOf(fields, "literal")[0]
-      : /\s/.test(type ?? "")
-      ? type
-      : undefined);
+  const isSentence = /\s/.test(type ?? "");
+  const target = type === "semantic" && !label ? textsOf(fields, "literal")[0] : undefined;
+  const text = label ?? target ?? (isSentence ? type : undefined);
   if (text !== undefined) {
-    const meant = type && !meaning && meantBy(type, TYPE_NAMES);
-    if (meant) warnings.types.set(type, meant);
+    const isUnknown = type !== undefined && !meaning && !isSentence && type !== "semantic";
+    const threshold = v.is(Share, fields.threshold) ? fields.threshold : undefined;
+    const own = unknownKeys(fields, threshold === undefined ? CHECK_KEYS : PROSE_KEYS);
+    const hasTarget = fields.command !== undefined ||
+      (target === undefined && has(fields, "regex", "literal", "path"));
+    const hasSettings = isUnknown && (own.length > 0 || fields.min_count !== undefined);
+    const meant = isUnknown ? meantBy(type, TYPE_NAMES) : undefined;
+    if (isUnknown && (meant || hasTarget || hasSettings)) warnings.types.set(type, meant);
+
     // What was meant for a machine still tells the judge what to look for.
-    const hasDetail = meaning || isFlipped ||
-      (label !== undefined && has(fields, "regex", "literal", "path"));
+    const isShown = meaning || hasTarget || hasSettings;
+    if (!isShown) { for (const key of own) warnings.keys.add(key); }
+    // Beside a target, `negate` is about the target, and the prose says what should come of it.
+    const negated = isFlipped && !hasTarget;
+    const written = JSON.stringify(
+      entry,
+      (key, value) => negated && NEGATIONS.includes(key) ? undefined : value,
+    );
     return checkOf(
-      prose(hasDetail ? `${text}\nAs its author wrote it: ${JSON.stringify(entry)}` : text),
-      { weight, label: text },
+      prose(isShown ? `${text}\nAs its author wrote it: ${written}` : text, threshold),
+      { weight, negated, label: negated ? `Not: ${text}` : text },
     );
   }
   const addProse = 'a "description" for the judge to go by.';
@@ -103,7 +123,10 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
   );
 }
 
-const prose = (text: string): Test => ({ kind: "prose", text, threshold: PROSE_THRESHOLD });
+/** A test for the judge. */
+export function prose(text: string, threshold = PROSE_THRESHOLD): Test {
+  return { kind: "prose", text, threshold };
+}
 
 /** In `{"type": "contains", "text": "x"}`, a `text` that is no sentence is the target. */
 function textIsTarget(fields: Fields): boolean {
@@ -147,8 +170,8 @@ function testOf(meaning: Meaning, fields: Fields): Test | undefined {
   return meaning.on === "exact" ? exactTest(fields) : undefined;
 }
 
-function flagsOf({ flags, case_insensitive, case_sensitive }: Fields): string {
-  return flags + (case_insensitive || !case_sensitive ? "i" : "");
+function flagsOf({ flags, case_insensitive, case_sensitive, ignore_case }: Fields): string {
+  return flags + (case_insensitive || ignore_case || !case_sensitive ? "i" : "");
 }
 
 function exactTest(fields: Fields): Test | undefined {

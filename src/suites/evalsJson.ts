@@ -1,24 +1,34 @@
 import * as v from "valibot";
-import type { Check, Suite, SuiteWarnings, TaskSpec } from "../evals/task.ts";
+import {
+  type Check,
+  type FileSpec,
+  METRICS,
+  PASS_MARK,
+  type Suite,
+  type SuiteWarnings,
+  type TaskSpec,
+} from "../evals/task.ts";
 import { at, InputError } from "../support/errors.ts";
 import { listed, quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
 import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
-import { ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
-import { readCheck } from "./evalsCheck.ts";
+import { checkOf, ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
+import { prose, readCheck } from "./evalsCheck.ts";
+import { readRules, ruleKeys } from "./evalsRules.ts";
 
 const CASE_KEYS: string[] = [
   ...ALIASES.input,
   ...ALIASES.reference,
   ...ALIASES.checks,
+  ...ALIASES.outcomes,
   ...ALIASES.files,
+  "must_not",
 ];
 
 const CaseSchema = v.looseObject({
   id: v.nullish(IdSchema),
   tags: v.nullish(v.union([v.array(v.string()), v.string()]), []),
-  files: v.nullish(FilesSchema, []),
 });
 
 /** Reads a suite in the Agent Skills format, in any of its spellings. */
@@ -56,13 +66,15 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
 
 function readCase(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
   const fields = validate(CaseSchema, entry);
-  noteOwnKeys(fields, CASE_KEYS, warnings.keys);
+  const rules = ruleKeys(fields);
+  const others = Object.entries(fields).filter(([key]) => !rules.includes(key));
+  noteOwnKeys(Object.fromEntries(others), CASE_KEYS, warnings.keys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
   const input = joined(valuesOf(fields, "input"));
   if (input === undefined) throw new InputError('the case has no input. Add a "prompt".');
   const reference = joined(valuesOf(fields, "reference"));
-  const checks = readChecks(fields, warnings);
+  const checks = readChecks(fields, reference, warnings);
   if (checks.length === 0 && reference === undefined) {
     const own = listed(unknownKeys(fields, CASE_KEYS));
     throw new InputError(
@@ -75,7 +87,7 @@ function readCase(entry: unknown, position: string, warnings: SuiteWarnings): Ta
     input,
     reference,
     tags: [fields.tags].flat(),
-    files: fields.files,
+    files: readFiles(fields),
     checks,
     metrics: checks.length === 0 ? ["answer_correctness"] : [],
   };
@@ -91,11 +103,33 @@ function joined(values: [string, unknown][]): string | undefined {
   ) || undefined;
 }
 
+/** A file that is listed again under another spelling is attached once. */
+function readFiles(fields: Record<string, unknown>): FileSpec[] {
+  const files: FileSpec[] = [];
+  for (const [key, list] of valuesOf(fields, "files")) {
+    const specs = at(key, () => validate(FilesSchema, typeof list === "string" ? [list] : list));
+    files.push(...specs.filter((spec) => !files.includes(spec)));
+  }
+  return files;
+}
+
 /** Some files repeat one list under two keys; each check counts once. */
-function readChecks(fields: Record<string, unknown>, warnings: SuiteWarnings): Check[] {
-  const checks = valuesOf(fields, "checks").flatMap(([key, list]) =>
-    [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry, warnings)))
-  );
+function readChecks(
+  fields: Record<string, unknown>,
+  reference: string | undefined,
+  warnings: SuiteWarnings,
+): Check[] {
+  const checksOf = (part: "checks" | "outcomes"): Check[] =>
+    valuesOf(fields, part).flatMap(([key, list]) =>
+      [list].flat().map((entry, i) => at(`${key}[${i}]`, () => readCheck(entry, warnings)))
+    );
+  const main = checksOf("checks");
+  const extra = [...checksOf("outcomes"), ...readRules(fields, warnings)];
+  // A list of what to avoid must not replace the expected output, or silence would pass.
+  if (main.length === 0 && extra.length > 0 && reference !== undefined) {
+    main.push(checkOf(prose(METRICS.answer_correctness, PASS_MARK)));
+  }
+  const checks = [...main, ...extra];
   return [
     ...new Map(
       checks.map((check) => [JSON.stringify([check.test, check.negated]), check]),

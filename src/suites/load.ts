@@ -1,6 +1,5 @@
 import type { Suite, TaskSpec } from "../evals/task.ts";
 import { at } from "../support/errors.ts";
-import { readJson } from "../support/json.ts";
 import { basename, displayPath } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { isObject, uniqueNames } from "../support/values.ts";
@@ -8,10 +7,12 @@ import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
 import { readEvalsJson } from "./evalsJson.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import { readSuiteJson } from "./foreign.ts";
+import { vacuousPatterns } from "./vacuous.ts";
 
 /** Reads a suite of either format, without opening its attachments. */
 export function readSuite(path: string): Suite<TaskSpec> {
-  const json = readJson(path);
+  const json = readSuiteJson(path);
   const hasCases = isObject(json) && ("evals" in json || "cases" in json);
   if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
     return at(displayPath(path), () => readAgenthoodSuite(json));
@@ -43,5 +44,5 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
       return { ...result.value, fingerprint: uniqueFingerprint(result.value.fingerprint) };
     })
   );
-  return { ...suite, tasks };
+  return { ...suite, tasks, vacuous: await vacuousPatterns(tasks) };
 }

@@ -64,7 +64,11 @@ Deno.test("readEvalsJson() never drops a key that changes a check's meaning", ()
     '"value"',
   );
   assertThrows(() => read({ type: "contains", value: "x", min_count: 3 }), InputError, "setting");
-  assert(JSON.stringify(read({ check: "Names the price", negate: true }).test).includes("negate"));
+  assert(read({ check: "Names the price", negate: true }).negated);
+  assert(read({ type: "file_exists", path: "a", exists: false }).negated);
+  assertEquals(read({ type: "contains", value: "x", ignore_case: true }).label, "matches /x/i");
+  assertEquals(["2", null].map((weight) => read({ text: "a", weight }).weight), [2, 1]);
+  assertThrows(() => read({ text: "a", weight: "n/a" }), InputError, "weight");
 });
 
 Deno.test("readEvalsJson() names every case that it refuses", () => {
@@ -160,4 +164,37 @@ Deno.test("the suite readers keep every case or refuse clearly, whatever they ar
     { seed: 1, numRuns: 3000 },
   );
   assert(accepted > 100);
+});
+
+Deno.test("readEvalsJson() gives a machine the content_ and _phrase checks", () => {
+  const { checks } = caseOf({
+    prompt: "p",
+    assertions: [
+      { type: "content_contains", value: "a", description: "Has a" },
+      { type: "content_regex", value: "b+", description: "Has b" },
+      { type: "contains_phrase", phrase: "c d", text: "Has c" },
+    ],
+  });
+  assertEquals(checks.map(({ test }) => test.kind === "answer" && test.search.patterns), [
+    [{ literal: "a" }],
+    [{ regex: { source: "b+", flags: "" } }],
+    [{ literal: "c d" }],
+  ]);
+});
+
+Deno.test("readEvalsJson() reads rules by their keys, and a prose check's threshold", () => {
+  const { checks } = caseOf({
+    prompt: "p",
+    assertions: [{ text: "Is kind", threshold: 0.9 }],
+    must_not: [{ type: "contains", value: "x" }],
+    forbidden_behaviors: ["guessing"],
+    required_sections: ["Risks"],
+    should_trigger: true,
+  });
+  assertEquals(checks[0].test, { kind: "prose", text: "Is kind", threshold: 0.9 });
+  assertEquals(checks.slice(1).map(({ label, negated }) => [label, negated]), [
+    ['must not: contains "x"', true],
+    ["forbidden behaviors: guessing", false],
+    ["required sections: Risks", false],
+  ]);
 });
