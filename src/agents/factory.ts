@@ -6,9 +6,9 @@ import { type Choice, KINDS, overlay } from "./choice.ts";
 import type { AgentFunction, JudgeFunction } from "./functions.ts";
 import type { Model } from "./model.ts";
 import { modelAgent } from "./modelAgent.ts";
-import type { Server } from "./models/http.ts";
 import { httpModel } from "./models/httpModel.ts";
 import { endpointOf, type ProviderEntry } from "./models/providers.ts";
+import { Throttle } from "./models/throttle.ts";
 import { PROVIDER_NAMES } from "./names.ts";
 
 export interface AgentOptions {
@@ -37,7 +37,7 @@ export interface AgentOptions {
 export class AgentFactory {
   readonly #options: AgentOptions;
   readonly #secrets: Secrets;
-  readonly #servers = new Map<string, Server>();
+  readonly #throttles = new Map<string, Throttle>();
 
   constructor(options: AgentOptions, secrets: Secrets) {
     this.#options = options;
@@ -86,16 +86,16 @@ export class AgentFactory {
     if (!model) {
       throw new InputError(`No model is chosen for ${provider}. Give ${prefix}model MODEL.`);
     }
-    const endpoint = endpointOf(provider, choice.baseUrl, entry);
+    const endpoint = endpointOf(provider, choice.baseUrl, entry, model);
     this.#secrets.add(endpoint.key);
     this.#secrets.addUrl(endpoint.url.href);
     if (!this.#options.dryRun && endpoint.isHosted && !endpoint.key) {
       throw new InputError(`${provider} needs a key. Set ${endpoint.keyName}.`);
     }
     const { origin } = endpoint.url;
-    const server = this.#servers.get(origin) ?? { pausedUntil: 0, hasAnswered: false };
-    this.#servers.set(origin, server);
-    return httpModel({ provider, model, endpoint, server, maxTokens });
+    const throttle = this.#throttles.get(origin) ?? new Throttle(endpoint.width);
+    this.#throttles.set(origin, throttle);
+    return httpModel({ provider, model, endpoint, throttle, maxTokens });
   }
 }
 

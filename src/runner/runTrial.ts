@@ -16,6 +16,7 @@ import { LIMITS } from "../support/limits.ts";
 import { cut, excerpt } from "../support/text.ts";
 import type { Budget } from "./budget.ts";
 import { hindranceIn } from "./hindrance.ts";
+import { stopwatch } from "./stopwatch.ts";
 
 /** What is the same for every trial of a run. */
 export interface TrialSetup {
@@ -58,9 +59,9 @@ export async function runTrial(
 
   async function attempt(workspace?: Workspace): Promise<Grade> {
     const request: Request = { taskId: task.id, input: task.input, skill, attachments, workspace };
-    const start = performance.now();
-    const reply = await agent.run(request, recorder, budget).finally(() => {
-      durationMs = Math.round(performance.now() - start);
+    const meter = stopwatch(budget);
+    const reply = await agent.run(request, recorder, meter).finally(() => {
+      durationMs = Math.round(meter.elapsedMs);
       if (workspace) transcript.files = exhibitChanges(changesIn(workspace), task, secrets);
     });
     answer = cut(secrets.redact(reply), LIMITS.answerChars);

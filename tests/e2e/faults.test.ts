@@ -85,6 +85,7 @@ Deno.test("retries are bounded, and an error that cannot pass is not retried", a
   const cases = [
     [5, () => failure(529, "overloaded")],
     [1, () => failure(400, "too long")],
+    [1, () => failure(429, "Request too large for m on tokens per min")],
     [1, () => failure(501, "not implemented")],
     [1, () => failure(500, "no use", { "x-should-retry": "false" })],
     [
@@ -101,12 +102,17 @@ Deno.test("retries are bounded, and an error that cannot pass is not retried", a
   }
 });
 
-Deno.test("no credit, an unknown model or a long wait stops the run at once", async () => {
+Deno.test("no credit, a spend cap, an unknown model or a long wait stops the run at once", async () => {
   using project = new Project(20);
   const refusals = [
     () =>
       Response.json({ error: { type: "insufficient_quota", message: "quota" } }, { status: 429 }),
     () => failure(402, "credit"),
+    () => failure(400, "You have reached your specified workspace API usage limits."),
+    () => {
+      const details = [{ violations: [{ quotaId: "RequestsPerDay" }] }, { retryDelay: "1s" }];
+      return Response.json([{ error: { code: 429, details } }], { status: 429 });
+    },
     () => failure(404, "no such model"),
     () => Response.json([{ error: { code: 400, message: "API key not valid" } }], { status: 400 }),
     () => failure(429, "tomorrow", { "retry-after": new Date(Date.now() + 864e5).toUTCString() }),

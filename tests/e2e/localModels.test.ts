@@ -1,4 +1,5 @@
 import { assertEquals } from "@std/assert";
+import { delay } from "@std/async/delay";
 import { Project, SUITE } from "../support/project.ts";
 import { failure, ModelServer } from "../support/server.ts";
 
@@ -19,6 +20,12 @@ Deno.test("a prompt that a local server cut to fit its context stops the run", a
   (await run("ollama")).exits(3).says("pushed the prompt out");
   server.handler = counting(1400);
   (await run("ollama")).exits(0);
+  server.handler = counting(4096);
+  server.loaded = { models: [{ name: "m", context_length: 4096 }] };
+  for (const provider of ["openai", "groq"]) {
+    (await run(provider)).exits(3).says("context of 4096 tokens");
+  }
+  server.loaded = {};
   server.handler = counting(1024);
   (await run("openai")).exits(3).says("context of 1024 tokens");
   server.handler = counting(4096);
@@ -31,6 +38,18 @@ Deno.test("a server that cannot load its model stops the run at once", async () 
   (await project.eval(...server.flags("ollama"), "--concurrency", "1")).exits(3)
     .says("can run this model", "Mend that and run again");
   assertEquals(server.calls.length, 1);
+});
+
+Deno.test("calls wait their turn for Ollama outside the timeout", async () => {
+  using project = new Project(8);
+  await using server = new ModelServer(() => delay(20).then(() => undefined));
+  (await project.eval(...server.flags("ollama"))).exits(0);
+  assertEquals(server.peak, 1);
+  project.env.OLLAMA_NUM_PARALLEL = "2";
+  const pair = Promise.withResolvers<undefined>();
+  server.handler = () => (server.peak > 1 && pair.resolve(undefined), pair.promise);
+  (await project.eval(...server.flags("ollama"))).exits(0);
+  assertEquals(server.peak, 2);
 });
 
 for (const [provider, field] of [["ollama", "response_format"], ["anthropic", "output_config"]]) {

@@ -1,6 +1,8 @@
 import * as v from "valibot";
 import type { Usage } from "../../evals/transcript.ts";
 import { CallError, FatalCallError } from "../errors.ts";
+import { directFetch } from "./directFetch.ts";
+import { OLLAMA_PORT } from "./providers.ts";
 
 // Ollama drops the front of a prompt that is longer than its context, and answers as
 // usual. Its Chat Completions route has no way to forbid that, or to ask for more room.
@@ -24,11 +26,14 @@ export function contextCheck(
   let known: Promise<number | undefined> | undefined;
   return async ({ inputTokens, outputTokens }, promptChars, signal) => {
     if (inputTokens + outputTokens < SMALLEST_CONTEXT) return;
-    const context = isOllama ? await (known ??= contextOf(url, model, signal)) : undefined;
+    // Under another provider's name, Ollama shows by its port, or by a count that fills a context.
+    const isRound = Number.isInteger(Math.log2(inputTokens));
+    if (isOllama || url.port === OLLAMA_PORT || isRound) known ??= contextOf(url, model, signal);
+    const context = await known;
     const next = "Give the server a longer context; for Ollama, set OLLAMA_CONTEXT_LENGTH.";
-    // Under another provider's name, a count that is a power of two, and too low, gives it away.
+    // Where the server does not say, a round count that is too low gives it away.
     const isFull = context === undefined
-      ? Number.isInteger(Math.log2(inputTokens)) && promptChars > inputTokens * MOST_CHARS_A_TOKEN
+      ? isRound && promptChars > inputTokens * MOST_CHARS_A_TOKEN
       : inputTokens >= context;
     if (isFull) {
       throw new FatalCallError(
@@ -50,9 +55,12 @@ async function contextOf(
   signal: AbortSignal,
 ): Promise<number | undefined> {
   const url = new URL(chat);
-  url.pathname = url.pathname.replace(/(\/v1)?\/chat\/completions$/, "/api/ps");
+  url.pathname = url.pathname.replace(
+    /(\/v1)?\/(chat\/completions|responses|messages)$/,
+    "/api/ps",
+  );
   const limited = AbortSignal.any([signal, AbortSignal.timeout(LOOK_UP_MS)]);
-  const json = await fetch(url, { signal: limited, redirect: "manual" })
+  const json = await directFetch(url, { signal: limited, redirect: "manual" })
     .then((response) => response.json()).catch(() => undefined);
   return v.is(LoadedModels, json)
     ? json.models.find(({ name }) => [model, `${model}:latest`].includes(name))?.context_length

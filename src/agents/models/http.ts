@@ -6,9 +6,11 @@ import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
 import { CallError, FatalCallError } from "../errors.ts";
 import type { Meter } from "../model.ts";
-import type { ModelReply } from "./protocols.ts";
-import type { Endpoint } from "./providers.ts";
-import { errorIn, refusalOf, Retryable } from "./refusal.ts";
+import { directFetch } from "./directFetch.ts";
+import type { ModelReply } from "./protocol.ts";
+import { type Endpoint, headersFor } from "./providers.ts";
+import { errorIn, RateLimited, refusalOf, Retryable } from "./refusal.ts";
+import type { Throttle } from "./throttle.ts";
 
 // Plain fetch, with retries of our own. An HTTP library retries each request
 // by itself, but here all workers must pause together, and an error can come
@@ -18,67 +20,69 @@ const ATTEMPTS = 5;
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
-/** What every caller of one server shares. */
-export interface Server {
-  pausedUntil: number;
-  hasAnswered: boolean;
-}
-
 /** Posts a prompt, and tries again after an error that may pass. */
 export async function post(
   endpoint: Endpoint,
-  server: Server,
+  throttle: Throttle,
   body: string,
   meter: Meter,
 ): Promise<ModelReply> {
-  let retryAt = 0;
+  // The pause is set before this call gives up its turn, so that no other slips through.
+  const attempt = (): Promise<ModelReply> =>
+    meter.call((signal) => send(endpoint, body, throttle, meter.secrets, signal))
+      .catch((error) => {
+        if (error instanceof Retryable) holdBack(throttle, error);
+        throw error;
+      });
 
-  for (let attempt = 1;; attempt++) {
-    // Another worker may lengthen the pause while this one waits.
-    for (
-      let wait;
-      (wait = Math.max(retryAt, server.pausedUntil) - Date.now()) > 0;
-    ) {
-      const { delay } = await import("@std/async/delay");
-      await delay(wait, { signal: meter.signal });
-    }
+  for (let failures = 0, retryAt = 0;;) {
     try {
-      return await meter.call((signal) => send(endpoint, body, server, meter.secrets, signal));
+      return await throttle.run(attempt, retryAt, meter.signal);
     } catch (error) {
       if (!(error instanceof Retryable)) throw error;
-      const { message, waitMs } = error;
-      if (waitMs === undefined) {
-        retryAt = Date.now() +
-          FIRST_WAIT_MS * 2 ** (attempt - 1) * (1 - Math.random() / 4);
-      } else if (waitMs <= LONGEST_WAIT_MS) {
-        server.pausedUntil = Math.max(server.pausedUntil, Date.now() + waitMs);
-      } else {
-        throw new FatalCallError(
-          `${message}. It asks for a wait of ${Math.ceil(waitMs / 1000)} s; try again then.`,
-        );
+      // Nothing is wrong with a call that met a rate limit, so it keeps all its attempts.
+      if (error instanceof RateLimited) continue;
+      if (++failures === ATTEMPTS) {
+        throw throttle.hasAnswered
+          ? new CallError(`${error.message} (tried ${ATTEMPTS} times)`)
+          : new FatalCallError(`${error.message}. Check the base URL and the network.`);
       }
-      if (attempt < ATTEMPTS) continue;
-      throw server.hasAnswered
-        ? new CallError(`${message} (tried ${ATTEMPTS} times)`)
-        : new FatalCallError(`${message}. Check the base URL and the network.`);
+      if (error.waitMs === undefined) {
+        retryAt = Date.now() + FIRST_WAIT_MS * 2 ** (failures - 1) * (1 - Math.random() / 4);
+      }
     }
+  }
+}
+
+/** Pauses every worker as the server asks, or stops the run if waiting is of no use. */
+function holdBack(throttle: Throttle, error: Retryable): void {
+  const { message, waitMs } = error;
+  if (waitMs !== undefined && waitMs > LONGEST_WAIT_MS) {
+    throw new FatalCallError(
+      `${message}. It asks for a wait of ${Math.ceil(waitMs / 1000)} s; try again then.`,
+    );
+  }
+  if (!(error instanceof RateLimited)) return throttle.pause(waitMs ?? 0);
+  if (!throttle.slowDown(waitMs)) {
+    throw new FatalCallError(`${message}. Minutes of waiting did not help; check your quota.`);
   }
 }
 
 async function send(
   endpoint: Endpoint,
   body: string,
-  server: Server,
+  throttle: Throttle,
   secrets: Secrets,
   signal: AbortSignal,
 ): Promise<ModelReply> {
-  const { url, protocol, key } = endpoint;
+  const { url, protocol } = endpoint;
   let response: Response;
   let text: string;
   try {
-    const headers = { "content-type": "application/json", ...protocol.headers(key) };
-    response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
-    server.hasAnswered = true;
+    const headers = { "content-type": "application/json", ...headersFor(endpoint) };
+    const request = { method: "POST", headers, body, signal, redirect: "manual" } as const;
+    response = await directFetch(url, request);
+    throttle.hasAnswered = true;
     text = await bodyOf(response);
   } catch (error) {
     if (error instanceof TooLong) throw new CallError(error.message);
@@ -86,7 +90,12 @@ async function send(
     const cause = error instanceof Error && error.cause || error;
     const reason = reasonOf(cause).replace(/\S*https?:\/\/\S*/g, "").split(": ")
       .at(-1)!;
-    throw new Retryable(`the connection to ${url.host} failed: ${reason}`);
+    const message = `the connection to ${url.host} failed: ${reason}`;
+    if (!/invalid peer certificate/i.test(reasonOf(cause))) throw new Retryable(message);
+    throw new FatalCallError(
+      `${message}. Its certificate is not trusted. If your company signs its own, set DENO_CERT ` +
+        "to the authority's PEM file, or DENO_TLS_CA_STORE=system to use the system's store.",
+    );
   }
 
   const json = tryJson(text);

@@ -1,27 +1,28 @@
-import { cutOff } from "../errors.ts";
+import { quoted } from "../../support/text.ts";
+import { CallError, cutOff } from "../errors.ts";
 import type { Model } from "../model.ts";
 import type { ProviderName } from "../names.ts";
+import { Connection } from "./connection.ts";
 import { contextCheck } from "./context.ts";
-import { post, type Server } from "./http.ts";
-import type { ModelReply } from "./protocols.ts";
+import type { ModelReply } from "./protocol.ts";
 import type { Endpoint } from "./providers.ts";
-import { BadRequest } from "./refusal.ts";
+import { withoutThinking } from "./thinking.ts";
+import type { Throttle } from "./throttle.ts";
 
 export interface HttpModelOptions {
   provider: ProviderName;
   model: string;
   endpoint: Endpoint;
-  server: Server;
+  throttle: Throttle;
   maxTokens?: number;
 }
 
 /** A model behind one of the HTTP protocols. */
 export function httpModel(options: HttpModelOptions): Model {
-  const { provider, model, endpoint, server, maxTokens } = options;
-  const { url, protocol, isHosted } = endpoint;
-  const isOpenAi = provider === "openai" && isHosted;
+  const { provider, model, endpoint, throttle, maxTokens } = options;
+  const { url, isHosted } = endpoint;
+  const connection = new Connection(model, endpoint, throttle);
   const checkContext = isHosted ? undefined : contextCheck(url, model, provider === "ollama");
-  let takesSchema = true;
   return {
     // No port: a local server that restarts on another is the same agent.
     label: `${provider}/${model}${isHosted ? "" : `@${url.hostname}`}`,
@@ -29,21 +30,22 @@ export function httpModel(options: HttpModelOptions): Model {
     provider,
     model,
     async generate({ system, user, schema }, meter) {
-      const send = (schema?: Record<string, unknown>): Promise<ModelReply> => {
-        const body = protocol.body({ model, system, user, maxTokens, schema, isOpenAi });
-        return post(endpoint, server, JSON.stringify(body), meter);
-      };
-      const asked = takesSchema
-        ? schema?.[isHosted || provider === "anthropic" ? "portable" : "exact"]
-        : undefined;
-      const reply = await send(asked).catch((error) => {
-        // Servers word this refusal in many ways, and one more call settles whether it was that.
-        if (!asked || !(error instanceof BadRequest)) throw error;
-        return send().then((reply) => (takesSchema = false, reply));
-      });
+      const reply = await connection.send({
+        system,
+        user,
+        maxTokens,
+        schema: schema?.[isHosted || provider === "anthropic" ? "portable" : "exact"],
+        // Only a judge has a schema, and no flag sets its limit.
+        needsRoom: schema !== undefined,
+      }, meter);
       await checkContext?.(reply.usage, (system ?? "").length + user.length, meter.signal);
-      if (reply.ending === "cut-off") throw cutOff();
-      return reply;
+      return { text: answerIn(reply), usage: reply.usage };
     },
   };
+}
+
+function answerIn({ ending, stopReason, text }: ModelReply): string {
+  if (ending === "done") return withoutThinking(text);
+  if (ending === "cut-off") throw cutOff();
+  throw new CallError(`the server ended the reply with ${quoted(stopReason)}, so it is no answer`);
 }

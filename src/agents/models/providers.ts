@@ -1,6 +1,9 @@
 import { InputError } from "../../support/errors.ts";
 import type { ProviderName } from "../names.ts";
-import { ANTHROPIC, OPENAI, type Protocol } from "./protocols.ts";
+import { CHAT_COMPLETIONS } from "./chatCompletions.ts";
+import { MESSAGES } from "./messages.ts";
+import { bearer, type Protocol } from "./protocol.ts";
+import { RESPONSES } from "./responses.ts";
 
 /** An entry of `providers` in the config. */
 export interface ProviderEntry {
@@ -18,9 +21,13 @@ export interface Endpoint {
   keyName: string;
   /** Whether this is the provider's own service, which needs a key. */
   isHosted: boolean;
+  /** How many calls the server works on at once, if it is known to queue the rest. */
+  width?: number;
 }
 
-const OLLAMA_PORT = "11434";
+export const OLLAMA_PORT = "11434";
+/** What a gateway to Anthropic takes in place of a key. */
+const AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN";
 
 const BASE_URLS: Record<ProviderName, string> = {
   anthropic: "https://api.anthropic.com",
@@ -32,6 +39,12 @@ const BASE_URLS: Record<ProviderName, string> = {
   ollama: `http://localhost:${OLLAMA_PORT}/v1`,
 };
 
+/** The models that a provider's own service does not offer by Chat Completions. */
+const HOSTED_PROTOCOLS: Partial<Record<ProviderName, [RegExp, Protocol][]>> = {
+  openai: [[/-(pro|codex|deep-research)\b|^(codex|computer-use)-/, RESPONSES]],
+  opencode: [[/^(claude|qwen)/, MESSAGES], [/^(gpt|grok)-/, RESPONSES]],
+};
+
 const variable = (name: string): string | undefined => Deno.env.get(name)?.trim() || undefined;
 
 /** Where a provider's calls go, and the key that may go with them. */
@@ -39,6 +52,7 @@ export function endpointOf(
   provider: ProviderName,
   baseUrl?: string,
   entry?: ProviderEntry,
+  model = "",
 ): Endpoint {
   const prefix = provider.toUpperCase();
   const inEnvironment = provider === "ollama" ? ollamaHost() : variable(`${prefix}_BASE_URL`);
@@ -47,33 +61,64 @@ export function endpointOf(
 
   // A key that the config pairs with one host goes to no other.
   const isPaired = !entry?.baseUrl || parseUrl(entry.baseUrl, provider).origin === url.origin;
-  const keyName = `${prefix}_API_KEY`;
-  const key = (isPaired && entry?.apiKey?.trim()) || variable(keyName);
+  const entryKey = isPaired && entry?.apiKey?.trim();
+  const takesToken = provider === "anthropic" && !entryKey && !variable("ANTHROPIC_API_KEY");
+  const keyName = takesToken && variable(AUTH_TOKEN) ? AUTH_TOKEN : `${prefix}_API_KEY`;
+  const key = entryKey || variable(keyName);
   if (key !== undefined && /[^ -~]/.test(key)) {
     throw new InputError(
       `The key for ${provider} holds a line break or another odd character. Set ${keyName} again.`,
     );
   }
 
-  const protocol = provider === "anthropic" ? ANTHROPIC : OPENAI;
-  const base = url.pathname.replace(/\/+$/, "");
-  // Users of Ollama give its bare host, and users of Anthropic often add /v1.
-  url.pathname =
-    (provider === "ollama" && base === ""
-      ? "/v1"
-      : provider === "anthropic"
-      ? base.replace(/\/v1$/, "")
-      : base) +
-    protocol.path;
   const isHosted = provider !== "ollama" && url.host === new URL(BASE_URLS[provider]).host;
-  return { url, protocol, key, keyName, isHosted };
+  const path = url.pathname.replace(/\/+$/, "");
+  const named = [CHAT_COMPLETIONS, RESPONSES, MESSAGES].find((one) => path.endsWith(one.path));
+  const protocol = named ?? protocolOf(provider, model, isHosted);
+  const isFromEnvironment = (baseUrl ?? entry?.baseUrl) === undefined;
+  url.pathname = named
+    ? path
+    : versioned(provider, path, isFromEnvironment || isHosted) + protocol.path;
+  const width = provider === "ollama" ? ollamaWidth(url, model) : undefined;
+  return { url, protocol, key, keyName, isHosted, width };
 }
 
-/** `OLLAMA_HOST` may lack its scheme, and then its port too. */
+/** The protocol's headers, with the key where this server looks for it. */
+export function headersFor({ url, protocol, key, keyName }: Endpoint): Record<string, string> {
+  if (keyName === AUTH_TOKEN) return { ...protocol.headers(), ...bearer(key) };
+  const isAzureDeployment = url.pathname.includes("/openai/deployments/");
+  return { ...protocol.headers(key), ...(key && isAzureDeployment && { "api-key": key }) };
+}
+
+function protocolOf(provider: ProviderName, model: string, isHosted: boolean): Protocol {
+  if (provider === "anthropic") return MESSAGES;
+  const exceptions = isHosted && HOSTED_PROTOCOLS[provider] || [];
+  return exceptions.find(([models]) => models.test(model))?.[1] ?? CHAT_COMPLETIONS;
+}
+
+/** Adds what the maker's SDK adds to a base URL, unless the user has. */
+function versioned(provider: ProviderName, path: string, isSdkForm: boolean): string {
+  if (path.endsWith("/v1")) return path;
+  if (provider === "groq" && isSdkForm) return `${path}/openai/v1`;
+  const isOllamaHost = provider === "ollama" && (isSdkForm || path === "");
+  return provider === "anthropic" || isOllamaHost ? `${path}/v1` : path;
+}
+
+/** `OLLAMA_HOST` may lack its scheme, and then its host or its port too. */
 function ollamaHost(): string | undefined {
-  const host = variable("OLLAMA_HOST");
-  if (host === undefined || host.includes("://")) return host;
-  return `http://${host}${/:\d+\/?$/.test(host) ? "" : `:${OLLAMA_PORT}`}`;
+  const text = variable("OLLAMA_HOST");
+  if (text === undefined || text.includes("://")) return text;
+  const [address, ...path] = text.split("/");
+  const isBareIpv6 = /^[^[]*:.*:/.test(address);
+  const [, host, port = OLLAMA_PORT] = (isBareIpv6 ? `[${address}]` : address)
+    .match(/^(.*?)(?::(\d+))?$/s)!;
+  return [`http://${host || "127.0.0.1"}:${port}`, ...path].join("/");
+}
+
+/** A call that waited in Ollama's own queue would be timed, and could time out there. */
+function ollamaWidth(url: URL, model: string): number | undefined {
+  if (url.hostname === "ollama.com" || /[:-]cloud$/.test(model)) return undefined;
+  return Math.max(1, Number(variable("OLLAMA_NUM_PARALLEL")) || 1);
 }
 
 function parseUrl(text: string, provider: ProviderName): URL {

@@ -1,6 +1,7 @@
 import { excerpt } from "../../support/text.ts";
 import { isObject, tryJson } from "../../support/values.ts";
 import { CallError, FatalCallError } from "../errors.ts";
+import { CHAT_COMPLETIONS } from "./chatCompletions.ts";
 import type { Endpoint } from "./providers.ts";
 
 /** An error that may pass, so the call is made again. */
@@ -13,6 +14,16 @@ export class Retryable extends CallError {
   }
 }
 
+/** A call that came too soon after others. */
+export class RateLimited extends Retryable {
+  override name = "RateLimited";
+}
+
+/** A call to Chat Completions that the server wants sent to Responses. */
+export class NeedsResponses extends CallError {
+  override name = "NeedsResponses";
+}
+
 /** A request that the server would not take as it was written. */
 export class BadRequest extends CallError {
   override name = "BadRequest";
@@ -20,6 +31,13 @@ export class BadRequest extends CallError {
 
 const RETRIED = [408, 409, 429, 498];
 const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
+const SPEND_CAP =
+  /reached your specified[\w ]* usage limits|spend_limit_reached|billing_hard_limit/i;
+/** Gemini asks for a short wait even when the quota that ran out is the day's. */
+const DAILY_QUOTA = /"quotaId":\s*"\w*PerDay/;
+/** OpenAI's 429 for one request with more tokens than a whole minute allows. */
+const TOO_LARGE = /request too large/i;
+const NAMES_RESPONSES = /\/responses\b|\bresponses (api|endpoint)/i;
 const BAD_KEY = /invalid_api_key|authentication_error|api key not valid|valid api key/i;
 const NO_MODEL =
   /model_not_found|not_found_error|not a valid model|model.{0,80}(not found|does not exist)/i;
@@ -38,13 +56,15 @@ export function errorIn(json: unknown): unknown {
 /** Sorts a server's error: retry it, give up on this task, or stop the run. */
 export function refusalOf(
   response: Response,
-  text: string,
+  body: string,
   endpoint: Endpoint,
 ): CallError {
-  const error = errorIn(tryJson(text));
+  const error = errorIn(tryJson(body));
+  // A failed reply may repeat the prompt, whose words must not be taken for the server's.
+  const text = response.ok && error !== undefined ? JSON.stringify(error) : body;
   const details = isObject(error) ? error : {};
   // An error inside a 200 may carry the status that it would have had.
-  const inner = Number(details.code);
+  const inner = details.code === "rate_limit_exceeded" ? 429 : Number(details.code);
   const status = !response.ok ? response.status : inner >= 400 && inner < 600 ? inner : 500;
   const said = excerpt(
     typeof details.message === "string" ? details.message : text,
@@ -57,6 +77,14 @@ export function refusalOf(
     return stop("A key follows no redirect, so set the base URL to the final address.");
   }
   if (status === 402 || NO_CREDIT.test(text)) return stop("Add credit to the account.");
+  if (SPEND_CAP.test(text)) {
+    return stop("Raise the account's spend limit, or wait for it to reset.");
+  }
+  if (DAILY_QUOTA.test(text)) return stop("The day's quota is used up; try again tomorrow.");
+  if (TOO_LARGE.test(text)) return new CallError(message);
+  if (endpoint.protocol === CHAT_COMPLETIONS && status !== 429 && NAMES_RESPONSES.test(text)) {
+    return new NeedsResponses(message);
+  }
   if (CANNOT_LOAD.test(text)) return stop("Check that the server can run this model.");
   const advice = response.headers.get("x-should-retry");
   const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
@@ -73,16 +101,19 @@ export function refusalOf(
     }
   }
   const retry = advice === "true" || (mayPass && advice !== "false");
-  if (retry) return new Retryable(message, waitAskedBy(response.headers));
+  const waitMs = waitAskedBy(response.headers, text);
+  if (retry) return new (status === 429 ? RateLimited : Retryable)(message, waitMs);
   return status === 400 || status === 422 ? new BadRequest(message) : new CallError(message);
 }
 
-function waitAskedBy(headers: Headers): number | undefined {
+function waitAskedBy(headers: Headers, text: string): number | undefined {
   const after = headers.get("retry-after") ?? "";
   const waits = [
     parseFloat(headers.get("retry-after-ms") ?? ""),
     Number(after || NaN) * 1000,
     Date.parse(after) - Date.now(),
+    // Gemini's is among the details of its error.
+    Number(text.match(/"retryDelay":\s*"([\d.]+)s"/)?.[1]) * 1000,
   ];
   const wait = waits.find((ms) => !Number.isNaN(ms));
   return wait === undefined ? undefined : Math.max(0, wait);

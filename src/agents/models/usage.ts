@@ -40,3 +40,19 @@ export const ChatUsage = v.pipe(
     outputTokens: Math.max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens),
   })),
 );
+
+export const ResponsesUsage = v.pipe(
+  v.nullish(
+    v.object({
+      input_tokens: Tokens,
+      input_tokens_details: v.nullish(v.object({ cached_tokens: Tokens }), {}),
+      output_tokens: Tokens,
+    }),
+    {},
+  ),
+  v.transform((usage): Usage => ({
+    inputTokens: usage.input_tokens,
+    cachedTokens: usage.input_tokens_details.cached_tokens,
+    outputTokens: usage.output_tokens,
+  })),
+);

@@ -1,0 +1,63 @@
+import * as v from "valibot";
+import type { Reply } from "../model.ts";
+
+/** `Turn` is an entry of a conversation, in the protocol's own form. */
+export interface ModelRequest<Turn = unknown> {
+  model: string;
+  system?: string;
+  user: string;
+  /** What has followed the user's message. */
+  history?: Turn[];
+  maxTokens?: number;
+  schema?: Record<string, unknown>;
+  /** Whether the server takes `max_completion_tokens` for `max_tokens`. */
+  hasNewLimitName?: boolean;
+}
+
+/**
+ * Why a reply ended. Only `done` is an answer: `error` is the server's own failure,
+ * and `other` is a filter, a refusal by the provider, or a reason that we do not know.
+ */
+export type Ending = "done" | "cut-off" | "error" | "other";
+
+export interface ModelReply extends Reply {
+  ending: Ending;
+  /** The server's word for the ending. */
+  stopReason: string;
+  /** The reply as `history`, exactly as received, since providers sign their thinking. */
+  turns: unknown[];
+}
+
+/** One way to talk to a model over HTTP. */
+export interface Protocol {
+  /** Follows the base URL's version, such as `/v1`. */
+  path: string;
+  /** The headers of every request, with the key where this protocol puts it. */
+  headers(key?: string): Record<string, string>;
+  body(request: ModelRequest): unknown;
+  /** Nothing if the JSON is not a reply in this protocol. */
+  read(json: unknown): ModelReply | undefined;
+}
+
+/** One table for all protocols, since a gateway passes on the word of the model behind it. */
+const ENDINGS: [RegExp, Ending][] = [
+  // Some local servers give no reason at all.
+  [/^(stop|end_turn|stop_sequence|completed|eos|eos_token|)$/i, "done"],
+  [/^(length|model_length|max_(output_)?tokens|model_context_window_exceeded)$/i, "cut-off"],
+  [/^(error|failed)$/i, "error"],
+];
+
+export function endingOf(stopReason: string): Ending {
+  return ENDINGS.find(([words]) => words.test(stopReason))?.[1] ?? "other";
+}
+
+export function bearer(key?: string): Record<string, string> {
+  return key ? { authorization: `Bearer ${key}` } : {};
+}
+
+/** The parts of a message, with the keys that we do not read left in. */
+export const Blocks = v.array(v.looseObject({ type: v.string(), text: v.optional(v.string()) }));
+
+export function textIn(blocks: v.InferOutput<typeof Blocks>): string {
+  return blocks.filter(({ type }) => type === "text").map(({ text }) => text).join("");
+}
