@@ -96,7 +96,7 @@ export const COMMANDS: Record<string, Command> = {
   clear: {
     operands: "<member>",
     arity: [1, 1],
-    summary: "Delete a member's history, after asking",
+    summary: "Delete a member's history, answers and snapshots, after asking",
     flags: { Flags: ["yes", "json"] },
     load: () => import("./commands/clear.ts"),
   },

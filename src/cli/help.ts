@@ -6,8 +6,7 @@ import { type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "./fla
 
 const EXIT_CODES =
   "0 pass, 1 regression, 2 bad input or usage, 3 no verdict, 130 or 143 interrupted.";
-const MEMBER =
-  "the path of a skill's folder, or its name in skills/, .agents/skills/ or .claude/skills/.";
+const MEMBER = "the path of a skill's folder, or the name of a skill in the project.";
 const RUN = 'an iteration number, a run\'s id, "best" or "latest".';
 
 /** A flag as it is typed, and what it does. */

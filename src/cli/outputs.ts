@@ -1,7 +1,7 @@
 import type { Plan } from "../engine/plan.ts";
 import { lookUpSkill } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
-import { SKILL_FILE } from "../skills/skill.ts";
+import { isSkillFile } from "../skills/skill.ts";
 import type { Project } from "../store/project.ts";
 import { defaultSuitePaths } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
@@ -61,7 +61,7 @@ export function checkOutputs(
     const isRecord = [project.historyDir, project.snapshotsDir].some((dir) =>
       isInside(dir, dirname(place))
     );
-    if (taken.includes(place) || isRecord || basename(place) === SKILL_FILE) {
+    if (taken.includes(place) || isRecord || isSkillFile(basename(place))) {
       throw new InputError(
         `Writing ${displayPath(place)} would overwrite a file that skilltrack reads or writes. ` +
           "Choose another path.",

@@ -3,6 +3,8 @@ import { defaultSuitePaths } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { displayPath } from "../support/paths.ts";
+import { counted, listed } from "../support/text.ts";
+import { lostSkills } from "./lost.ts";
 import { makePlan } from "./makePlan.ts";
 import { type PreparedRun, prepareRun } from "./prepare.ts";
 import type { SkippedSkill } from "./result.ts";
@@ -13,17 +15,33 @@ export async function prepareAll(
   session: Session,
 ): Promise<{ runs: PreparedRun[]; skipped: SkippedSkill[] }> {
   const { root } = session.project;
-  const members = allSkills(root).filter((member) => defaultSuitePaths(root, member).some(isFile));
-  if (members.length === 0) {
+  const skills = allSkills(root);
+  const members = skills.filter((member) => defaultSuitePaths(root, member).some(isFile));
+  const skipped = lostSkills(session.project, skills, members);
+  for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
+
+  const covered = new Set([
+    ...members.map(({ name }) => name),
+    ...skipped.map(({ member }) => member),
+  ]);
+  const untested = [...new Set(skills.map(({ name }) => name))].filter((name) =>
+    !covered.has(name)
+  );
+  if (untested.length > 0) {
+    session.say(
+      "note",
+      `Not run: ${counted(untested.length, "skill")} with no suite (${listed(untested)}).`,
+    );
+  }
+  if (covered.size === 0) {
     throw new InputError(
       `No skill under ${root} has a suite. Write one with: skilltrack init <member>`,
     );
   }
   // A fault that every skill would meet is told once.
-  if (!session.settings.dryRun) await session.agent();
+  if (!session.settings.dryRun && members.length > 0) await session.agent();
 
   const runs = new Map<string, PreparedRun>();
-  const skipped: SkippedSkill[] = [];
   for (const member of members) {
     try {
       const run = await prepareRun(await makePlan(session, member, { mayBeNew: true }));

@@ -7,6 +7,7 @@ import { withVersionHashes } from "../store/versions.ts";
 import { git } from "../support/git.ts";
 import { cautionsFor } from "./cautions.ts";
 import { conclude } from "./conclude.ts";
+import { mendSnapshots } from "./mendSnapshots.ts";
 import { answerCharsOf, runsOtherSide } from "./plan.ts";
 import type { PreparedRun } from "./prepare.ts";
 import type { Result } from "./result.ts";
@@ -93,6 +94,7 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
         isCheck: false,
       })
       : undefined,
+    mendSnapshots(plan, [header.run, ...plan.history.runs.slice(-1)]),
   ]);
   const result = await conclude({
     ...plan,

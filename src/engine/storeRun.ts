@@ -14,12 +14,13 @@ export interface Stored extends Pick<Result, "recording" | "problems"> {
 
 /** Writes the snapshot, the history line and the baseline. A failure costs no result. */
 export async function storeRun(
-  { session: { project, settings, secrets }, skill, baseline }:
+  { session, skill, baseline }:
     & Pick<Plan, "session" | "baseline">
     & { skill?: Skill },
   record: EvalRunRecord,
   isDuplicate: boolean,
 ): Promise<Stored> {
+  const { project, settings, secrets } = session;
   const problems: string[] = [];
   async function wrote(path: string, write: () => void | Promise<void>): Promise<boolean> {
     try {
@@ -35,10 +36,11 @@ export async function storeRun(
   if (!isDuplicate && settings.record !== false) {
     // The snapshot comes first, so that no line names a version that a crash lost.
     if (skill) {
-      await wrote(
-        project.snapshotsDir,
-        () => new Snapshots(project.snapshotsDir).save(skill, secrets),
-      );
+      await wrote(project.snapshotsDir, async () => {
+        const reason = await new Snapshots(project).save(skill, secrets);
+        if (!reason) return;
+        session.say("note", `${reason}, so this version's snapshot stays on this machine.`);
+      });
     }
     const history = new RunHistory(record.member, project.historyDir);
     recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";

@@ -3,6 +3,7 @@ import type { Runner } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { skillOfRun } from "../store/versions.ts";
 import type { NoEvidence, RunTrial, TrialSource } from "../verdict/gate/inquiry.ts";
+import { mendSnapshots } from "./mendSnapshots.ts";
 import type { Plan } from "./plan.ts";
 
 /** The gate's way to run extra trials. */
@@ -16,6 +17,7 @@ export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
     async on(reference): Promise<RunTrial | NoEvidence | "same-version"> {
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
       if (reference.skillHash === NO_SKILL) return on(undefined, "extra trial, no skill");
+      await mendSnapshots(plan, [reference]);
       const other = plan.against?.skill;
       const skill = other && other.versionHash === reference.versionHash
         ? other

@@ -1,8 +1,8 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError } from "../support/errors.ts";
-import { encode, writeAll } from "../support/files.ts";
+import { encode, removeFile, writeAll } from "../support/files.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
-import { endsTorn, forEachLine } from "../support/lines.ts";
+import { endsTorn, ensureUtf8, forEachLine } from "../support/lines.ts";
 import { dirname, join } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import type { EvalRunRecord } from "./record.ts";
@@ -58,6 +58,7 @@ export class RunHistory {
       throw new TypeError("Cannot append the record: it is not a valid EvalRunRecord");
     }
     ensureDirSync(dirname(this.path));
+    ensureUtf8(this.path);
     // Windows cannot lock a handle that is open for appending alone.
     const file = Deno.openSync(this.path, { append: true, create: true, read: true });
     try {
@@ -99,11 +100,7 @@ export class RunHistory {
 
   /** Removes the history file, if there is one. */
   clear(): void {
-    try {
-      Deno.removeSync(this.path);
-    } catch (error) {
-      if (!(error instanceof Deno.errors.NotFound)) throw error;
-    }
+    removeFile(this.path);
   }
 }
 

@@ -1,3 +1,4 @@
+import { encodingOf } from "../support/files.ts";
 import { isHidden } from "../support/paths.ts";
 import type { TreeFile } from "../support/tree.ts";
 
@@ -5,13 +6,17 @@ import type { TreeFile } from "../support/tree.ts";
 const OWN_OUTPUT =
   /^(<!-- skilltrack -->|<\?xml.*\s*<testsuites name="skilltrack"|\{\s*("results": \[\s*\{\s*)?"(report": \{\s*"suiteName"|shard": \{|member": ".*",\s*"suite(Name)?":))/;
 
-/** Dot-files hold keys, but `.agents/` and `.claude/` also hold other skills. */
+/** The dot-folders that hold skills: an agent's, and the shelves of a catalogue. */
+const HIDDEN_HOME =
+  /(?<=^|\/)(\.[^/]+\/(?=skills?\/)|(?<=skills\/)\.(curated|experimental|system)\/)/g;
+
+/** Dot-files hold keys, but some dot-folders hold other skills. */
 export function isPrivate(path: string): boolean {
-  return isHidden(path.replace(/^\.(agents|claude)\/skills\//, ""));
+  return isHidden(path.replace(HIDDEN_HOME, ""));
 }
 
 export function isOwnOutput({ path, bytes }: TreeFile): boolean {
   // The shell makes the file for `--json > out.json` before anything is printed.
   if (bytes.length === 0) return path.endsWith(".json");
-  return OWN_OUTPUT.test(new TextDecoder().decode(bytes.subarray(0, 400)));
+  return OWN_OUTPUT.test(new TextDecoder(encodingOf(bytes)).decode(bytes.subarray(0, 800)));
 }

@@ -1,10 +1,10 @@
 import { InputError } from "../support/errors.ts";
-import { entriesOf, isFile, statOf } from "../support/files.ts";
-import { basename, dirname, join, resolve } from "../support/paths.ts";
+import { basename, dirname, displayPath, join, resolve } from "../support/paths.ts";
 import { suggestion } from "../support/spelling.ts";
-import { quoted } from "../support/text.ts";
+import { listed, quoted } from "../support/text.ts";
 import { nameIn } from "./frontmatter.ts";
-import { readSkillText, SKILL_FILE } from "./skill.ts";
+import { holdsSkill, isSkillFile, readSkillText, SKILL_FILE } from "./skill.ts";
+import { skillFoldersIn } from "./walk.ts";
 
 /** A skill's place on disk, and the name that its history is kept under. */
 export interface SkillLocation {
@@ -13,11 +13,8 @@ export interface SkillLocation {
   dir: string;
 }
 
+/** A name is looked for here before the whole project is searched. */
 const SKILL_HOMES = ["skills", ".agents/skills", ".claude/skills"];
-const HIDDEN_HOMES = [".agents", ".claude"];
-const NOT_SEARCHED = ["node_modules", "evals"];
-
-const holdsSkill = (dir: string): boolean => isFile(join(dir, SKILL_FILE));
 
 function skillAt(root: string, path: string): SkillLocation {
   const dir = Deno.realPathSync(path);
@@ -27,7 +24,7 @@ function skillAt(root: string, path: string): SkillLocation {
   return { name: name ?? basename(dir), dir };
 }
 
-/** The skills that a name refers to in this project. */
+/** The skills of a name in the usual homes. */
 export function skillsNamed(root: string, name: string): SkillLocation[] {
   if (/^\.*$|[\\/\0]/.test(name)) return [];
   const housed = SKILL_HOMES.map((home) => join(root, home, name)).filter(holdsSkill);
@@ -38,52 +35,41 @@ export function skillsNamed(root: string, name: string): SkillLocation[] {
   ];
 }
 
-/** The skill at a path, or of a name; nothing if there is none. */
-export function lookUpSkill(root: string, target: string): SkillLocation | undefined {
+function matchesOf(root: string, target: string): SkillLocation[] {
   const path = resolve(target);
-  const dir = basename(path) === SKILL_FILE ? dirname(path) : path;
-  return holdsSkill(dir) ? skillAt(root, dir) : skillsNamed(root, target)[0];
+  const dir = isSkillFile(basename(path)) ? dirname(path) : path;
+  if (holdsSkill(dir)) return [skillAt(root, dir)];
+  const [housed] = skillsNamed(root, target);
+  return housed ? [housed] : allSkills(root).filter(({ name }) => name === target);
+}
+
+/** The skill at a path, or of a name; nothing unless there is exactly one. */
+export function lookUpSkill(root: string, target: string): SkillLocation | undefined {
+  const matches = matchesOf(root, target);
+  return matches.length === 1 ? matches[0] : undefined;
 }
 
 export function findSkill(root: string, target: string): SkillLocation {
-  const member = lookUpSkill(root, target);
-  if (member) return member;
-  const names = SKILL_HOMES.map((home) => join(root, home)).filter((home) =>
-    statOf(home)?.isDirectory
-  )
-    .flatMap((home) =>
-      entriesOf(home).map(({ name }) => name).filter((name) => holdsSkill(join(home, name)))
+  const matches = matchesOf(root, target);
+  if (matches.length === 1) return matches[0];
+  if (matches.length > 1) {
+    throw new InputError(
+      `Several skills are named ${quoted(target)}: ` +
+        `${listed(matches.map(({ dir }) => displayPath(dir)))}. Give the path of one.`,
     );
+  }
   const next = suggestion(
     target,
-    names,
+    allSkills(root).map(({ name }) => name),
     `Give the path of the folder that holds its ${SKILL_FILE}.`,
   );
   throw new InputError(
     `Cannot find the skill ${quoted(target)}: there is no ${SKILL_FILE} at that path, ` +
-      `or under that name in ${SKILL_HOMES.map((home) => `${home}/`).join(", ")}. ${next}`,
+      `or in a folder of that name in the project. ${next}`,
   );
 }
 
 /** Every skill in the project, each once. */
 export function allSkills(root: string): SkillLocation[] {
-  const found = new Map<string, SkillLocation>();
-  const visit = (dir: string, descend: boolean): void => {
-    if (holdsSkill(dir)) {
-      const member = skillAt(root, dir);
-      found.set(member.dir, member);
-    }
-    if (!descend) return;
-    for (const { name, isDirectory, isSymlink } of entriesOf(dir)) {
-      if (
-        NOT_SEARCHED.includes(name) ||
-        (name.startsWith(".") && !HIDDEN_HOMES.includes(name))
-      ) continue;
-      // A folder with its own .git is another project, or a worktree of this one.
-      const isOwn = isDirectory && !statOf(join(dir, name, ".git"));
-      if (isDirectory || isSymlink) visit(join(dir, name), isOwn);
-    }
-  };
-  visit(root, true);
-  return [...found.values()];
+  return skillFoldersIn(root).map((dir) => skillAt(root, dir));
 }

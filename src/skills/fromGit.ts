@@ -1,12 +1,11 @@
 import { InputError } from "../support/errors.ts";
-import { isFile } from "../support/files.ts";
 import { git } from "../support/git.ts";
 import { displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { withTempDir } from "../support/tempDir.ts";
 import { quoted } from "../support/text.ts";
 import { openTree } from "./checkout.ts";
 import { readSkill } from "./read.ts";
-import { type Skill, SKILL_FILE } from "./skill.ts";
+import { holdsSkill, type Skill, SKILL_FILE } from "./skill.ts";
 
 export class NotInRef extends InputError {
   override name = "NotInRef";
@@ -44,7 +43,7 @@ export async function readSkillAt(
     const copy = (path: string): string => join(temp, "tree", pathFrom(top, path));
     const checkOut = await openTree({ top, ref: quoted(ref), tree, temp, copy: copy(top) });
     await checkOut([copy(dir)]);
-    if (!isFile(join(copy(dir), SKILL_FILE))) {
+    if (!holdsSkill(copy(dir))) {
       throw new NotInRef(
         `${displayPath(join(dir, SKILL_FILE))} is not in ${quoted(ref)}. ` +
           "Choose a ref that has it, or --against none.",

@@ -1,8 +1,8 @@
 import { InputError } from "../support/errors.ts";
 import { entriesOf, statOf, textOf } from "../support/files.ts";
-import { git } from "../support/git.ts";
+import { ignoredByGit } from "../support/ignored.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
-import { basename, dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
+import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { readTree, type TreeFile } from "../support/tree.ts";
 import { isOwnOutput, isPrivate } from "./excluded.ts";
 
@@ -76,6 +76,14 @@ export async function linkedFiles(files: TreeFile[], place: Place): Promise<Tree
       return mayFollow(real, place) && !isLoop ? [{ path, real, info }] : [];
     });
     const ignored = checkOut ? [] : await ignoredByGit(found.map(({ real }) => real), root);
+    if (!ignored) {
+      throw new InputError(
+        `Git cannot say whether it ignores ${
+          displayPath(found[0].real)
+        }, which a skill links to. ` +
+          'Check that "git status" works there.',
+      );
+    }
     const next: string[][] = [];
     for (const { path, real, info } of found) {
       if (ignored.includes(real)) continue;
@@ -107,32 +115,4 @@ function mayFollow(path: string, { dir, root, suitePath }: Place): boolean {
   const inProject = pathFrom(root, path);
   return isElsewhere && isInside(root, path) && path !== suitePath && !isPrivate(inProject) &&
     !/(^|\/)(evals|__pycache__|node_modules)(\/|$)/.test(inProject);
-}
-
-function isInRepository(dir: string): boolean {
-  return statOf(join(dir, ".git")) !== undefined ||
-    (dirname(dir) !== dir && isInRepository(dirname(dir)));
-}
-
-/** Git is asked in each path's own folder, so that a submodule answers for its files. */
-async function ignoredByGit(paths: string[], root: string): Promise<string[]> {
-  if (paths.length === 0 || !isInRepository(root)) return [];
-  const ignored: string[] = [];
-  for (const [folder, here] of Map.groupBy(paths, (path) => dirname(path))) {
-    const listing = await git(
-      folder,
-      ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]
-        .concat(here.map((path) => basename(path))),
-      { GIT_LITERAL_PATHSPECS: "1" },
-    );
-    if (listing === undefined) {
-      throw new InputError(
-        `Git cannot say whether it ignores ${displayPath(here[0])}, which a skill links to. ` +
-          'Check that "git status" works there.',
-      );
-    }
-    const kept = new Set(listing.normalize().split("\0").map((path) => path.split("/")[0]));
-    ignored.push(...here.filter((path) => !kept.has(basename(path).normalize())));
-  }
-  return ignored;
 }

@@ -1,12 +1,19 @@
 import { InputError } from "../support/errors.ts";
-import { isFile, readText } from "../support/files.ts";
+import { encode, encodingOf, isFile, readText } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { displayPath, isHidden, isInside, join, pathFrom } from "../support/paths.ts";
 import { type Found, readTree } from "../support/tree.ts";
 import { isOwnOutput, isPrivate } from "./excluded.ts";
 import { versionIn } from "./frontmatter.ts";
 import { linkedFiles, markdownLinksIn, type Place } from "./links.ts";
-import { NO_VERSION, readSkillText, type Skill, SKILL_FILE, skillOf } from "./skill.ts";
+import {
+  NO_VERSION,
+  readSkillText,
+  type Skill,
+  SKILL_FILE,
+  skillFileIn,
+  skillOf,
+} from "./skill.ts";
 
 const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
 
@@ -21,12 +28,13 @@ export async function readSkill(
   checkOut?: Place["checkOut"],
 ): Promise<Skill> {
   const text = readSkillText(dir);
+  const main = skillFileIn(dir);
   const belongs = dir === root ? partOfRootSkill(text) : () => true;
   const isIgnored = ignoreRules(dir);
 
   const files = await readTree(dir, "", async (found) => {
     const { path, real } = found;
-    if (path !== SKILL_FILE) {
+    if (path !== main) {
       const isAnswers = real === suitePath ||
         isInside(join(dir, "evals"), real) || path === "evals";
       if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) return false;
@@ -42,7 +50,12 @@ export async function readSkill(
     }
     return true;
   });
-  const own = files.filter((file) => file.path === SKILL_FILE || !isOwnOutput(file));
+  const own = files.flatMap((file) => {
+    if (file.path !== main) return isOwnOutput(file) ? [] : [file];
+    // An agent looks for this name alone, and reads it as UTF-8.
+    const bytes = encodingOf(file.bytes) === "utf-8" ? file.bytes : encode(text);
+    return [{ ...file, path: SKILL_FILE, bytes }];
+  });
   return skillOf(own, await linkedFiles(own, { dir, root, suitePath, checkOut }));
 }
 

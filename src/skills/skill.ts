@@ -1,4 +1,4 @@
-import { readText, requireText } from "../support/files.ts";
+import { entriesOf, isFile, readText, requireText, statOf } from "../support/files.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
 import { LIMITS } from "../support/limits.ts";
 import { join } from "../support/paths.ts";
@@ -22,8 +22,19 @@ export interface Skill {
   versionHash: string;
 }
 
+export const isSkillFile = (name: string): boolean => /^skill\.md$/i.test(name);
+
+/** The name of a folder's SKILL.md, which may be in another case; nothing if it has none. */
+export function skillFileIn(dir: string): string | undefined {
+  if (!statOf(dir)?.isDirectory) return undefined;
+  // Capitals sort first, so SKILL.md wins where there are two.
+  return entriesOf(dir).find(({ name }) => isSkillFile(name) && isFile(join(dir, name)))?.name;
+}
+
+export const holdsSkill = (dir: string): boolean => skillFileIn(dir) !== undefined;
+
 export function readSkillText(dir: string): string {
-  return readText(join(dir, SKILL_FILE), LIMITS.skillBytes);
+  return readText(join(dir, skillFileIn(dir) ?? SKILL_FILE), LIMITS.skillBytes);
 }
 
 /** `files` must hold a SKILL.md. */

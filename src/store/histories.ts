@@ -1,9 +1,8 @@
 import type { EvalRunRecord } from "../evals/record.ts";
 import { RunHistory } from "../evals/runHistory.ts";
 import { findSkill, lookUpSkill } from "../skills/find.ts";
-import { readSkillText, SKILL_FILE } from "../skills/skill.ts";
+import { holdsSkill, readSkillText } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
-import { isFile } from "../support/files.ts";
 import { displayPath, resolve } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
 import { type JoinedHistory, Lineage } from "./lineage.ts";
@@ -21,7 +20,7 @@ export function memberName(project: Project, target: string): string {
 /** The folder of the skill that was last recorded, if that is still there. */
 export function recordedDir(root: string, runs: EvalRunRecord[]): string | undefined {
   const path = runs.findLast((run) => run.skillPath !== undefined)?.skillPath;
-  if (path === undefined || !isFile(resolve(root, path, SKILL_FILE))) return undefined;
+  if (path === undefined || !holdsSkill(resolve(root, path))) return undefined;
   return Deno.realPathSync(resolve(root, path));
 }
 

@@ -109,6 +109,17 @@ export class Lineage {
     );
   }
 
+  /** Every hash in any history. A malformed line counts, since it may yet be mended. */
+  hashes(): Set<string> {
+    const hashes = new Set<string>();
+    for (const member of this.members()) {
+      forEachLine(join(this.#dir, `${member}.jsonl`), LIMITS.historyLineBytes, (line) => {
+        for (const hash of line?.match(/\b[0-9a-f]{16}\b/g) ?? []) hashes.add(hash);
+      });
+    }
+    return hashes;
+  }
+
   /** Parses only the lines that can hold a link. */
   #linksOf(member: string, most = Infinity): Link[] {
     const read = recordReader();

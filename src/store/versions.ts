@@ -12,14 +12,15 @@ import { Snapshots } from "./snapshots.ts";
  */
 export async function skillOfRun(
   run: EvalRunRecord,
-  { root, snapshotsDir }: Project,
+  project: Project,
   dir?: string,
   suitePath?: string,
 ): Promise<Skill | undefined> {
+  const { root } = project;
   const { skillHash, versionHash, skillPath, commit } = run;
   if (skillHash === undefined) return undefined;
   const place = skillPath === undefined ? dir : resolve(root, skillPath);
-  const snapshots = new Snapshots(snapshotsDir);
+  const snapshots = new Snapshots(project);
 
   // A snapshot of 0.1.0 has this name whatever its bits, and lacks the linked files.
   async function byContent(hash: string): Promise<Skill | undefined> {
@@ -58,11 +59,11 @@ export async function skillOfRun(
 export async function withVersionHashes(
   runs: EvalRunRecord[],
   skill: Skill,
-  { snapshotsDir }: Project,
+  project: Project,
 ): Promise<EvalRunRecord[]> {
   const isOpen = (run: EvalRunRecord): boolean => !run.versionHash && run.skillHash === skill.hash;
   if (!runs.some(isOpen)) return runs;
-  const { files } = await new Snapshots(snapshotsDir).load(skill.hash) ?? skill;
+  const { files } = await new Snapshots(project).load(skill.hash) ?? skill;
   const { versionHash } = await skillOf(files, skill.linked);
   return runs.map((run) => isOpen(run) ? { ...run, versionHash } : run);
 }

@@ -68,7 +68,7 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
   const admit = (real: string): void => {
     // A fixture may be a dot-file. The project's own may hold keys.
     const isFixture = [join(skillDir, "evals"), suiteDir].some((dir) =>
-      dir !== root && dir !== skillDir && isInside(dir, real)
+      dir !== root && !isInside(dir, skillDir) && isInside(dir, real)
     );
     const owner = [skillDir, root, suiteDir].find((dir) => isInside(dir, real));
     if (owner === undefined) {
@@ -82,7 +82,9 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     }
   };
 
-  const bases = [...new Set([skillDir, join(skillDir, "evals"), suiteDir, root])];
+  // A suite kept apart from its skill writes paths from the folder that holds its evals/.
+  const holder = basename(suiteDir) === "evals" ? dirname(suiteDir) : suiteDir;
+  const bases = [...new Set([skillDir, join(skillDir, "evals"), suiteDir, holder, root])];
   const location = spec.includes("\0")
     ? undefined
     : bases.map((base) => resolve(base, spec)).find(statOf);

@@ -1,11 +1,56 @@
 import type { SkillLocation } from "../skills/find.ts";
+import { holdsSkill } from "../skills/skill.ts";
+import { skillFoldersIn } from "../skills/walk.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile, statOf } from "../support/files.ts";
-import { displayPath, isInside, join, resolve } from "../support/paths.ts";
+import { readJson } from "../support/json.ts";
+import { basename, dirname, displayPath, isInside, join, resolve } from "../support/paths.ts";
+import { isObject } from "../support/values.ts";
 
-/** Where a member's suite is looked for, in order. */
-export function defaultSuitePaths(root: string, { dir, name }: SkillLocation): string[] {
-  return [join(dir, "evals", "evals.json"), join(root, "evals", "benchmarks", `${name}.json`)];
+/** Folders that hold a folder of tests for each skill. */
+const TEST_FOLDERS = ["testing", "tests", "test", "evals"];
+
+const suitesIn = (
+  dir: string,
+): string[] => [join(dir, "evals", "evals.json"), join(dir, "evals.json")];
+
+/** Where a member's suite is looked for, in order. The first two are the usual places. */
+export function defaultSuitePaths(root: string, member: SkillLocation): string[] {
+  const [own, beside] = suitesIn(member.dir);
+  const plugin = pluginOf(root, member.dir);
+  return [
+    own,
+    join(root, "evals", "benchmarks", `${member.name}.json`),
+    beside,
+    ...[...new Set([plugin ?? root, root])].flatMap((base) =>
+      TEST_FOLDERS.flatMap((folder) => suitesIn(join(base, folder, member.name)))
+    ),
+    ...plugin ? suitesIn(plugin).filter((path) => isFile(path) && isFor(member, path, plugin)) : [],
+  ];
+}
+
+/** The folder whose `skills/` a skill is in, which may be the project's root. */
+function pluginOf(root: string, dir: string): string | undefined {
+  const parent = dirname(dir);
+  if (dir === root || !isInside(root, parent)) return undefined;
+  return basename(dir) === "skills" && !holdsSkill(parent) ? parent : pluginOf(root, parent);
+}
+
+/** Whether a plugin's suite can only be this skill's: it says so, or there is no other. */
+function isFor({ name }: SkillLocation, suitePath: string, plugin: string): boolean {
+  return skillNameIn(suitePath) === name ||
+    skillFoldersIn(plugin).every((dir) => basename(dir) === name);
+}
+
+function skillNameIn(suitePath: string): unknown {
+  try {
+    const json = readJson(suitePath);
+    return isObject(json) ? json.skill_name : undefined;
+  } catch (error) {
+    // One broken file must not stop the skills that have suites of their own.
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 /** The suite's file, with symlinks resolved. */
@@ -18,7 +63,7 @@ export function findSuite(root: string, member: SkillLocation, chosen?: string):
   const found = places.find(isFile);
   if (!found) {
     throw new InputError(
-      `${member.name} has no suite at ${places.map(displayPath).join(" or ")}. ` +
+      `${member.name} has no suite at ${places.slice(0, 2).map(displayPath).join(" or ")}. ` +
         `Give --suite FILE, or write one with: skilltrack init ${displayPath(member.dir)}`,
     );
   }

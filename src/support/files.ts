@@ -1,3 +1,4 @@
+import { getBOMEncoding } from "@exodus/bytes/encoding";
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError, reasonOf } from "./errors.ts";
 import { inMib } from "./limits.ts";
@@ -11,11 +12,14 @@ export function encode(text: string): Bytes {
 
 export const withLf = (text: string): string => text.replace(/\r\n?/g, "\n");
 
-/** The text in `bytes` with LF line ends and no BOM; nothing if not UTF-8. */
-export function textOf(bytes: Bytes): string | undefined {
-  if (bytes.includes(0)) return undefined;
+/** UTF-8, unless a BOM says UTF-16, as after PowerShell's `>`. */
+export const encodingOf = (bytes: Bytes): string => getBOMEncoding(bytes) ?? "utf-8";
+
+/** The text in `bytes` with LF line ends and no BOM; nothing if they are not text. */
+export function textOf(bytes: Bytes, encoding: string = encodingOf(bytes)): string | undefined {
   try {
-    return withLf(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return text.includes("\0") ? undefined : withLf(text);
   } catch (error) {
     if (error instanceof TypeError) return undefined;
     throw error;
@@ -71,7 +75,9 @@ export function readBytes(path: string, limit: number): Bytes {
 export function requireText(path: string, bytes: Bytes): string {
   const text = textOf(bytes);
   if (text !== undefined) return text;
-  throw new InputError(`${displayPath(path)} is not UTF-8 text. Save it as UTF-8.`);
+  throw new InputError(
+    `${displayPath(path)} is not UTF-8 text, nor UTF-16 with a BOM. Save it as UTF-8.`,
+  );
 }
 
 export function readText(path: string, limit: number): string {
@@ -109,6 +115,15 @@ export function replaceFile(path: string, text: string): void {
   } catch (error) {
     Deno.removeSync(draft);
     throw error;
+  }
+}
+
+/** Removes a file, if there is one. */
+export function removeFile(path: string): void {
+  try {
+    Deno.removeSync(path);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
   }
 }
 

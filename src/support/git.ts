@@ -1,28 +1,41 @@
 import { encode } from "./files.ts";
 
-/** Git's output, trimmed; nothing if it fails or is not installed. */
-export async function git(
+/** Calls take turns, since each holds descriptors, and every skill of a project makes some. */
+let lastCall: Promise<unknown> = Promise.resolve();
+
+/** Git's exit code and output; nothing if it is not installed. */
+export function runGit(
   cwd: string,
   args: string[],
   env?: Record<string, string>,
   stdin?: string,
-): Promise<string | undefined> {
-  try {
-    const child = new Deno.Command("git", {
-      args,
-      cwd,
-      env,
-      stdin: stdin === undefined ? "null" : "piped",
-      stdout: "piped",
-      stderr: "null",
-    }).spawn();
-    // Git's exit code tells whether it needed input that it did not read.
-    const fed = stdin === undefined ||
-      new Blob([encode(stdin)]).stream().pipeTo(child.stdin).catch(() => {});
-    const [{ success, stdout }] = await Promise.all([child.output(), fed]);
-    return success ? new TextDecoder().decode(stdout).trim() : undefined;
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return undefined;
-    throw error;
-  }
+): Promise<{ code: number; output: string } | undefined> {
+  const call = lastCall.then(async () => {
+    try {
+      const child = new Deno.Command("git", {
+        args,
+        cwd,
+        env,
+        stdin: stdin === undefined ? "null" : "piped",
+        stdout: "piped",
+        stderr: "null",
+      }).spawn();
+      // Git's exit code tells whether it needed input that it did not read.
+      const fed = stdin === undefined ||
+        new Blob([encode(stdin)]).stream().pipeTo(child.stdin).catch(() => {});
+      const [{ code, stdout }] = await Promise.all([child.output(), fed]);
+      return { code, output: new TextDecoder().decode(stdout) };
+    } catch (error) {
+      if (error instanceof Deno.errors.NotFound) return undefined;
+      throw error;
+    }
+  });
+  lastCall = call.catch(() => {});
+  return call;
+}
+
+/** Git's output, trimmed; nothing if it fails or is not installed. */
+export async function git(...call: Parameters<typeof runGit>): Promise<string | undefined> {
+  const result = await runGit(...call);
+  return result?.code === 0 ? result.output.trim() : undefined;
 }

@@ -16,6 +16,7 @@ export function hashOf(value: unknown): Promise<string> {
 
 /** The hash of a file's content. Line ends and a BOM do not change it. */
 export function hashOfContent(bytes: Bytes): Promise<string> {
-  const text = textOf(bytes);
+  // Stored hashes cover UTF-16 as its bytes.
+  const text = textOf(bytes, "utf-8");
   return digest(text === undefined ? bytes : encode(text));
 }

@@ -1,6 +1,18 @@
-import { statOf, unreadable } from "./files.ts";
+import {
+  encode,
+  encodingOf,
+  readBytes,
+  removeFile,
+  replaceFile,
+  statOf,
+  unreadable,
+  withLf,
+} from "./files.ts";
+import { LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
+/** A lone CR ends a line too. One before a LF stays on its line. */
+const LINE_END = /\n|\r(?!\n|$)/;
 const CHUNK_BYTES = 64 * 1024;
 
 /**
@@ -15,18 +27,21 @@ export function forEachLine(
   isDone?: () => boolean,
 ): void {
   if (!statOf(path)?.isFile) return;
-  let file: Deno.FsFile;
-  try {
-    file = Deno.openSync(path);
-  } catch (error) {
-    throw unreadable(path, error);
+  const converted = utf16TextIn(path);
+  if (converted !== undefined) {
+    for (const line of converted.replace(/\n$/, "").split(LINE_END)) {
+      if (isDone?.()) return;
+      visit(encode(line).length < limit ? line : undefined);
+    }
+    return;
   }
+  const file = open(path);
   const decoder = new TextDecoder();
   let buffer = new Uint8Array(Math.min(CHUNK_BYTES, limit));
   let held = 0;
   let tooLong = false;
   const handOver = (end: number): void => {
-    for (const line of decoder.decode(buffer.subarray(0, end)).split("\n")) {
+    for (const line of decoder.decode(buffer.subarray(0, end)).split(LINE_END)) {
       visit(tooLong ? undefined : line);
       tooLong = false;
     }
@@ -52,6 +67,36 @@ export function forEachLine(
     if (held > 0 || tooLong) handOver(held);
   } finally {
     file.close();
+  }
+}
+
+/** The text of a file of JSON lines, if it is UTF-16. Only such a file is read whole. */
+function utf16TextIn(path: string): string | undefined {
+  const start = new Uint8Array(2);
+  withFile(path, (file) => file.readSync(start));
+  const encoding = encodingOf(start);
+  if (encoding === "utf-8") return undefined;
+  const bytes = readBytes(path, LIMITS.resultsBytes);
+  // Other writers, 0.1.0 among them, append UTF-8 lines whatever came before.
+  const appended = new TextDecoder("latin1").decode(bytes).search(/\{"\w+":/);
+  const end = appended < 0 ? bytes.length : appended - appended % 2;
+  return new TextDecoder(encoding).decode(bytes.subarray(0, end)) +
+    new TextDecoder().decode(bytes.subarray(end));
+}
+
+/** Saves a file of JSON lines as UTF-8 if it is UTF-16, so that lines can be appended. */
+export function ensureUtf8(path: string): void {
+  if (!statOf(path)?.isFile || utf16TextIn(path) === undefined) return;
+  // The file is about to be replaced, so a lock on itself would hold nobody back.
+  const lockPath = `${path}.lock`;
+  const lock = Deno.openSync(lockPath, { write: true, create: true });
+  try {
+    lock.lockSync(true);
+    const text = utf16TextIn(path);
+    if (text !== undefined) replaceFile(Deno.realPathSync(path), withLf(text));
+  } finally {
+    lock.close();
+    removeFile(lockPath);
   }
 }
 
@@ -87,8 +132,16 @@ export function indexLines(path: string): (index: number) => string {
     });
 }
 
+function open(path: string): Deno.FsFile {
+  try {
+    return Deno.openSync(path);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
 function withFile<T>(path: string, use: (file: Deno.FsFile) => T): T {
-  const file = Deno.openSync(path);
+  const file = open(path);
   try {
     return use(file);
   } finally {

@@ -4,6 +4,8 @@ import { type Bytes, entriesOf, readBytes, statOf } from "./files.ts";
 import { inMib, LIMITS } from "./limits.ts";
 import { dirname, displayPath, join } from "./paths.ts";
 
+const MOST_FOLDERS = 4 * LIMITS.skillFiles;
+
 /** A file held in memory, under a relative path with forward slashes. */
 export interface TreeFile {
   path: string;
@@ -32,7 +34,7 @@ export async function readTree(
 ): Promise<TreeFile[]> {
   const files: TreeFile[] = [];
   let bytes = 0;
-  let entries = 0;
+  let folders = 0;
 
   async function visit(location: string, path: string, parents: string[]): Promise<void> {
     const info = statOf(location);
@@ -42,7 +44,9 @@ export async function readTree(
     if (parents.includes(real)) return;
     if (parents.length > 0 && !await admit({ path, real, isDirectory: info.isDirectory })) return;
     bytes += info.isFile ? info.size : 0;
-    if (++entries > LIMITS.skillFiles || bytes > LIMITS.skillBytes) {
+    // Symlinks can multiply folders without end, and add no file.
+    const isFull = info.isFile ? files.length >= LIMITS.skillFiles : ++folders > MOST_FOLDERS;
+    if (isFull || bytes > LIMITS.skillBytes) {
       throw new InputError(
         `${displayPath(start)} is over the limit of ${LIMITS.skillFiles} files or ` +
           `${inMib(LIMITS.skillBytes)}, ` +

@@ -4,12 +4,13 @@ import { inert } from "../../reports/inert.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { Journals } from "../../store/journal.ts";
 import { Lineage } from "../../store/lineage.ts";
+import { Snapshots } from "../../store/snapshots.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
 import { counted } from "../../support/text.ts";
 import type { Invocation } from "./invocation.ts";
 
-/** `skilltrack clear`. Snapshots and the baseline stay. */
+/** `skilltrack clear`. The baseline stays. */
 export default function clear({ project, operands, flags }: Invocation): number {
   const member = memberName(project, operands[0]);
   const lineage = new Lineage(project.historyDir);
@@ -23,7 +24,9 @@ export default function clear({ project, operands, flags }: Invocation): number 
     throw new InputError(`Cannot ask here whether to delete ${what}. Give --yes to go ahead.`);
   }
   const cleared = exists && (flags.yes || confirm(inert(`Delete ${what}?`)));
-  if (cleared) {
+  let snapshots = 0;
+  // Answers and snapshots can outlast a history, or come from runs that were not recorded.
+  if (cleared || flags.yes) {
     // An old name's file stays if another skill has runs in it, or continues it too.
     const heirs = lineage.heirs();
     const isOnlyOurs = (name: string): boolean =>
@@ -32,11 +35,13 @@ export default function clear({ project, operands, flags }: Invocation): number 
       new RunHistory(name, project.historyDir).clear();
       new Journals(project.runsDir, name).remove();
     }
+    snapshots = new Snapshots(project).prune(lineage.hashes());
   }
   if (flags.json) printJson({ member, cleared, runs });
   else {
     stdout.print([
       cleared ? `Deleted ${what}.` : exists ? "Nothing was deleted." : `${member} has no history.`,
+      ...snapshots > 0 ? [`Deleted ${counted(snapshots, "snapshot")} that no history needs.`] : [],
     ]);
   }
   return EXIT.pass;

@@ -1,5 +1,6 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { readSkill } from "../../../src/skills/read.ts";
+import { openProject } from "../../../src/store/project.ts";
 import { Snapshots } from "../../../src/store/snapshots.ts";
 import { Secrets } from "../../../src/support/secrets.ts";
 import { Project } from "../../support/project.ts";
@@ -62,13 +63,13 @@ Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mend
   project.write("skills/demo/run.bat", "\ufeffecho\r\n");
   Deno.chmodSync(project.path("skills/demo/run.bat"), 0o755);
   const skill = await read(project);
-  const snapshots = new Snapshots(project.path("snapshots"));
+  const snapshots = new Snapshots(openProject(project.dir));
   await snapshots.save(skill, new Secrets());
   const contents = (files = skill.files) =>
     files.map(({ path, bytes, executable }) => [path, bytes, Boolean(executable)]);
   assertEquals(contents((await snapshots.load(skill.versionHash))!.files), contents());
 
-  const [path] = project.files("snapshots");
+  const [path] = project.files(".agenthood/evals/snapshots");
   project.write(path, project.read(path).replace("[t0]", "[t9]"));
   assertEquals(await snapshots.load(skill.versionHash), undefined);
   await snapshots.save(skill, new Secrets());

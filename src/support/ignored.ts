@@ -1,0 +1,29 @@
+import { statOf } from "./files.ts";
+import { runGit } from "./git.ts";
+import { dirname, isInside, join, pathFrom } from "./paths.ts";
+
+function repositoryAt(dir: string): string | undefined {
+  if (statOf(join(dir, ".git"))) return dir;
+  return dirname(dir) === dir ? undefined : repositoryAt(dirname(dir));
+}
+
+/**
+ * Those of `paths` that git ignores; nothing if git cannot say. They need not
+ * exist, but must have their symlinks resolved. Each repository answers for its own files.
+ */
+export async function ignoredByGit(paths: string[], root: string): Promise<string[] | undefined> {
+  const ignored: string[] = [];
+  for (const [top, held] of Map.groupBy(paths, (path) => repositoryAt(dirname(path)))) {
+    if (top === undefined) continue;
+    // With `./`, git takes no name for a pathspec's magic.
+    const names = held.map((path) => `./${pathFrom(top, path)}`);
+    const asked = await runGit(top, ["check-ignore", "-z", "--stdin"], {}, names.join("\0"));
+    // The project can ignore a clone inside it, and so all of that clone's files.
+    const outer = top !== root && isInside(root, top) ? await ignoredByGit([top], root) : [];
+    // Exit 1 means that none is ignored.
+    if (!asked || asked.code > 1 || !outer) return undefined;
+    const listed = new Set(asked.output.normalize().split("\0"));
+    ignored.push(...held.filter((_, i) => outer.length > 0 || listed.has(names[i].normalize())));
+  }
+  return ignored;
+}
