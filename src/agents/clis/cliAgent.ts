@@ -9,6 +9,7 @@ import { tryJson } from "../../support/values.ts";
 import type { Agent, Request } from "../agent.ts";
 import { CallError, cutOff } from "../errors.ts";
 import type { Identity, Meter, Model } from "../model.ts";
+import { withoutThinking } from "../models/thinking.ts";
 import type { CliName } from "../names.ts";
 import { callProgram, exitError } from "../program.ts";
 import { Recorder } from "../recorder.ts";
@@ -137,7 +138,7 @@ function runCli(
     if (isCutOff) throw cutOff();
     if (error !== undefined) throw failureOf(name, `${name}: ${meter.secrets.redact(error)}`);
     if (exited.code !== 0) throw failureOf(name, exitError(name, exited).message, exited.stderr);
-    if (answer !== undefined) return answer;
+    if (answer !== undefined) return withoutThinking(answer);
     const said = excerpt(unread, 200) || "nothing";
     throw new CallError(`${name} printed no result that could be read: ${said}`);
   });

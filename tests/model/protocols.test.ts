@@ -1,0 +1,43 @@
+import { assert, assertEquals } from "@std/assert";
+import { Project, SUITE } from "../support/project.ts";
+import { startServer } from "./server.ts";
+
+Deno.test("a real server takes an agent's and a judge's request in every protocol", async (t) => {
+  await using server = await startServer();
+  const routes = [
+    ["ollama", "/v1/chat/completions"],
+    ["anthropic", "/v1/messages"],
+    ["openai", "/v1/responses"],
+  ];
+  for (const [provider, path] of routes) {
+    await t.step(path, async () => {
+      using project = new Project();
+      project.skill([], "Answer in one word.");
+      project.write(SUITE, [{ prompt: "Say hello.", assertions: ["Is a greeting"] }]);
+      const statuses: number[] = [];
+      const bodies: string[] = [];
+      // Between the two, to see that no request is refused and then reworded.
+      await using relay = Deno.serve(
+        { hostname: "127.0.0.1", port: 0, onListen() {} },
+        async (request) => {
+          if (request.method === "GET") return fetch(`http://${server.host}/api/ps`);
+          const body = await request.text();
+          const response = await fetch(`http://${server.host}${path}`, { method: "POST", body });
+          bodies.push(body);
+          statuses.push(response.status);
+          return response;
+        },
+      );
+      const url = `http://127.0.0.1:${relay.addr.port}${path}`;
+      const flags = ["--provider", provider, "--model", server.model, "--base-url", url];
+
+      // A small model may be no judge where the server ignores the schema, so the run may exit 3.
+      const { json, code } = await project.eval(...flags, "--max-tokens", "200", "--json");
+      const [task] = json.report.tasks;
+      console.log(code, task);
+      assert(task.output.length > 0 && task.tokens > 0, "The answer and its tokens are read");
+      assert(bodies[1].includes("json_schema"), "The judge asks for structured output");
+      assertEquals(new Set(statuses), new Set([200]));
+    });
+  }
+});
