@@ -31,10 +31,9 @@ Deno.test("a real server takes an agent's and a judge's request in every protoco
       const url = `http://127.0.0.1:${relay.addr.port}${path}`;
       const flags = ["--provider", provider, "--model", server.model, "--base-url", url];
 
-      // A small model may be no judge where the server ignores the schema, so the run may exit 3.
-      const { json, code } = await project.eval(...flags, "--max-tokens", "200", "--json");
+      // A small model may ramble, or give no verdict, so the run need not exit 0.
+      const { json } = await project.eval(...flags, "--max-tokens", "200", "--json");
       const [task] = json.report.tasks;
-      console.log(code, task);
       assert(task.output.length > 0 && task.tokens > 0, "The answer and its tokens are read");
       assert(bodies[1].includes("json_schema"), "The judge asks for structured output");
       assertEquals(new Set(statuses), new Set([200]));
