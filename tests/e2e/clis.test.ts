@@ -83,7 +83,7 @@ for (const [name, fake] of Object.entries(FAKES)) {
   Deno.test(`--agent ${name} answers in its workspace, and judges without the skill`, async () => {
     using project = new Project();
     project.write(SUITE, [{ prompt: "x".repeat(200_000), assertions: ["is kind"] }]);
-    project.write("agent.out", fake.answer("the answer"));
+    project.write("agent.out", fake.answer("<think>hm</think>the answer"));
     project.write("judge.out", fake.answer(verdict(["c1"])));
     project.env.CLAUDECODE = "1";
     project.program(

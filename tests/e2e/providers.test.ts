@@ -67,6 +67,10 @@ Deno.test("an Azure deployment of a reasoning model gets its key and its token f
   const flags = server.flags().with(-1, `${server.url}/openai/deployments/m?api-version=1`);
   (await project.eval(...flags, "--max-tokens", "50", "--concurrency", "1")).exits(0);
   assertEquals(server.calls.map(({ body }) => body.max_completion_tokens), [undefined, 50, 50]);
+  // A name that shows a reasoning model needs no refusal.
+  server.calls = [];
+  (await project.eval(...flags.with(3, "o3"), "--max-tokens", "50")).exits(0);
+  assertEquals(server.calls.map(({ body }) => body.max_completion_tokens), [50, 50]);
 });
 
 Deno.test("a judge on Messages has room to think, if its model allows that", async () => {

@@ -2,14 +2,15 @@ import { assert, assertEquals } from "@std/assert";
 import { Project, SUITE } from "../support/project.ts";
 import { startServer } from "./server.ts";
 
+const ROUTES = [
+  ["ollama", "/v1/chat/completions"],
+  ["anthropic", "/v1/messages"],
+  ["openai", "/v1/responses"],
+];
+
 Deno.test("a real server takes an agent's and a judge's request in every protocol", async (t) => {
   await using server = await startServer();
-  const routes = [
-    ["ollama", "/v1/chat/completions"],
-    ["anthropic", "/v1/messages"],
-    ["openai", "/v1/responses"],
-  ];
-  for (const [provider, path] of routes) {
+  for (const [provider, path] of ROUTES) {
     await t.step(path, async () => {
       using project = new Project();
       project.skill([], "Answer in one word.");
@@ -38,5 +39,17 @@ Deno.test("a real server takes an agent's and a judge's request in every protoco
       assert(bodies[1].includes("json_schema"), "The judge asks for structured output");
       assertEquals(new Set(statuses), new Set([200]));
     });
+  }
+});
+
+Deno.test("a prompt that a real server cuts stops the run in every protocol", async () => {
+  await using server = await startServer({ contextLength: 512 });
+  using project = new Project(1);
+  project.skill([], "Answer in one short word, and be kind.\n".repeat(60));
+  for (const [provider, path] of ROUTES) {
+    const url = `http://${server.host}${path}`;
+    const flags = ["--provider", provider, "--model", server.model, "--base-url", url];
+    (await project.eval(...flags, "--max-tokens", "5")).exits(3)
+      .says("cut the prompt to fit a context of 512 tokens");
   }
 });
