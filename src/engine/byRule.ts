@@ -13,10 +13,11 @@ export function standalone(
   target: string,
   run: Run,
   baseline?: string,
+  lineage: Lineage = new Lineage(session.project.historyDir),
 ): CompletedRun {
   const { project, settings } = session;
   const convergence = convergenceFor(settings);
-  const past = pastOf(session, new Lineage(project.historyDir), run, baseline);
+  const past = pastOf(session, lineage, run, baseline);
   checkOwner(project, target, past.history.runs);
   return { session, run, convergence, ...past };
 }

@@ -79,6 +79,8 @@ export interface EvalRunRecord {
   commit?: string;
   /** The tasks that could not be judged. */
   errorCount?: number;
+  /** Those among them that passed before, and that another harness's results now lack. */
+  goneCount?: number;
   /** Set when tasks, or the check of a drop, ended in errors. */
   incomplete?: boolean;
   /** Set when `--only` or `--tag` left tasks out. */

@@ -28,6 +28,7 @@ export const RunSchema = v.object({
   judge: v.optional(v.string()),
   commit: v.optional(v.string()),
   narrowed: v.optional(v.boolean()),
+  goneCount: v.optional(v.number()),
   continues: v.optional(v.object({ member: v.string(), suiteName: v.string() })),
   tasks: v.array(TaskRunSchema),
 });

@@ -7,6 +7,10 @@ export interface Row {
   variant?: string;
   /** Identifies its task across runs. Rows with one key are repeats. */
   key: string;
+  /** The key that 0.1.0 gave it, which a history may know it by. */
+  formerKey?: string;
+  /** Set if the key is only the name of the place where the file lies. */
+  isGuess?: boolean;
   id: string;
   input?: string;
   trial: Trial;
@@ -15,6 +19,8 @@ export interface Row {
 /** One file of results. */
 export interface Imported {
   format: string;
+  /** Set for one of the files that another file of its format sums up. */
+  isPart?: boolean;
   suiteName?: string;
   agent?: string;
   rows: Row[];

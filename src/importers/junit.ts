@@ -5,6 +5,13 @@ import { uniqueNames } from "../support/values.ts";
 import { errored, type Imported, judged, type Row } from "./imported.ts";
 
 const SUITES = ["testsuites", "testsuite"];
+/** Control characters, raw or as references. XML forbids them, but runners copy them from output. */
+const FORBIDDEN =
+  // deno-lint-ignore no-control-regex
+  /[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]|&#0*(?:[0-8]|1[124-9]|2\d|3[01]);|&#x0*(?:[0-8bcef]|1[\da-f]);/gi;
+// deno-lint-ignore no-control-regex
+const COLOUR = /\x1b\[[\d;]*m/g;
+const ESCAPE_REFERENCE = /&#(?:0*27|x0*1b);/gi;
 
 function childrenOf(element: XmlElement, ...names: string[]): XmlElement[] {
   return element.children.filter((child): child is XmlElement =>
@@ -21,7 +28,9 @@ function tooDeep(): InputError {
 
 function parse(text: string): XmlElement | null {
   try {
-    return parseXml(text.trimStart()).root;
+    return parseXml(
+      text.replace(ESCAPE_REFERENCE, "\x1b").replace(COLOUR, "").replace(FORBIDDEN, "").trimStart(),
+    ).root;
   } catch (error) {
     if (error instanceof RangeError) throw tooDeep();
     if (!(error instanceof XmlError)) throw error;
@@ -37,25 +46,35 @@ export function readJunit(text: string): Imported | undefined {
   if (!root || !SUITES.includes(root.name)) return undefined;
   const unique = uniqueNames();
   const rows: Row[] = [];
+  const seen = new Set<string>();
   let skipped = 0;
 
   function add(element: XmlElement, suite: string): void {
-    const { classname = suite, name = "", time = "", status } = element.attributes;
+    const { classname = suite, name = "", time = "", status = "" } = element.attributes;
     const durationMs = (parseFloat(time) || 0) * 1000;
     const [error] = childrenOf(element, "error");
     const [failure] = childrenOf(element, "failure");
-    if (
-      !error && !failure &&
-      (childrenOf(element, "skipped").length > 0 ||
-        /^(notrun|skipped|disabled)$/.test(status ?? ""))
-    ) {
-      return void skipped++;
-    }
-    const checks = [{ label: "the test", passed: !failure, reason: failure && messageOf(failure) }];
-    const trial = error
-      ? errored(messageOf(error), { durationMs })
-      : judged(!failure, { checks, durationMs });
-    rows.push({ key: unique(`${classname} ${name}`), id: name, trial });
+    const [skip] = childrenOf(element, "skipped");
+    const key = `${classname} ${name}`;
+    const isTeardown = error && /^(failed on|test) teardown/.test(messageOf(error));
+    // pytest writes a second case for a test that failed and then could not be torn down.
+    if (isTeardown && seen.has(key)) return;
+    const errorText = error ? messageOf(error) : /^error(ed)?$/.test(status) && status;
+    const reason = failure
+      ? messageOf(failure)
+      : /^fail(ed|ure)?$/.test(status)
+      ? status
+      : undefined;
+    const isSkipped = !errorText && !reason && (skip || /^(notrun|skipped|disabled)$/.test(status));
+    // Node runs a test that is still to do, and does not count its failure.
+    if (isSkipped || skip?.attributes.type === "todo") return void skipped++;
+
+    const checks = [{ label: "the test", passed: !reason, reason }];
+    const trial = errorText && !(isTeardown && reason)
+      ? errored(errorText, { durationMs })
+      : judged(!reason, { checks, durationMs });
+    seen.add(key);
+    rows.push({ key: unique(key), id: name, trial });
   }
 
   function visit(suite: XmlElement, depth: number): void {

@@ -15,22 +15,27 @@ export interface Naming {
   select?: string;
 }
 
-/** Makes one run of the results in some files from one harness. */
+/** Makes one run of some files from one harness. `known` holds the history's fingerprints. */
 export async function runOf(
   given: ImportedFile[],
   identity: Identity,
   naming: Naming,
+  known: ReadonlySet<string> = new Set(),
 ): Promise<Run> {
-  const files = [
-    ...new Map(given.map((file) => [`${file.hash} ${file.rows[0]?.key}`, file]))
-      .values(),
-  ];
+  // Two files with equal content are two results. Only one file given twice is one.
+  const files = [...new Map(given.map((file) => [file.realPath, file])).values()];
   const [first] = files;
   const paths = listed(files.map(({ path }) => path), 3);
   const stranger = files.find(({ format }) => format !== first.format);
   if (stranger) {
     throw new InputError(
       `${first.path} and ${stranger.path} come from different harnesses. Record them one at a time.`,
+    );
+  }
+  const [part, whole] = [files.find(({ isPart }) => isPart), files.find(({ isPart }) => !isPart)];
+  if (part && whole) {
+    throw new InputError(
+      `${whole.path} sums up files such as ${part.path}, so runs would count twice. Give one kind or the other.`,
     );
   }
 
@@ -49,10 +54,21 @@ export async function runOf(
 
   const unique = uniqueNames();
   const repeats = Map.groupBy(all.filter((row) => row.variant === variant), ({ key }) => key);
-  const tasks = await Promise.all([...repeats].map(async ([key, rows]) => {
-    const fingerprint = await hashOf([first.format, key]);
+  const formerly = Map.groupBy(repeats.values(), ([{ formerKey }]) => formerKey);
+
+  async function fingerprintOf({ key, formerKey, isGuess }: Row): Promise<string> {
+    const own = await hashOf([first.format, key]);
+    if (formerKey === undefined || known.has(own) || formerly.get(formerKey)!.length > 1) {
+      return own;
+    }
+    const former = await hashOf([first.format, formerKey]);
+    // A file that is alone needs no name, and may lie somewhere else each time.
+    return known.has(former) || (isGuess && repeats.size === 1) ? former : own;
+  }
+
+  const tasks = await Promise.all([...repeats.values()].map(async (rows) => {
     return {
-      fingerprint,
+      fingerprint: await fingerprintOf(rows[0]),
       id: excerpt(rows[0].id, 100),
       input: rows[0].input ?? "",
       trials: rows.map(({ trial }) => trial),

@@ -8,13 +8,18 @@ const FAILED_ASSERTION = 1;
 const ERROR = 2;
 
 const Vars = v.nullish(v.record(v.string(), v.unknown()));
+const Metadata = v.nullish(v.object({ graderError: v.optional(v.unknown()) }));
 const Graded = {
   pass: v.boolean(),
   reason: v.nullish(v.string()),
+  metadata: Metadata,
   assertion: v.nullish(
     v.object({ type: v.optional(v.string(), "assertion"), value: v.optional(v.unknown()) }),
   ),
 };
+
+/** A set of assertions holds its members' results. */
+const Component = v.object({ ...Graded, componentResults: v.nullish(v.array(v.object(Graded))) });
 
 const RowSchema = v.object({
   success: v.boolean(),
@@ -28,6 +33,7 @@ const RowSchema = v.object({
   ),
   prompt: v.nullish(v.object({ raw: v.nullish(v.string()), label: v.nullish(v.string(), "") }), {}),
   vars: Vars,
+  metadata: Metadata,
   testCase: v.nullish(
     v.object({ description: v.nullish(v.string()), vars: Vars, assert: v.optional(v.unknown()) }),
     {},
@@ -40,7 +46,7 @@ const RowSchema = v.object({
     {},
   ),
   gradingResult: v.nullish(
-    v.object({ ...Graded, componentResults: v.nullish(v.array(v.object(Graded))) }),
+    v.object({ ...Graded, componentResults: v.nullish(v.array(Component)) }),
   ),
 });
 
@@ -79,6 +85,10 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     (failureReason === ERROR || (failureReason !== FAILED_ASSERTION && !gradingResult));
   const graded = gradingResult?.componentResults ??
     (gradingResult && !gradingResult.pass ? [gradingResult] : []);
+  // A grader that could not be reached is written as an assertion that failed.
+  const parts = gradingResult?.componentResults ?? [];
+  const outage = [...parts.flatMap((part) => part.componentResults ?? []), ...parts, gradingResult]
+    .find((part) => part?.metadata?.graderError);
   const checks = graded.map(({ pass, reason, assertion }) => ({
     label: `${assertion?.type ?? "assertion"} ${asText(assertion?.value)}`
       .trim(),
@@ -92,7 +102,9 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     // Variables are prompt text, which stays out of the history.
     id: testCase.description ?? "",
     input: prompt.raw ?? asText(vars),
-    trial: isError
+    trial: outage || row.metadata?.graderError
+      ? errored(`promptfoo's grader failed: ${outage?.reason ?? error ?? "no reason given"}`, spent)
+      : isError
       ? errored(error ?? "promptfoo gave no result", spent)
       : judged(success, { checks, answer: asText(response.output), ...spent }),
   };

@@ -1,5 +1,5 @@
 import { at, InputError } from "../support/errors.ts";
-import { readText } from "../support/files.ts";
+import { readText, statOf } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
 import { parseJson } from "../support/json.ts";
 import { LIMITS } from "../support/limits.ts";
@@ -11,7 +11,7 @@ import { readPromptfoo } from "./promptfoo.ts";
 import { type ShardFile, ShardSchema } from "./shards.ts";
 import { readBenchmark, readGrading } from "./skillCreator.ts";
 
-export type ImportedFile = Imported & { path: string; hash: string };
+export type ImportedFile = Imported & { path: string; realPath: string; hash: string };
 
 const ACCEPTED =
   "skill-creator's benchmark.json or grading.json, promptfoo's JSON output, JUnit XML, " +
@@ -27,7 +27,7 @@ export async function readResults(path: string): Promise<ImportedFile | ShardFil
     if (!isObject(json)) return junit?.readJunit(text);
     if ("shard" in json) return validate(ShardSchema, json);
     if ("runs" in json) return readBenchmark(json);
-    if ("expectations" in json) return readGrading(json, path);
+    if ("expectations" in json || "assertion_results" in json) return readGrading(json, path);
     if (isObject(json.results)) return readPromptfoo(json);
     if ("tasks" in json && "suite" in json) return readAgenthoodBenchmark(json);
   });
@@ -36,5 +36,10 @@ export async function readResults(path: string): Promise<ImportedFile | ShardFil
       `${path} is not a file of results that can be recorded. Give ${ACCEPTED}.`,
     );
   }
-  return { ...read, path, hash: await hashOf(json ?? text.trim()) };
+  return { ...read, path, realPath: realPathOf(path), hash: await hashOf(json ?? text.trim()) };
+}
+
+/** A pipe, as from a shell's `<(…)`, has no real path. */
+function realPathOf(path: string): string {
+  return statOf(path)?.isFile ? Deno.realPathSync(path) : path;
 }

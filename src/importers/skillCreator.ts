@@ -3,47 +3,64 @@ import type { Trial } from "../evals/trial.ts";
 import { IdSchema } from "../suites/checks.ts";
 import { resolve } from "../support/paths.ts";
 import { validate } from "../support/validate.ts";
+import { placeOf } from "./gradingPath.ts";
 import { errored, type Imported, judged } from "./imported.ts";
 
-const CONTROLS = /^(without[_-]skill|no[_-]skill|old[_-]skill|baseline)$/;
+const CONTROLS = /(^|\/)((without|no|old)[_ -]skill([_-][^/]+)?|baseline)($|\/)/i;
 
 const Expectations = v.array(
-  v.object({ text: v.string(), passed: v.boolean(), evidence: v.nullish(v.string()) }),
+  v.object({ text: v.string(), passed: v.nullable(v.boolean()), evidence: v.nullish(v.string()) }),
 );
+/** The second is the name in the Agent Skills guide. */
+const Graded = {
+  expectations: v.nullish(Expectations),
+  assertion_results: v.nullish(Expectations),
+};
 const Amount = v.nullish(v.pipe(v.number(), v.minValue(0)), 0);
 
 const BenchmarkSchema = v.object({
-  metadata: v.optional(
-    v.object({ skill_name: v.optional(v.string()), executor_model: v.optional(v.string()) }),
+  metadata: v.nullish(
+    v.object({ skill_name: v.nullish(v.string()), executor_model: v.nullish(v.string()) }),
     {},
   ),
   runs: v.array(v.object({
     eval_id: IdSchema,
     configuration: v.string(),
-    result: v.optional(
+    result: v.nullish(
       v.object({ passed: Amount, total: Amount, time_seconds: Amount, tokens: Amount }),
       {},
     ),
-    expectations: v.nullish(Expectations, []),
+    ...Graded,
   })),
 });
 
 const GradingSchema = v.object({
-  eval_id: v.optional(IdSchema),
-  config: v.optional(v.string()),
-  configuration: v.optional(v.string()),
-  expectations: Expectations,
-  timing: v.optional(v.object({ total_duration_seconds: Amount }), {}),
+  eval_id: v.nullish(IdSchema),
+  config: v.nullish(v.string()),
+  configuration: v.nullish(v.string()),
+  ...Graded,
+  timing: v.nullish(v.object({ total_duration_seconds: Amount }), {}),
 });
 
+type Expectation = v.InferOutput<typeof Expectations>[number];
+
+function expectationsIn(
+  graded: Partial<Record<keyof typeof Graded, Expectation[] | null>>,
+): Expectation[] {
+  return (graded.expectations?.length ? graded.expectations : graded.assertion_results) ?? [];
+}
+
 function trialOf(
-  expectations: v.InferOutput<typeof Expectations>,
+  expectations: Expectation[],
   spent: { durationMs: number; tokens?: number },
 ): Trial {
   if (expectations.length === 0) return errored("no expectation was graded", spent);
+  if (expectations.some(({ passed }) => passed === null)) {
+    return errored("an expectation was not graded", spent);
+  }
   const checks = expectations.map(({ text, passed, evidence }) => ({
     label: text,
-    passed,
+    passed: passed === true,
     reason: evidence ?? undefined,
   }));
   return judged(checks.every(({ passed }) => passed), { checks, ...spent });
@@ -53,7 +70,8 @@ function trialOf(
 export function readBenchmark(json: unknown): Imported {
   const { metadata, runs } = validate(BenchmarkSchema, json);
   const rows = runs.map(
-    ({ eval_id: id, configuration, result, expectations }) => {
+    ({ eval_id: id, configuration, result, ...graded }) => {
+      const expectations = expectationsIn(graded);
       const spent = { durationMs: result.time_seconds * 1000, tokens: result.tokens };
       const trial = expectations.length === 0 && result.total > 0
         ? judged(result.passed === result.total, {
@@ -65,7 +83,7 @@ export function readBenchmark(json: unknown): Imported {
     },
   );
   // The template's `<model-name>` is often left in.
-  const filled = (text?: string): string | undefined =>
+  const filled = (text?: string | null): string | undefined =>
     text?.startsWith("<") ? undefined : text || undefined;
   return {
     format: "skill-creator",
@@ -78,16 +96,19 @@ export function readBenchmark(json: unknown): Imported {
 
 /** skill-creator's grading.json: one run of one case, often named only by its folders. */
 export function readGrading(json: unknown, path: string): Imported {
-  const { eval_id, config, configuration, expectations, timing } = validate(GradingSchema, json);
-  const folders = resolve(path).split(/[\\/]/).slice(-4, -1);
-  const id = eval_id ?? folders.findLast((name) => /^eval-/.test(name));
-  const key = id ?? expectations.map(({ text }) => text).join("\n");
-  const variant = config ?? configuration ??
-    folders.findLast((name) => CONTROLS.test(name)) ?? "with_skill";
+  const { eval_id, config, configuration, timing, ...graded } = validate(GradingSchema, json);
+  const expectations = expectationsIn(graded);
+  const place = placeOf(path);
+  const id = eval_id ?? place.name;
+  const formerKey = eval_id ??
+    resolve(path).split(/[\\/]/).slice(-4, -1).findLast((name) => name.startsWith("eval-")) ??
+    expectations.map(({ text }) => text).join("\n");
+  const variant = config ?? configuration ?? place.variant;
   const trial = trialOf(expectations, { durationMs: timing.total_duration_seconds * 1000 });
   return {
     format: "skill-creator",
-    rows: [{ variant, key, id: id ?? "grading", trial }],
+    isPart: true,
+    rows: [{ variant, key: id, formerKey, isGuess: place.isGuess, id, trial }],
     controls: CONTROLS,
   };
 }

@@ -7,6 +7,7 @@ import { type EvalRunRecord, isComplete } from "../evals/record.ts";
 export function isWhole(run: EvalRunRecord, taskIds: () => string[] | undefined): boolean {
   if (isComplete(run)) return true;
   if (run.passRate < 0 || !run.tasks || run.verdict === "inconclusive") return false;
+  if (run.goneCount) return run.goneCount === run.errorCount;
   const judged = new Set(run.tasks.filter(({ trials }) => trials > 0).map(({ id }) => id));
   // A task that was judged in only some of its trials is a gap too.
   if ((run.errorCount ?? 0) > run.tasks.length - judged.size) return false;
@@ -20,5 +21,11 @@ export function madeWhole(run: EvalRunRecord, now: string): EvalRunRecord {
   const tasks = run.tasks!.filter(({ trials }) => trials > 0);
   // With its run's id and time, the line would be read as a copy that a merge left.
   const time = Math.max(Date.parse(now), Date.parse(run.timestamp) + 1);
-  return { ...rest, timestamp: new Date(time).toISOString(), tasks, taskCount: tasks.length };
+  return {
+    ...rest,
+    goneCount: undefined,
+    timestamp: new Date(time).toISOString(),
+    tasks,
+    taskCount: tasks.length,
+  };
 }
