@@ -101,12 +101,9 @@ function redacted(run: Run, secrets: Secrets): Run {
 function withGone(session: Session, run: Run, timeline: Timeline): Run {
   const { tasks, areTooMany } = goneFrom(run, timeline, session.settings.regressionThreshold);
   if (tasks.length === 0) return run;
-  const said = `Passed before, and now missing or skipped: ${listed(tasks.map(({ id }) => id))}.`;
-  if (!areTooMany) {
-    session.say("note", said);
-    return run;
-  }
-  session.say("warning", `${said} If that is meant, record this run and use "skilltrack accept".`);
+  const names = listed(tasks.map(({ id }) => id));
+  session.say("note", `Passed before, and now missing or skipped: ${names}.`);
+  if (!areTooMany) return run;
   const trials = [errored("it passed before, and is now missing or skipped")];
   const gone = tasks.map(({ id, fingerprint }) => ({ id, fingerprint, input: "", trials }));
   const unique = uniqueNames();

@@ -13,7 +13,7 @@ const WITH_SKILL = "with_skill";
 const EVAL = /^eval-(?!(results|workspace|runs|outputs)$)/;
 const VARIANT = /^((with|without|no|old)[_-]skill([_-].+)?|new[_-]skill|baseline)$/i;
 /** An eval and its variant in one name, as in `eval-1-without_skill`. */
-const JOINED = /^(.+)[._-](with(?:out)?[_-]skill)$/i;
+const JOINED = /^(.+)[._-](with(?:out)?[_-]skill|(?:no|old|new)_skill)$/i;
 /** These set apart neither evals nor variants. */
 const REPEAT = /^((run|trial|attempt|repeat)[_-]?\d+|outputs?|)$/i;
 const NUMBER = /^\d+$/;

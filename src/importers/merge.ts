@@ -39,7 +39,13 @@ export async function runOf(
     );
   }
 
-  const all = files.flatMap(({ rows }) => rows);
+  // An accent has two spellings, and file names on macOS often have the other.
+  const all = files.flatMap(({ rows }) => rows).map((row) => ({
+    ...row,
+    key: row.key.normalize(),
+    formerKey: row.formerKey ?? row.key,
+    variant: row.variant?.normalize(),
+  }));
   if (all.length === 0) {
     const why = files.some(({ skipped }) => skipped)
       ? "every test was skipped"
@@ -56,9 +62,9 @@ export async function runOf(
   const repeats = Map.groupBy(all.filter((row) => row.variant === variant), ({ key }) => key);
   const formerly = Map.groupBy(repeats.values(), ([{ formerKey }]) => formerKey);
 
-  async function fingerprintOf({ key, formerKey, isGuess }: Row): Promise<string> {
+  async function fingerprintOf({ key, formerKey = key, isGuess }: Row): Promise<string> {
     const own = await hashOf([first.format, key]);
-    if (formerKey === undefined || known.has(own) || formerly.get(formerKey)!.length > 1) {
+    if (formerKey === key || known.has(own) || formerly.get(formerKey)!.length > 1) {
       return own;
     }
     const former = await hashOf([first.format, formerKey]);
@@ -102,7 +108,7 @@ function chooseVariant(
   };
   const matches = select === undefined
     ? variants.filter((variant) => !controls?.test(variant))
-    : named(select);
+    : named(select.normalize());
   if (matches.length === 1) return matches[0];
 
   const problem = select !== undefined

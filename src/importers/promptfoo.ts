@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { excerpt } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
-import { asText } from "../support/values.ts";
+import { asText, isObject } from "../support/values.ts";
 import { errored, type Imported, judged, type Row } from "./imported.ts";
 
 const FAILED_ASSERTION = 1;
@@ -67,6 +67,12 @@ export function readPromptfoo(json: unknown): Imported {
   };
 }
 
+/** A test is the same one in whatever order its fields are written. */
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1));
+}
+
 function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
   const {
     success,
@@ -95,10 +101,12 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     passed: pass,
     reason: reason ?? undefined,
   }));
+  const test = [testCase.description, vars, testCase.assert];
   const column = typeof row.promptIdx === "number" ? ` prompt ${row.promptIdx + 1}` : "";
   return {
     variant: `${provider.label || provider.id}${column}: ${excerpt(prompt.label, 200)}`,
-    key: JSON.stringify([testCase.description, vars, testCase.assert]),
+    key: JSON.stringify(test, withSortedKeys),
+    formerKey: JSON.stringify(test),
     // Variables are prompt text, which stays out of the history.
     id: testCase.description ?? "",
     input: prompt.raw ?? asText(vars),

@@ -1,5 +1,5 @@
 import { at, InputError } from "../support/errors.ts";
-import { readText, statOf } from "../support/files.ts";
+import { readBytes, requireText } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
 import { parseJson } from "../support/json.ts";
 import { LIMITS } from "../support/limits.ts";
@@ -19,7 +19,7 @@ const ACCEPTED =
 
 /** Reads a file of results, in whichever format it turns out to be. */
 export async function readResults(path: string): Promise<ImportedFile | ShardFile> {
-  const text = readText(path, LIMITS.resultsBytes);
+  const text = textIn(path);
   const junit = /^\s*</.test(text) ? await import("./junit.ts") : undefined;
   const json = /^\s*[{/]/.test(text) ? parseJson(path, text) : undefined;
 
@@ -32,14 +32,22 @@ export async function readResults(path: string): Promise<ImportedFile | ShardFil
     if ("tasks" in json && "suite" in json) return readAgenthoodBenchmark(json);
   });
   if (!read) {
-    throw new InputError(
-      `${path} is not a file of results that can be recorded. Give ${ACCEPTED}.`,
-    );
+    const problem = text.trim() ? "not a file of results that can be recorded" : "empty";
+    throw new InputError(`${path} is ${problem}. Give ${ACCEPTED}.`);
   }
-  return { ...read, path, realPath: realPathOf(path), hash: await hashOf(json ?? text.trim()) };
+  return {
+    ...read,
+    path,
+    realPath: Deno.realPathSync(path),
+    hash: await hashOf(json ?? text.trim()),
+  };
 }
 
-/** A pipe, as from a shell's `<(…)`, has no real path. */
-function realPathOf(path: string): string {
-  return statOf(path)?.isFile ? Deno.realPathSync(path) : path;
+function textIn(path: string): string {
+  const bytes = readBytes(path, LIMITS.resultsBytes);
+  // Node copies a test's output into its XML, even a NUL, which elsewhere marks a binary file.
+  const isXml = /^<[?a-z]/.test(String.fromCharCode(...bytes.subarray(0, 2)));
+  const text = requireText(path, isXml && bytes.includes(0) ? bytes.filter(Boolean) : bytes);
+  // A model writes grading.json, and may fence it. Line numbers are kept.
+  return /^\s*```/.test(text) ? text.replace(/^```\w*$/gm, "") : text;
 }

@@ -16,7 +16,9 @@ const Graded = {
   expectations: v.nullish(Expectations),
   assertion_results: v.nullish(Expectations),
 };
-const Amount = v.nullish(v.pipe(v.number(), v.minValue(0)), 0);
+/** A model writes these files, and may quote a number. */
+const Quoted = v.pipe(v.string(), v.decimal(), v.transform(Number));
+const Amount = v.nullish(v.pipe(v.union([v.number(), Quoted]), v.minValue(0)), 0);
 
 const BenchmarkSchema = v.object({
   metadata: v.nullish(

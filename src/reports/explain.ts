@@ -68,6 +68,10 @@ function nextStep(result: Result): string | undefined {
   if (gate.isSlow) {
     return "Find what made the agent slower. If that is meant, raise --timeout (or --max-tokens, for replies that were cut off) and run again.";
   }
+  if (record.goneCount && record.goneCount === record.errorCount && outcome !== "regression") {
+    const again = "Find why those tasks did not run, and record the results again.";
+    return isLatest ? `${again} If they are meant to be gone: skilltrack accept ${member}` : again;
+  }
   if (record.incomplete && outcome !== "regression") {
     // Another set-up is another agent, whose trials cannot join these.
     if (result.run.tasks.some((task) => errorOf(task)?.endsWith("--allow-shell."))) {
