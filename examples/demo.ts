@@ -39,8 +39,8 @@ async function skilltrack(args: string[], expected = 0): Promise<void> {
   const { code } = await new Deno.Command(Deno.execPath(), {
     args: ["run", "-A", "--quiet", here("../main.ts"), ...args],
     cwd: dir,
-    // The demo's regression is not this CI job's.
-    env: { GITHUB_ACTIONS: "", CI: "" },
+    // The demo's regression is not this CI job's, and its config is its own.
+    env: { GITHUB_ACTIONS: "", CI: "", SKILLTRACK_TRUST_CONFIG: "1" },
   }).spawn().status;
   if (args.includes("--convergence")) console.log(`(exit code ${code})`);
   if (code !== expected) throw new Error(`Expected exit code ${expected}, but got ${code}`);

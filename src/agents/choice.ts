@@ -41,3 +41,9 @@ export function overlay(below: Choice, above: Choice): Choice {
     KINDS.some((kind) => above[kind] !== undefined && above[kind] !== below[kind]);
   return { ...(!replaces && below), ...defined(above) };
 }
+
+/** The judge: the agent's own model or CLI, with what is set for the judge laid over it. */
+export function judgeChoice(agent: Choice, judge: Choice): Choice {
+  // The agent's own arguments may grant permissions that a judge has no use for.
+  return overlay(agent.command === undefined ? { ...agent, cliArgs: undefined } : {}, judge);
+}

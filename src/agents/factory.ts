@@ -2,14 +2,15 @@ import { InputError } from "../support/errors.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { quoted } from "../support/text.ts";
 import type { Agent } from "./agent.ts";
-import { type Choice, KINDS, overlay } from "./choice.ts";
+import { type Choice, judgeChoice, KINDS } from "./choice.ts";
 import type { AgentFunction, JudgeFunction } from "./functions.ts";
 import type { Model } from "./model.ts";
 import { modelAgent } from "./modelAgent.ts";
 import { httpModel } from "./models/httpModel.ts";
-import { endpointOf, type ProviderEntry } from "./models/providers.ts";
+import type { ProviderEntry } from "./models/providers.ts";
 import { Throttle } from "./models/throttle.ts";
 import { PROVIDER_NAMES } from "./names.ts";
+import { routeOf } from "./route.ts";
 
 export interface AgentOptions {
   agent?: Choice | AgentFunction;
@@ -64,9 +65,7 @@ export class AgentFactory {
     if (typeof judge === "function") {
       return (await import("./functions.ts")).functionModel(judge, judgeName);
     }
-    // The agent's own arguments may grant permissions that a judge has no use for.
-    const canJudge = typeof agent !== "function" && agent.command === undefined;
-    const choice = overlay(canJudge ? { ...agent, cliArgs: undefined } : {}, judge);
+    const choice = judgeChoice(typeof agent === "function" ? {} : agent, judge);
     checkChoice(
       choice,
       "--judge-",
@@ -86,7 +85,7 @@ export class AgentFactory {
     if (!model) {
       throw new InputError(`No model is chosen for ${provider}. Give ${prefix}model MODEL.`);
     }
-    const endpoint = endpointOf(provider, choice.baseUrl, entry, model);
+    const { endpoint } = routeOf(provider, choice.baseUrl, this.#options.providers, model);
     this.#secrets.add(endpoint.key);
     this.#secrets.addUrl(endpoint.url.href);
     if (!this.#options.dryRun && endpoint.isHosted && !endpoint.key) {

@@ -23,7 +23,14 @@ const VERDICTS: FlagName[] = [
   "baseline",
   "updateBaseline",
 ];
-const CALLS: FlagName[] = ["concurrency", "timeout", "maxTokens", "maxCalls", "allowCommands"];
+const CALLS: FlagName[] = [
+  "concurrency",
+  "timeout",
+  "maxTokens",
+  "maxCalls",
+  "allowCommands",
+  "trustConfig",
+];
 const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
 
 export const COMMANDS: Record<string, Command> = {
@@ -99,6 +106,13 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Delete a member's history, answers and snapshots, after asking",
     flags: { Flags: ["yes", "json"] },
     load: () => import("./commands/clear.ts"),
+  },
+  trust: {
+    operands: "",
+    arity: [0, 0],
+    summary: "Consent to the programs and addresses that the config names now",
+    flags: { Flags: ["revoke", "json"] },
+    load: () => import("./commands/trust.ts"),
   },
   init: {
     operands: "<member>",

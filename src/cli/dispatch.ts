@@ -53,7 +53,7 @@ async function dispatch(args: Args): Promise<number> {
     const problem = operands.length > most
       ? `Unexpected argument ${quoted(operands[most])}`
       : "An argument is missing";
-    throw new InputError(`${problem}. Write: skilltrack ${name} ${command.operands}`);
+    throw new InputError(`${problem}. Write: skilltrack ${name} ${command.operands}`.trimEnd());
   }
   const { default: execute } = await command.load();
   const project = openProject();

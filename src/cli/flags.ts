@@ -89,6 +89,8 @@ export const FLAGS = {
   resume: toggle("Finish the last run, paying only for the trials that it lacks"),
   against: flag("REF", Text, "Also run the skill as it is at a git ref, or `none` for no skill"),
   allowCommands: toggle("Let the suite's checks run shell commands"),
+  trustConfig: toggle("Let the config run programs and say where keys go, for this run"),
+  revoke: toggle("Withdraw all consent given in this project"),
   allowShell: toggle(
     "Let the agent run shell commands, such as the skill's scripts, with no sandbox",
   ),

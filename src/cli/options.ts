@@ -11,7 +11,7 @@ export function optionsOf(config: Config, flags: Flags): Options {
   const both = { ...config.eval, ...flags };
   return {
     agent: agentChoice(config, flags),
-    judge: overlay(judgeIn(config.eval), judgeIn(flags)),
+    judge: judgeSettings(config, flags),
     providers: providersIn(config),
     maxTokens: both.maxTokens,
     repeat: both.repeat,
@@ -61,6 +61,11 @@ function agentIn(flags: Flags): Choice {
   };
 }
 
+/** What is set for the judge. It takes the rest from the agent. */
+export function judgeSettings(config: Config, flags: Flags): Choice {
+  return overlay(judgeIn(config.eval), judgeIn(flags));
+}
+
 function judgeIn(flags: Flags): Choice {
   return {
     provider: flags.judgeProvider,
@@ -73,17 +78,19 @@ function judgeIn(flags: Flags): Choice {
 }
 
 /** agenthood's `provider` and `providers`, as one list with the chosen one first. */
-function providersIn({ provider, model, providers }: Config): ProviderEntry[] {
+export function providersIn({ provider, model, providers }: Config): ProviderEntry[] {
   if (provider === undefined) return providers;
   const chosen = typeof provider === "string" ? { name: provider } : provider;
-  return [{
+  const merged = {
     ...providers.find(({ name }) => name === chosen.name),
     ...(model && { model }),
     ...chosen,
-  }, ...providers];
+  };
+  // A key stays in the entry that it was written in, beside its own address.
+  return [{ ...merged, apiKey: undefined }, chosen, ...providers];
 }
 
-function agentChoice(config: Config, flags: Flags): Choice {
+export function agentChoice(config: Config, flags: Flags): Choice {
   // Among several providers with none named, to pick one would be a guess.
   const [entry] = config.provider !== undefined || config.providers.length === 1
     ? providersIn(config)

@@ -4,22 +4,32 @@ import { Progress } from "../reports/progress.ts";
 import { Interrupted } from "../support/errors.ts";
 import { IS_WINDOWS } from "../support/paths.ts";
 import type { Invocation } from "./commands/invocation.ts";
+import { requireConsent } from "./consent.ts";
 import { optionsOf } from "./options.ts";
 
 const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
   ? [["SIGINT", 130], ["SIGBREAK", 130]]
   : [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]];
 
+interface Purpose {
+  /** Tells the user what to do after a signal. */
+  ifInterrupted: string;
+  /** Whether the agent or the judge may be called, for which the config may need consent. */
+  makesCalls: boolean;
+}
+
 /**
  * Lends `use` a session whose events are shown. Children run in process groups
- * of their own, so a signal is caught here and passed on. `ifInterrupted` tells
- * the user what to do after one.
+ * of their own, so a signal is caught here and passed on.
  */
 export async function withSession<T>(
-  { project, config, flags }: Invocation,
-  ifInterrupted: string,
+  invocation: Invocation,
+  { ifInterrupted, makesCalls }: Purpose,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
+  const { project, config, flags } = invocation;
+  if (makesCalls) await requireConsent(invocation);
+
   const interrupt = new AbortController();
   const listeners = SIGNALS.map(([signal, code]) =>
     [signal, () => interrupt.abort(new Interrupted(code, ifInterrupted))] as const

@@ -7,6 +7,7 @@ export const STARTER_CONFIG = `{
     // "provider": "anthropic", "model": "<model>",
     // "agent": "claude",
     // "command": "my-agent --skill \\"$SKILLTRACK_SKILL\\"",
+    // An agent CLI or a command then needs your consent: skilltrack trust
   }
 }
 `;

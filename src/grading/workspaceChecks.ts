@@ -6,6 +6,7 @@ import { entriesIn, type Entry, entryAt } from "../agents/workspaceFiles.ts";
 import type { Test } from "../evals/task.ts";
 import type { FileChange } from "../evals/transcript.ts";
 import type { Skill } from "../skills/skill.ts";
+import { onlyAllowedVariables } from "../support/environment.ts";
 import { isFile, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { isAt, isInside, resolve } from "../support/paths.ts";
@@ -114,12 +115,7 @@ export async function testCommand(
   const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
   writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);
 
-  const hidden = Object.fromEntries(
-    Object.entries(Deno.env.toObject()).filter(([, value]) => meter.secrets.areIn(value)).map((
-      [name],
-    ) => [name, undefined]),
-  );
-  const env = { ...hidden, ...variablesFor(workspace, taskId) };
+  const env = { ...onlyAllowedVariables(), ...variablesFor(workspace, taskId) };
   const exited = await callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
   const failure = exitError("the check's command", exited);
   if (lacksProgram(exited, workspace)) throw failure;

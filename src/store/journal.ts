@@ -9,7 +9,7 @@ import {
   type TrialEntry,
   TrialEntrySchema,
 } from "../evals/trial.ts";
-import { entriesOf, isFile, statOf } from "../support/files.ts";
+import { entriesOf, isFile, replaceFile, statOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine, indexLines } from "../support/lines.ts";
 import { join } from "../support/paths.ts";
@@ -77,6 +77,13 @@ export function differencesBetween(a: JournalHeader, b: JournalHeader): string[]
   }).filter(([, differs]) => differs).map(([what]) => what);
 }
 
+/** Has git ignore a folder. It mends a rule that a full disk or a crash left unwritten. */
+export function keepOutOfGit(dir: string): void {
+  const path = join(dir, ".gitignore");
+  const rules = isFile(path) ? Deno.readTextFileSync(path) : "";
+  if (!/^\*$/m.test(rules)) replaceFile(path, `*\n${rules}`);
+}
+
 /** The journals of one member. */
 export class Journals {
   readonly #root: string;
@@ -106,8 +113,7 @@ export class Journals {
 
     attempt(() => {
       ensureDirSync(this.#dir);
-      const ignore = join(this.#root, ".gitignore");
-      if (!isFile(ignore)) Deno.writeTextFileSync(ignore, "*\n");
+      keepOutOfGit(this.#root);
     });
     if (resumes !== runId) {
       write(header, false);

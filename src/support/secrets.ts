@@ -1,14 +1,12 @@
+import { credentialsIn, percentDecoded } from "./credentials.ts";
 import { ELLIPSIS, excerpt } from "./text.ts";
 import { isObject } from "./values.ts";
 
 /** Shorter values are placeholders, such as `EMPTY`, and occur in plain text. */
 const SHORTEST_SECRET = 7;
-/** What is only perhaps a secret must be this long: `postgres` is a word too. */
-const SHORTEST_TOKEN = 16;
 /** This much of a key's start names only its kind, as `sk-proj-` does. */
 const PUBLIC_START = 8;
 const REDACTED = "[redacted]";
-const TOKEN_VARIABLE = /(^|_)(TOKEN|SECRET|SECRET_ACCESS_KEY|PASSWORD)$/i;
 
 /** The keys that local servers tell their users to give. */
 const PLACEHOLDER = /^(lm-?studio|not-needed|anything|sk-no-key-required)$/i;
@@ -32,7 +30,7 @@ const IDENTITY = new Set([
 export class Secrets {
   readonly #values = new Set<string>();
   /** Hidden too, but no sign of a secret: one may be `-----BEGIN PRIVATE KEY-----`. */
-  readonly #lines = new Set<string>();
+  readonly #fragments = new Set<string>();
 
   add(value: string | undefined): void {
     const secret = value?.trim() ?? "";
@@ -43,7 +41,7 @@ export class Secrets {
     this.#values.add(excerpt(secret, Infinity));
     // A program's output is redacted a line at a time.
     for (const line of secret.split("\n").map((line) => line.trim())) {
-      if (line !== secret && line.length >= SHORTEST_SECRET) this.#lines.add(line);
+      if (line !== secret && line.length >= SHORTEST_SECRET) this.#fragments.add(line);
     }
   }
 
@@ -63,7 +61,7 @@ export class Secrets {
     const tokens = url.pathname.split("/").filter((part) => TOKEN_IN_PATH.test(part));
     for (const part of [url.username, url.password, ...tokens].filter(Boolean)) {
       this.add(part);
-      this.add(new URLSearchParams(`decoded=${part}`).get("decoded")!);
+      this.add(percentDecoded(part));
     }
     for (const [name, value] of url.searchParams) {
       if (!name.endsWith("version")) this.add(value);
@@ -74,16 +72,17 @@ export class Secrets {
   /** Adds the credentials in the environment, which any agent can echo. */
   addEnvironment(): this {
     for (const [name, value] of Object.entries(Deno.env.toObject())) {
-      const isToken = TOKEN_VARIABLE.test(name) && value.length >= SHORTEST_TOKEN;
-      if (isToken || /API_?KEY$/i.test(name)) this.add(value);
-      else if (/^(OPENAI|ANTHROPIC)_BASE_URL$/.test(name)) this.addUrl(value);
+      const { values, inContext } = credentialsIn(name, value);
+      for (const secret of values) this.add(secret);
+      for (const text of inContext) this.#fragments.add(text);
+      if (/^(OPENAI|ANTHROPIC)_BASE_URL$/.test(name)) this.addUrl(value);
     }
     return this;
   }
 
   /** Hides each secret, also where an excerpt has cut it short. */
   redact(text: string): string {
-    const secrets = [...this.#values, ...this.#lines];
+    const secrets = [...this.#values, ...this.#fragments];
     const starts = text.includes(ELLIPSIS) ? secrets.flatMap((one) => startsIn(text, one)) : [];
     // Longest first, or a secret that holds another would be left in part.
     return [...secrets.filter((secret) => text.includes(secret)), ...starts]
@@ -100,7 +99,11 @@ export class Secrets {
   redactedJson(value: unknown, indent?: number): string {
     const hide = (key: string, item: unknown): unknown =>
       typeof item === "string" && !IDENTITY.has(key) ? this.redact(item) : item;
-    return JSON.stringify(value, this.#values.size > 0 ? hide : undefined, indent);
+    return JSON.stringify(
+      value,
+      this.#values.size + this.#fragments.size > 0 ? hide : undefined,
+      indent,
+    );
   }
 }
 

@@ -175,6 +175,7 @@ Deno.test("diff does not call the tasks that --only left out removed", async () 
 Deno.test("a whole project of 0.1.0 opens: accepts, answers, old versions and the baseline", async () => {
   using project = new Project(0);
   (await project.shell(`cp -R ${repoPath("tests/fixtures/format-1-full")}/. .`)).exits(0);
+  (await project.run("trust")).exits(0);
   const stored = project.read(HISTORY);
   const run = () => project.eval("--allow-commands", "--json");
   (await project.run("show", "demo", "1")).exits(0).says("│ [a] [b] [c] [d]", "it is");

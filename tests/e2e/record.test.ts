@@ -216,7 +216,9 @@ Deno.test("shards meet their suite's baseline in a job that cannot run their age
   project.skill(ids(1));
   const shards = await shardsOf(project, 2);
   project.write(".agenthood/config.json", { eval: { command: "another" } });
-  (await project.run("record", "demo", ...shards)).exits(1).says("against the baseline");
+  (await project.run("record", "demo", ...shards, "--trust-config")).exits(1).says(
+    "against the baseline",
+  );
 });
 
 Deno.test("shards can be written inside the skill's folder", async () => {

@@ -236,3 +236,66 @@ Deno.test("a skill that holds a key gets no snapshot", async () => {
   (await project.eval(...ECHO_SKILL)).exits(0);
   assertEquals(project.files(".agenthood/evals/snapshots").length, 1);
 });
+
+Deno.test("secrets are known by their real names, and harmless values are left alone", async () => {
+  using project = new Project(1);
+  const names = [
+    "STRIPE_SECRET_KEY",
+    "AZURE_OPENAI_KEY",
+    "GH_PAT",
+    "SECRET_KEY_BASE",
+    "PGPASSWORD",
+  ];
+  const secrets = {
+    ...Object.fromEntries(
+      [...names, "NPM_TOKEN_2"].map((name, i) => [name, `${i}-Zq7x-0123456789`]),
+    ),
+    SSH_PRIVATE_KEY: "-----BEGIN KEY-----\nZq7xZq7xZq7x\n-----END KEY-----",
+    AWS_SECRET_ACCESS_KEY: "/Zq7x/0123456789abcdef",
+    DB_PASS: "Zq7x!pass",
+    DATABASE_URL: "postgres://app:Zq7x%40pass@db.invalid/main",
+    REDIS_URL: "redis://:Zq7x@cache.invalid",
+    STORAGE: "AccountName=main;AccountKey=Zq7xZq7xZq7xZq7x==",
+    SLACK_WEBHOOK_URL: "https://hooks.invalid/services/Zq7x",
+  };
+  const harmless = {
+    SSH_KEY_PATH: "keys/the-deploy-key",
+    TLS_KEY: "/etc/ssl/private/site.pem",
+    STRIPE_PUBLISHABLE_KEY: "pk_test_0123456789abcdef",
+    CACHE_KEY: "linux-x64-node-modules",
+    SECRET_NAME: "production-database",
+    OAUTH_TOKEN_URL: "https://login.invalid/oauth",
+    KEYBOARD_LAYOUT: "english-international",
+    TOKENIZERS_PARALLELISM: "false-for-all-workers",
+    POSTGRES_PASSWORD: "postgres",
+    TEST_DATABASE_URL: "postgres://postgres:postgres@localhost/test",
+  };
+  Object.assign(project.env, secrets, harmless);
+  const echo = `printenv ${Object.keys({ ...secrets, ...harmless }).join(" ")}`;
+  const { output } = (await project.eval("--command", echo, "--json", ...REPORTS)).exits(0)
+    .says(...Object.values(harmless), "postgres://app:[redacted]@db.invalid/main");
+  assertEquals((output + stored(project)).match(/.{0,30}Zq7x/g), null);
+});
+
+Deno.test("a check's command gets only the allowed variables", async () => {
+  using project = new Project();
+  Object.assign(project.env, { GH_PAT: KEY, ODDLY_NAMED: "x", SSH_AUTH_SOCK: "x", TZ: "UTC" });
+  const assertions = [{ type: "command", target: `env > '${project.path("env.txt")}'` }];
+  project.suite([task("t0", { assertions })]);
+  (await project.eval(...ECHO_SKILL, "--allow-commands")).exits(0);
+  const names = [...project.read("env.txt").match(/^\w+/gm)!];
+  const wanted = ["PATH", "TZ", "SKILLTRACK_WORKSPACE"];
+  assertEquals(
+    [...wanted, "GH_PAT", "ODDLY_NAMED", "SSH_AUTH_SOCK"].filter((name) => names.includes(name)),
+    wanted,
+  );
+});
+
+Deno.test("an empty runs/.gitignore is mended at the next run", async () => {
+  using project = new Project(1);
+  project.write(".agenthood/evals/runs/.gitignore", "");
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  await project.commit();
+  assertEquals(project.files(".agenthood/evals/runs/demo").length, 1);
+  assertEquals(await project.git("ls-files", ".agenthood/evals/runs"), "");
+});

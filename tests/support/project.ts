@@ -103,10 +103,13 @@ export async function outcomeOf(child: Deno.ChildProcess) {
 
 export class Project {
   readonly dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-test-" }));
-  env = { ...CLEAN_ENV };
+  /** Where consent is kept: outside the project, and not in the real home. */
+  readonly state = `${this.dir}-state`;
+  env: Record<string, string> = { ...CLEAN_ENV, XDG_STATE_HOME: this.state };
 
   /** A skill named `demo` that passes all of its `count` tasks under ECHO_SKILL. */
   constructor(count = 4) {
+    Deno.mkdirSync(this.state);
     Deno.mkdirSync(this.path(".agenthood"));
     this.skill(ids(count));
     this.suite(ids(count).map((id) => task(id)));
@@ -210,7 +213,7 @@ export class Project {
   }
 
   [Symbol.dispose]() {
-    Deno.removeSync(this.dir, { recursive: true });
+    for (const dir of [this.dir, this.state]) Deno.removeSync(dir, { recursive: true });
   }
 }
 

@@ -29,7 +29,7 @@ export const OLLAMA_PORT = "11434";
 /** What a gateway to Anthropic takes in place of a key. */
 const AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN";
 
-const BASE_URLS: Record<ProviderName, string> = {
+export const BASE_URLS: Record<ProviderName, string> = {
   anthropic: "https://api.anthropic.com",
   openai: "https://api.openai.com/v1",
   groq: "https://api.groq.com/openai/v1",
@@ -47,21 +47,18 @@ const HOSTED_PROTOCOLS: Partial<Record<ProviderName, [RegExp, Protocol][]>> = {
 
 const variable = (name: string): string | undefined => Deno.env.get(name)?.trim() || undefined;
 
-/** Where a provider's calls go, and the key that may go with them. */
+/** Where a provider's calls go, with `apiKey` or else the environment's key. */
 export function endpointOf(
   provider: ProviderName,
   baseUrl?: string,
-  entry?: ProviderEntry,
+  apiKey?: string,
   model = "",
 ): Endpoint {
   const prefix = provider.toUpperCase();
   const inEnvironment = provider === "ollama" ? ollamaHost() : variable(`${prefix}_BASE_URL`);
-  const configured = entry?.baseUrl ?? inEnvironment ?? BASE_URLS[provider];
-  const url = parseUrl(baseUrl ?? configured, provider);
+  const url = parseUrl(baseUrl ?? inEnvironment ?? BASE_URLS[provider], provider);
 
-  // A key that the config pairs with one host goes to no other.
-  const isPaired = !entry?.baseUrl || parseUrl(entry.baseUrl, provider).origin === url.origin;
-  const entryKey = isPaired && entry?.apiKey?.trim();
+  const entryKey = apiKey?.trim();
   const takesToken = provider === "anthropic" && !entryKey && !variable("ANTHROPIC_API_KEY");
   const keyName = takesToken && variable(AUTH_TOKEN) ? AUTH_TOKEN : `${prefix}_API_KEY`;
   const key = entryKey || variable(keyName);
@@ -75,7 +72,7 @@ export function endpointOf(
   const path = url.pathname.replace(/\/+$/, "");
   const named = [CHAT_COMPLETIONS, RESPONSES, MESSAGES].find((one) => path.endsWith(one.path));
   const protocol = named ?? protocolOf(provider, model, isHosted);
-  const isFromEnvironment = (baseUrl ?? entry?.baseUrl) === undefined;
+  const isFromEnvironment = baseUrl === undefined;
   url.pathname = named
     ? path
     : versioned(provider, path, isFromEnvironment || isHosted) + protocol.path;

@@ -37,7 +37,7 @@ export default async function record(invocation: Invocation): Promise<number> {
   const again = "Nothing was recorded: run the same command again.";
   const result = await withSession(
     invocation,
-    again,
+    { ifInterrupted: again, makesCalls: shards.length > 0 },
     (session) =>
       shards.length === 0
         ? recordImported(session, target, imported, flags)

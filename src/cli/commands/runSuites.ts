@@ -21,7 +21,8 @@ const RESUME = "Finished trials are kept: run the same command with --resume.";
 /** `skilltrack eval`, when it runs a suite. */
 export default function runSuites(invocation: Invocation): Promise<number> {
   const { project, operands, flags } = invocation;
-  return withSession(invocation, RESUME, async (session) => {
+  const purpose = { ifInterrupted: RESUME, makesCalls: !flags.dryRun };
+  return withSession(invocation, purpose, async (session) => {
     const { runs, skipped } = flags.all ? await prepareAll(session) : {
       runs: [await prepareRun(await makePlan(session, findSkill(project.root, operands[0])))],
       skipped: [],

@@ -13,7 +13,7 @@ Deno.test("endpointOf() takes a base URL in the forms that people write", () => 
     ["ollama", "http://127.0.0.1:1", "http://127.0.0.1:1/v1/chat/completions"],
   ] as const;
   for (const [provider, base, url] of cases) {
-    assertEquals(endpointOf(provider, base, { name: provider, apiKey: "k" }).url.href, url);
+    assertEquals(endpointOf(provider, base, "k").url.href, url);
   }
 });
 
@@ -28,8 +28,7 @@ Deno.test("endpointOf() chooses a hosted model's protocol by its name, and no ot
     ["opencode", "kimi-k2", "/zen/v1/chat/completions"],
   ] as const;
   for (const [name, model, path] of cases) {
-    const pathAt = (baseUrl: string) =>
-      endpointOf(name, baseUrl, { name, apiKey: "k" }, model).url.pathname;
+    const pathAt = (baseUrl: string) => endpointOf(name, baseUrl, "k", model).url.pathname;
     const hosted = name === "openai" ? "https://api.openai.com/v1" : "https://opencode.ai/zen/v1";
     assertEquals([pathAt(hosted), pathAt("http://127.0.0.1:1")], [path, "/chat/completions"]);
   }
