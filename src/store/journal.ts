@@ -78,7 +78,7 @@ export function differencesBetween(a: JournalHeader, b: JournalHeader): string[]
 }
 
 /** Has git ignore a folder. It mends a rule that a full disk or a crash left unwritten. */
-export function keepOutOfGit(dir: string): void {
+function keepOutOfGit(dir: string): void {
   const path = join(dir, ".gitignore");
   const rules = isFile(path) ? Deno.readTextFileSync(path) : "";
   if (!/^\*$/m.test(rules)) replaceFile(path, `*\n${rules}`);
