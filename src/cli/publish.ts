@@ -1,16 +1,16 @@
-import type { Result, SkippedSkill } from "../engine/result.ts";
+import type { NotRun, Result } from "../engine/result.ts";
 import { inertJson } from "../reports/inert.ts";
 import { type Line, paragraphs, toned } from "../reports/layout.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
 import { resultLines, summaryLines } from "../reports/terminal.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
-import type { Flags } from "./flags.ts";
+import type { Invocation } from "./commands/invocation.ts";
 
 /** Gives results in every format that was asked for, and returns the exit code. */
 export async function publish(
   results: Result[],
-  skipped: SkippedSkill[],
-  flags: Flags,
+  { project, flags }: Pick<Invocation, "project" | "flags">,
+  { skipped, withoutSuite }: NotRun = { skipped: [], withoutSuite: [] },
 ): Promise<number> {
   const withConvergence = flags.convergence ?? false;
   const codes = [...results.map(({ exitCode }) => exitCode), ...skipped.map(() => EXIT.badInput)];
@@ -55,7 +55,7 @@ export async function publish(
     // The runner reads both streams, and --json needs stdout to itself.
     if (inActions) {
       (flags.json ? stderr : stdout).write(
-        (await import("../reports/github.ts")).annotationsOf(results, skipped),
+        (await import("../reports/github.ts")).annotationsOf(results, skipped, project.root),
       );
     }
     if (flags.json) {
@@ -63,7 +63,7 @@ export async function publish(
       const exitCode = mostSerious(codes);
       return printJson(
         flags.all
-          ? { results: documents, refused: skipped, exitCode }
+          ? { results: documents, refused: skipped, withoutSuite, exitCode }
           : { ...documents[0], exitCode },
       );
     }

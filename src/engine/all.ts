@@ -7,13 +7,13 @@ import { counted, listed } from "../support/text.ts";
 import { lostSkills } from "./lost.ts";
 import { makePlan } from "./makePlan.ts";
 import { type PreparedRun, prepareRun } from "./prepare.ts";
-import type { SkippedSkill } from "./result.ts";
+import type { NotRun } from "./result.ts";
 import type { Session } from "./session.ts";
 
 /** Prepares every skill that has a suite. One that cannot run stops no other. */
 export async function prepareAll(
   session: Session,
-): Promise<{ runs: PreparedRun[]; skipped: SkippedSkill[] }> {
+): Promise<{ runs: PreparedRun[] } & NotRun> {
   const { root } = session.project;
   const skills = allSkills(root);
   const members = skills.filter((member) => defaultSuitePaths(root, member).some(isFile));
@@ -54,7 +54,7 @@ export async function prepareAll(
       skipped.push({ member: member.name, error: error.message });
     }
   }
-  return { runs: [...runs.values()], skipped };
+  return { runs: [...runs.values()], skipped, withoutSuite: untested };
 }
 
 /** Copies of one skill in several places are one skill, with one history. */

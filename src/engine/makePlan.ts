@@ -1,7 +1,9 @@
 import { needsJudge } from "../evals/task.ts";
 import { NO_SKILL } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
+import { withLocalFiles } from "../skills/local.ts";
 import { readSkill } from "../skills/read.ts";
+import type { Skill } from "../skills/skill.ts";
 import { Lineage } from "../store/lineage.ts";
 import { findSuite } from "../suites/find.ts";
 import { loadSuite } from "../suites/load.ts";
@@ -50,7 +52,7 @@ export async function makePlan(
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
     continues,
     ...pastOf(session, lineage, named, suite.baseline),
-    against: await againstFor({ ...settings, ...options }, member, root, suitePath),
+    against: await againstFor({ ...settings, ...options }, member, skill, root, suitePath),
   };
   await checkName(plan);
   if (!options.isIdle) checkRunnable(plan);
@@ -60,6 +62,7 @@ export async function makePlan(
 async function againstFor(
   { against, mayBeNew }: Options & PlanOptions,
   { dir }: SkillLocation,
+  current: Skill,
   root: string,
   suitePath: string,
 ): Promise<Plan["against"]> {
@@ -67,7 +70,8 @@ async function againstFor(
   if (against === NO_SKILL) return { name: "no skill" };
   const { NotInRef, readSkillAt } = await import("../skills/fromGit.ts");
   try {
-    return { name: against, skill: await readSkillAt(against, dir, root, suitePath) };
+    const committed = await readSkillAt(against, dir, root, suitePath);
+    return { name: against, skill: await withLocalFiles(committed, current, dir, root) };
   } catch (error) {
     // A branch that adds a skill must not fail the check of all the others.
     if (mayBeNew && error instanceof NotInRef) return undefined;

@@ -46,3 +46,9 @@ export interface SkippedSkill {
   member: string;
   error: string;
 }
+
+/** The skills that `--all` found and did not run. */
+export interface NotRun {
+  skipped: SkippedSkill[];
+  withoutSuite: string[];
+}

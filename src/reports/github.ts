@@ -1,5 +1,7 @@
 import type { Result, SkippedSkill } from "../engine/result.ts";
+import { SKILL_FILE, skillFileIn } from "../skills/skill.ts";
 import { EXIT } from "../support/errors.ts";
+import { resolve } from "../support/paths.ts";
 import { excerpt } from "../support/text.ts";
 import { explain } from "./explain.ts";
 import { defused, inert } from "./inert.ts";
@@ -19,7 +21,7 @@ function annotation(
 }
 
 /** GitHub Actions annotations. It shows ten a step, so each skill gets one at most. */
-export function annotationsOf(results: Result[], skipped: SkippedSkill[]): string {
+export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: string): string {
   const verdicts = results.flatMap((result) => {
     const { exitCode, gate, record: { member, skillPath } } = result;
     const level = exitCode !== EXIT.pass
@@ -29,7 +31,8 @@ export function annotationsOf(results: Result[], skipped: SkippedSkill[]): strin
       : gate.verdict === "noise" && "notice";
     if (!level) return [];
     const { title, summary, details } = explain(result);
-    const file = skillPath && `${skillPath}/SKILL.md`.replace(/^\.\//, "");
+    const file = skillPath &&
+      `${skillPath}/${skillFileIn(resolve(root, skillPath)) ?? SKILL_FILE}`.replace(/^\.\//, "");
     const lines = [summary, ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`)];
     return [annotation(level, { file, title: `${member}: ${title}` }, lines.join("\n"))];
   });

@@ -50,6 +50,13 @@ export async function runTrial(
     try {
       return (await setup.judge!.generate({ taskId: task.id, user, schema }, budget)).text;
     } catch (error) {
+      if (error instanceof LimitError && error.limit === "maxTokens") {
+        // --max-tokens is the agent's alone.
+        throw new CallError(
+          "judge: its reply was cut off at the model's token limit. Choose a judge that thinks " +
+            "less, or give its server a larger context.",
+        );
+      }
       if (error instanceof CallError && error !== budget.signal.reason) {
         error.message = `judge: ${error.message}`;
       }

@@ -6,8 +6,8 @@ import { allFilesOf, type Skill } from "./skill.ts";
 /** Two unrelated large files take quadratic time to compare. */
 const TIMEOUT_MS = 2000;
 
-/** The lines of a unified diff from one version of a skill to another. */
-export function patchBetween(from: Skill, to: Skill): string[] {
+/** The lines of a unified diff from one version of a skill to another, less the text of `hidden` paths. */
+export function patchBetween(from: Skill, to: Skill, hidden: string[] = []): string[] {
   const [before, after] = [from, to].map((skill) =>
     new Map(allFilesOf(skill).map((file) => [file.path, file]))
   );
@@ -22,6 +22,7 @@ export function patchBetween(from: Skill, to: Skill): string[] {
         return equals(a, b) ? [] : [`Binary file ${path} differs`];
       }
       if (old === text && before.has(path) === after.has(path)) return [];
+      if (hidden.includes(path)) return [`${path} differs, and is not shown since git ignores it`];
       const patch = structuredPatch(path, path, old, text, "", "", {
         context: 3,
         timeout: TIMEOUT_MS,

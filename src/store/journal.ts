@@ -9,7 +9,8 @@ import {
   type TrialEntry,
   TrialEntrySchema,
 } from "../evals/trial.ts";
-import { entriesOf, isFile, replaceFile, statOf } from "../support/files.ts";
+import { entriesOf, statOf } from "../support/files.ts";
+import { keepOutOfGit } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine, indexLines } from "../support/lines.ts";
 import { join } from "../support/paths.ts";
@@ -75,13 +76,6 @@ export function differencesBetween(a: JournalHeader, b: JournalHeader): string[]
     agent: a.run.agent !== b.run.agent,
     judge: a.run.judge !== b.run.judge,
   }).filter(([, differs]) => differs).map(([what]) => what);
-}
-
-/** Has git ignore a folder. It mends a rule that a full disk or a crash left unwritten. */
-function keepOutOfGit(dir: string): void {
-  const path = join(dir, ".gitignore");
-  const rules = isFile(path) ? Deno.readTextFileSync(path) : "";
-  if (!/^\*$/m.test(rules)) replaceFile(path, `*\n${rules}`);
 }
 
 /** The journals of one member. */

@@ -11,9 +11,9 @@ import {
   statOf,
   textOf,
 } from "../support/files.ts";
-import { ignoredByGit } from "../support/ignored.ts";
+import { ignoredByGit, keepOutOfGit, realPathOf } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
-import { basename, dirname, displayPath, join, staysInside } from "../support/paths.ts";
+import { dirname, displayPath, join, staysInside } from "../support/paths.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { listed } from "../support/text.ts";
 import type { TreeFile } from "../support/tree.ts";
@@ -98,11 +98,6 @@ function writeSnapshot(dir: string, hash: string, { files, linked }: Skill): voi
 
 const pathIn = (dir: string, hash: string): string => join(dir, `${hash}.json`);
 
-/** Resolves the symlinks in as much of a path as still exists. */
-function realPathOf(path: string): string {
-  return statOf(path) ? Deno.realPathSync(path) : join(realPathOf(dirname(path)), basename(path));
-}
-
 /**
  * Every evaluated version of every skill, by its `versionHash`. Each is one JSON file,
  * so it is replaced in one step and no agent discovers it as a skill. A version
@@ -164,8 +159,7 @@ export class Snapshots {
   }
 
   #keepLocal(hash: string, skill: Skill): void {
-    // It does not count on the rule for the answers, which may have failed to be written.
-    replaceFile(join(this.#local, ".gitignore"), "*\n");
+    keepOutOfGit(dirname(this.#local));
     writeSnapshot(this.#local, hash, skill);
     removeFile(pathIn(this.#shared, hash));
   }

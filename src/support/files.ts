@@ -1,4 +1,3 @@
-import { getBOMEncoding } from "@exodus/bytes/encoding";
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError, reasonOf } from "./errors.ts";
 import { inMib } from "./limits.ts";
@@ -13,7 +12,10 @@ export function encode(text: string): Bytes {
 export const withLf = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 /** UTF-8, unless a BOM says UTF-16, as after PowerShell's `>`. */
-export const encodingOf = (bytes: Bytes): string => getBOMEncoding(bytes) ?? "utf-8";
+export function encodingOf([first, second]: Bytes): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
 
 /** The text in `bytes` with LF line ends and no BOM; nothing if they are not text. */
 export function textOf(bytes: Bytes, encoding: string = encodingOf(bytes)): string | undefined {

@@ -1,6 +1,6 @@
-import { statOf } from "./files.ts";
+import { isFile, replaceFile, statOf } from "./files.ts";
 import { runGit } from "./git.ts";
-import { dirname, isInside, join, pathFrom } from "./paths.ts";
+import { basename, dirname, isInside, join, pathFrom } from "./paths.ts";
 
 function repositoryAt(dir: string): string | undefined {
   if (statOf(join(dir, ".git"))) return dir;
@@ -26,4 +26,16 @@ export async function ignoredByGit(paths: string[], root: string): Promise<strin
     ignored.push(...held.filter((_, i) => outer.length > 0 || listed.has(names[i].normalize())));
   }
   return ignored;
+}
+
+/** Resolves the symlinks in as much of a path as still exists. */
+export function realPathOf(path: string): string {
+  return statOf(path) ? Deno.realPathSync(path) : join(realPathOf(dirname(path)), basename(path));
+}
+
+/** Has git ignore a folder. It mends a rule that a full disk or a crash left unwritten. */
+export function keepOutOfGit(dir: string): void {
+  const path = join(dir, ".gitignore");
+  const rules = isFile(path) ? Deno.readTextFileSync(path) : "";
+  if (!/^\*$/m.test(rules)) replaceFile(path, `*\n${rules}`);
 }

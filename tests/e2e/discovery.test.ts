@@ -83,7 +83,11 @@ Deno.test("a suite outside its skill is found where it can only be that skill's"
   project.write("plugins/vague/evals/evals.json", suite());
   const { outcome, members } = await runAll(project);
   assertEquals(members, ["apart", "beside", "demo", "flat", "named", "only"]);
-  outcome.says("3 skills with no suite");
+  assertEquals(outcome.says("3 skills with no suite").json.withoutSuite.sort(), [
+    "other",
+    "x",
+    "y",
+  ]);
 
   project.write("plugins/flat/.env", "KEY=1");
   project.write("plugins/flat/evals.json", suite({}, { files: [".env"] }));
@@ -99,6 +103,13 @@ Deno.test("skill.md is the same version as SKILL.md, on disk and in git", async 
   (await project.run("eval", "skills/demo/skill.md", "--against", "HEAD", ...ECHO_SKILL)).exits(0);
   assertEquals(project.history().map((run) => run.passRate), [1, 1, 1]);
   assertEquals(new Set(project.history().map((run) => run.skillHash)).size, 1);
+});
+
+Deno.test("an annotation names skill.md as it is spelled", async () => {
+  using project = new Project(1);
+  Deno.renameSync(project.path(SKILL), project.path("skills/demo/skill.md"));
+  project.env.GITHUB_ACTIONS = "true";
+  (await project.eval(...ECHO_SKILL)).exits(0).says("file=skills/demo/skill.md,");
 });
 
 Deno.test("--all exits 2 for a skill with a history that lost its suite or SKILL.md", async () => {

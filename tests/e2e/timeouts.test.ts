@@ -51,3 +51,16 @@ Deno.test("replies that were cut off count too, until --max-tokens is raised", a
   assertEquals(timeoutsOf(project), [1, 1, 1, 1]);
   (await run("200", "--resume")).exits(0);
 });
+
+Deno.test("a judge that is cut off is not told to raise --max-tokens", async () => {
+  using project = new Project();
+  project.suite([{ id: "a", input: "a", expectedOutput: "a" }], { metrics: ["relevance"] });
+  await using server = new ModelServer();
+  server.handler = () =>
+    Response.json({ choices: [{ message: { content: "{" }, finish_reason: "length" }] });
+  const judge = server.flags().map((arg) => arg.replace(/^--/, "--judge-"));
+  const { output } = (await project.eval("--command", "echo a", ...judge)).exits(3).says(
+    "judge: its reply was cut off",
+  );
+  assertEquals(output.includes("--max-tokens"), false);
+});

@@ -1,10 +1,13 @@
 import { type EvalRunRecord, isSameVersion } from "../../evals/record.ts";
 import { type Difference, diffLines } from "../../reports/diff.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
+import { localPathsOf } from "../../skills/local.ts";
 import { patchBetween } from "../../skills/patch.ts";
+import type { Skill } from "../../skills/skill.ts";
 import { memberName } from "../../store/histories.ts";
 import { skillOfRun } from "../../store/versions.ts";
 import { EXIT } from "../../support/errors.ts";
+import { resolve } from "../../support/paths.ts";
 import { changesBetween, provenFlips } from "../../verdict/changes.ts";
 import { barFor, bestOf } from "../../verdict/series.ts";
 import { iterationOf, type Timeline } from "../../verdict/timeline.ts";
@@ -20,13 +23,18 @@ export default async function diff(
   const from = first === undefined ? bestBeforeLatest(timeline) : findRun(timeline, first);
 
   const [old, current] = await Promise.all([skillOfRun(from, project), skillOfRun(to, project)]);
+  const hiddenIn = async (skill: Skill, { skillPath }: EvalRunRecord): Promise<string[]> =>
+    skillPath === undefined
+      ? []
+      : await localPathsOf(skill, resolve(project.root, skillPath), project.root);
   const difference: Difference = {
     from: { ...from, iteration: iterationOf(timeline, from) },
     to: { ...to, iteration: iterationOf(timeline, to) },
     ...changesBetween(from, to),
     proven: provenFlips(from, to, timeline.runs),
     diff: old && current
-      ? patchBetween(old, current).join("\n")
+      ? patchBetween(old, current, [...await hiddenIn(old, from), ...await hiddenIn(current, to)])
+        .join("\n")
       : isSameVersion(from, to)
       ? ""
       : null,

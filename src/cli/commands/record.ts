@@ -46,5 +46,5 @@ export default async function record(invocation: Invocation): Promise<number> {
           check: (plan) => checkOutputs(project, flags, inputsOf(plan), [plan.baseline.path]),
         }),
   );
-  return publish([result], [], flags);
+  return publish([result], invocation);
 }

@@ -1,7 +1,7 @@
 import { prepareAll } from "../../engine/all.ts";
 import { makePlan } from "../../engine/makePlan.ts";
 import { type PreparedRun, prepareRun } from "../../engine/prepare.ts";
-import type { SkippedSkill } from "../../engine/result.ts";
+import type { NotRun } from "../../engine/result.ts";
 import { runShard, runSuite } from "../../engine/runSuite.ts";
 import { errorOf } from "../../evals/run.ts";
 import type { ShardDocument } from "../../importers/shards.ts";
@@ -23,14 +23,15 @@ export default function runSuites(invocation: Invocation): Promise<number> {
   const { project, operands, flags } = invocation;
   const purpose = { ifInterrupted: RESUME, makesCalls: !flags.dryRun };
   return withSession(invocation, purpose, async (session) => {
-    const { runs, skipped } = flags.all ? await prepareAll(session) : {
+    const { runs, ...notRun } = flags.all ? await prepareAll(session) : {
       runs: [await prepareRun(await makePlan(session, findSkill(project.root, operands[0])))],
       skipped: [],
+      withoutSuite: [],
     };
     if (flags.resume && runs.length > 0 && !runs.some(({ isResuming }) => isResuming)) {
       throw new InputError("There is no unfinished run to resume. Run without --resume.");
     }
-    if (flags.dryRun) return printDryRun(runs, skipped, flags);
+    if (flags.dryRun) return printDryRun(runs, notRun, flags);
 
     const plans = runs.map(({ plan }) => plan);
     checkOutputs(
@@ -40,18 +41,18 @@ export default function runSuites(invocation: Invocation): Promise<number> {
       plans.map(({ baseline }) => baseline.path),
     );
     if (flags.shard) return printShard(runs[0]);
-    return publish(await Promise.all(runs.map(runSuite)), skipped, flags);
+    return publish(await Promise.all(runs.map(runSuite)), invocation, notRun);
   });
 }
 
 async function printDryRun(
   runs: PreparedRun[],
-  refused: SkippedSkill[],
+  { skipped: refused, withoutSuite }: NotRun,
   { json, all = false }: Flags,
 ): Promise<number> {
   const results = runs.map((await import("../../engine/dryRun.ts")).summarizeDryRun);
   const taskCount = results.flatMap(({ tasks }) => tasks).length;
-  if (json) printJson(all ? { taskCount, results, refused } : results[0]);
+  if (json) printJson(all ? { taskCount, results, refused, withoutSuite } : results[0]);
   else {
     const { dryRunLines } = await import("../../reports/dryRun.ts");
     stdout.print(dryRunLines(results, all, stdout.columns));
