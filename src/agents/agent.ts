@@ -1,6 +1,7 @@
 import type { Skill } from "../skills/skill.ts";
 import type { TreeFile } from "../support/tree.ts";
 import type { Identity, Meter } from "./model.ts";
+import type { Offer } from "./offer.ts";
 import type { Recorder } from "./recorder.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -10,6 +11,10 @@ export interface Request {
   input: string;
   /** Nothing in a trial without the skill. */
   skill?: Skill;
+  /** Further prompts. The answer is the reply to the last. */
+  followUps: string[];
+  /** Set if the agent is to choose among skills. It is then not told of `skill`. */
+  offer?: Offer;
   attachments: TreeFile[];
   /** Always given to an agent that keeps one. */
   workspace?: Workspace;
@@ -25,6 +30,10 @@ export interface Abilities {
   shell: boolean;
   /** It runs the version that it is given. A command may read the work tree instead. */
   otherVersions: boolean;
+  /** It can be offered skills, and shows which it loads. */
+  offers?: boolean;
+  /** It can take another turn in the same conversation. */
+  followUps?: boolean;
 }
 
 /** Does a task with a version of a skill. */

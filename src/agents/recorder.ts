@@ -10,6 +10,7 @@ import type { Secrets } from "../support/secrets.ts";
 import { copyOf, cut } from "../support/text.ts";
 import { isObject } from "../support/values.ts";
 import { CallError } from "./errors.ts";
+import { loadedBy, type Offer, Settled, TRIGGER_TURNS } from "./offer.ts";
 
 /** The agents' names for each kind of tool, in lower case. */
 const TOOL_NAMES = {
@@ -56,7 +57,10 @@ export interface ToolResult {
   status?: ToolCall["status"];
 }
 
-/** Takes down what happens in one trial. All text is redacted, and then bounded. */
+/**
+ * Takes down what happens in one trial. All text is redacted, and then bounded.
+ * In a trigger trial, `call` and `turn` throw `Settled` once the result is known.
+ */
 export class Recorder {
   readonly transcript: Transcript = { steps: [], reportsTools: true, files: [] };
   usage: Usage = NO_USAGE;
@@ -66,9 +70,27 @@ export class Recorder {
   readonly #open = new Map<string, ToolCall>();
   /** Each has room of its own, so that long results cannot crowd out what the agent did. */
   readonly #kept = { texts: 0, inputs: 0, commands: 0 };
+  #offer?: Offer;
+  #turns = 0;
 
   constructor(secrets: Secrets) {
     this.#secrets = secrets;
+  }
+
+  /** From now on, takes down which of these skills are loaded. */
+  watch(offer: Offer): void {
+    this.#offer = offer;
+    this.transcript.offer = { own: offer.own, loaded: [] };
+  }
+
+  /** The agent has had the results of its tool calls, and is about to ask the model again. */
+  turn(): void {
+    if (++this.#turns >= TRIGGER_TURNS && this.#offer?.untilLoaded) throw new Settled();
+  }
+
+  /** A follow-up prompt. */
+  prompt(text: string): void {
+    this.#add({ type: "message", text: this.#keep(text), isPrompt: true });
   }
 
   /** Something that the agent said. */
@@ -100,6 +122,10 @@ export class Recorder {
     this.#add(call);
     this.#apply(call, result);
     if (id !== undefined) this.#open.set(id, call);
+    if (!this.#offer) return;
+    const { own, loaded } = this.transcript.offer!;
+    loaded.push(...loadedBy(call, this.#offer).filter((name) => !loaded.includes(name)));
+    if (this.#offer.untilLoaded && loaded.includes(own)) throw new Settled();
   }
 
   /** The result of an earlier call. Gives false if there was none with that id. */

@@ -8,7 +8,7 @@ export interface Workspace {
   dir: string;
   /** The skill's folder inside it; nothing in a trial without the skill. */
   skillFolder?: string;
-  /** The files outside that folder that the skill links to. */
+  /** The files outside that folder that the skill links to, and those of other skills. */
   linked: string[];
   /** The SKILL.md under test. Without the skill it is an empty file. */
   skillPath: string;
@@ -23,6 +23,8 @@ export interface Workspace {
 export interface Contents {
   /** A version of the skill, and where it goes, such as `.agents/skills/my-skill`. */
   installed?: { skill: Skill; folder: string };
+  /** The project's other skills, at their paths in the workspace. */
+  siblings?: TreeFile[];
   attachments?: TreeFile[];
 }
 
@@ -58,7 +60,7 @@ function folderFor(
 
 /** Lends `use` a workspace that holds the attachments and the skill, never its evals. */
 export function withWorkspace<T>(
-  { installed, attachments = [] }: Contents,
+  { installed, siblings = [], attachments = [] }: Contents,
   use: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
   return withTempDir((temp, keep) => {
@@ -68,8 +70,14 @@ export function withWorkspace<T>(
       ...file,
       path: installedPath(skillFolder!, file.path),
     });
-    const linked = installed?.skill.linked.map((file) => placed(file).path) ?? [];
-    const files = [...attachments, ...installed ? allFilesOf(installed.skill).map(placed) : []];
+    const own = installed ? allFilesOf(installed.skill).map(placed) : [];
+    // A link may lead into a sibling, and the version under test decides what is there.
+    const taken = new Set([...attachments, ...own].map(({ path }) => path));
+    const others = siblings.filter(({ path }) => !taken.has(path));
+    const linked = [...installed?.skill.linked.map(placed) ?? [], ...others].map(({ path }) =>
+      path
+    );
+    const files = [...attachments, ...own, ...others];
     Deno.mkdirSync(dir);
     writeTree(dir, files);
     const skillPath = join(skillFolder ? join(dir, skillFolder) : temp, SKILL_FILE);

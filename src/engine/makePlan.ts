@@ -4,6 +4,7 @@ import type { SkillLocation } from "../skills/find.ts";
 import { withLocalFiles } from "../skills/local.ts";
 import { readSkill } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
+import { siblingsOf } from "../skills/siblings.ts";
 import { Lineage } from "../store/lineage.ts";
 import { findSuite } from "../suites/find.ts";
 import { loadSuite } from "../suites/load.ts";
@@ -43,6 +44,9 @@ export async function makePlan(
     session,
     member,
     skill,
+    siblings: chosen.some(({ offered }) => offered)
+      ? await siblingsOf(member, root, (message) => session.say("warning", message))
+      : new Map(),
     suitePath,
     suite,
     convergence: convergenceFor(settings, suite.convergence),

@@ -15,6 +15,8 @@ export interface Plan {
   session: Session;
   member: SkillLocation;
   skill: Skill;
+  /** The project's other skills, if any task offers them. */
+  siblings: Map<string, Skill>;
   suitePath: string;
   suite: Suite;
   /** The suite's tasks, less those that the options leave out. */

@@ -34,6 +34,7 @@ export function startRun({ plan, header, resumed }: PreparedRun, journal: Journa
 
   return new Runner({
     member,
+    siblings: plan.siblings,
     agent: agent!,
     judge,
     resumed,

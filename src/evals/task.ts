@@ -42,7 +42,9 @@ export type Test =
     search?: Search;
     count?: number;
   }
-  | { kind: "command"; command: string };
+  | { kind: "command"; command: string }
+  /** The skill under test was loaded, or the one that is named. */
+  | { kind: "skill"; name?: string };
 
 export interface Check {
   /** What the check is called in results. */
@@ -64,6 +66,13 @@ export interface TaskSpec {
   files: FileSpec[];
   checks: Check[];
   metrics: Metric[];
+  /**
+   * Set if the agent sees only the skills' names and descriptions, and chooses. With
+   * `until-loaded`, that choice is all that is tested. By default the skill is forced on it.
+   */
+  offered?: "whole" | "until-loaded";
+  /** Further prompts, each sent once the one before is answered. */
+  followUps?: string[];
 }
 
 export interface Task extends Omit<TaskSpec, "files"> {

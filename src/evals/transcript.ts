@@ -13,7 +13,12 @@ export const UsageSchema = v.object({
   costUsd: v.optional(v.number()),
 });
 
-const MessageSchema = v.object({ type: v.literal("message"), text: v.string() });
+const MessageSchema = v.object({
+  type: v.literal("message"),
+  text: v.string(),
+  /** Set on a follow-up prompt. Any other message is the agent's. */
+  isPrompt: v.optional(v.boolean()),
+});
 
 const ToolCallSchema = v.object({
   type: v.literal("tool"),
@@ -43,6 +48,8 @@ export const TranscriptSchema = v.object({
   steps: v.array(v.variant("type", [MessageSchema, ToolCallSchema])),
   /** False if the agent may have called tools that are not among the steps. */
   reportsTools: v.boolean(),
+  /** Where skills were offered: the name of the one under test, and those loaded, in order. */
+  offer: v.optional(v.object({ own: v.string(), loaded: v.array(v.string()) })),
   stderr: v.optional(v.string()),
   files: v.array(FileChangeSchema),
 });

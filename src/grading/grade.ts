@@ -4,6 +4,7 @@ import { type Check, METRICS, PASS_MARK, type Scope, type Task, type Test } from
 import type { Transcript } from "../evals/transcript.ts";
 import type { JudgedTrial } from "../evals/trial.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
+import { listed } from "../support/text.ts";
 import { tryJson } from "../support/values.ts";
 import { exhibitor } from "./exhibits.ts";
 import { invisibleCause } from "./invisible.ts";
@@ -107,6 +108,13 @@ async function testByMachine(
   switch (test.kind) {
     case "exact":
       return testAnswer((text) => canonical(text).trim() === canonical(test.text));
+    case "skill": {
+      const { own, loaded } = transcript.offer!;
+      return {
+        holds: loaded.includes(test.name ?? own),
+        reason: `Loaded: ${listed(loaded) || "no skill"}.`,
+      };
+    }
     case "json":
       return testAnswer((text) => tryJson(text) !== undefined);
     case "answer":

@@ -1,6 +1,7 @@
 import type { Agent, Request } from "../agents/agent.ts";
 import { CallError, FatalCallError, LimitError } from "../agents/errors.ts";
 import type { Model, ReplySchema } from "../agents/model.ts";
+import { Settled } from "../agents/offer.ts";
 import { Recorder } from "../agents/recorder.ts";
 import { withWorkspace, type Workspace } from "../agents/workspace.ts";
 import { changesIn } from "../agents/workspaceFiles.ts";
@@ -16,11 +17,11 @@ import { LIMITS } from "../support/limits.ts";
 import { cut, excerpt } from "../support/text.ts";
 import type { Budget } from "./budget.ts";
 import { hindranceIn } from "./hindrance.ts";
+import { offerFor, skillsFor, type Stage } from "./staging.ts";
 import { stopwatch } from "./stopwatch.ts";
 
 /** What is the same for every trial of a run. */
-export interface TrialSetup {
-  member: string;
+export interface TrialSetup extends Omit<Stage, "skillHome"> {
   agent: Agent;
   judge?: Model;
   budget: Budget;
@@ -37,7 +38,8 @@ export async function runTrial(
   setup: TrialSetup,
   beforeJudging: () => Promise<void>,
 ): Promise<Trial> {
-  const { member, agent, budget, keepWorkspaces } = setup;
+  const { agent, budget, keepWorkspaces } = setup;
+  const stage = { ...setup, skillHome: agent.skillHome };
   const { secrets } = budget;
   const recorder = new Recorder(secrets);
   const { transcript } = recorder;
@@ -65,9 +67,15 @@ export async function runTrial(
   }
 
   async function attempt(workspace?: Workspace): Promise<Grade> {
-    const request: Request = { taskId: task.id, input: task.input, skill, attachments, workspace };
+    const { id: taskId, input, followUps = [] } = task;
+    const offer = workspace && offerFor(stage, task, skill, workspace);
+    if (offer) recorder.watch(offer);
+    const request: Request = { taskId, input, followUps, skill, offer, attachments, workspace };
     const meter = stopwatch(budget);
-    const reply = await agent.run(request, recorder, meter).finally(() => {
+    const reply = await agent.run(request, recorder, meter).catch((error) => {
+      if (error instanceof Settled) return "";
+      throw error;
+    }).finally(() => {
       durationMs = Math.round(meter.elapsedMs);
       if (workspace) transcript.files = exhibitChanges(changesIn(workspace), task, secrets);
     });
@@ -114,11 +122,13 @@ export async function runTrial(
   if (!agent.abilities.workspace && !task.checks.some(({ test }) => test.kind === "command")) {
     return await attempt().then(trialOf, failed);
   }
-  const installed = skill && { skill, folder: `${agent.skillHome ?? ".agents/skills"}/${member}` };
-  return await withWorkspace({ installed, attachments }, async (workspace) => {
-    const trial = await attempt(workspace).then(trialOf, failed);
-    if (!keepWorkspaces || (trial.status === "judged" && trial.passed)) return trial;
-    workspace.keep();
-    return { ...trial, workspace: workspace.dir };
-  }).catch(failed);
+  return await withWorkspace(
+    { ...skillsFor(stage, task, skill), attachments },
+    async (workspace) => {
+      const trial = await attempt(workspace).then(trialOf, failed);
+      if (!keepWorkspaces || (trial.status === "judged" && trial.passed)) return trial;
+      workspace.keep();
+      return { ...trial, workspace: workspace.dir };
+    },
+  ).catch(failed);
 }

@@ -11,7 +11,13 @@ export function bodyIn(text: string): string {
 /** The frontmatter's `name`, which Agent Skills limits to one word. */
 export function nameIn(text: string): string | undefined {
   const name = fieldIn(text, "name");
-  return name === undefined || /[\s/\\]/.test(name) ? undefined : name;
+  return name === undefined || /[\s/\\]|^\.+$/.test(name) ? undefined : name;
+}
+
+/** The frontmatter's `description`. One that is not valid YAML is taken as it is written. */
+export function descriptionIn(text: string): string | undefined {
+  return fieldIn(text, "description") ??
+    /^description:[ \t]*(\S.*)/m.exec(FRONTMATTER.exec(text)?.[1] ?? "")?.[1].trim();
 }
 
 /** The frontmatter's `version`, else its `metadata.version`, as it is written. */

@@ -3,13 +3,16 @@ import { hashOf, hashOfContent } from "../support/hash.ts";
 import { LIMITS } from "../support/limits.ts";
 import { join } from "../support/paths.ts";
 import type { TreeFile } from "../support/tree.ts";
-import { bodyIn, versionIn } from "./frontmatter.ts";
+import { bodyIn, descriptionIn, nameIn, versionIn } from "./frontmatter.ts";
 
 export const SKILL_FILE = "SKILL.md";
 export const NO_VERSION = "0.0.0";
 
 /** One version of a skill: exactly what an agent gets to see of it. */
 export interface Skill {
+  /** From its frontmatter. An agent that is offered it sees only these two. */
+  name?: string;
+  description?: string;
   version: string;
   /** The text of SKILL.md after its frontmatter. */
   body: string;
@@ -49,7 +52,16 @@ export async function skillOf(own: TreeFile[], elsewhere: TreeFile[] = []): Prom
     ? hash
     : await hashOf([hash, await hashOfFiles(linked), executables]);
   const version = versionIn(text) ?? NO_VERSION;
-  return { version, body: bodyIn(text), files, linked, hash, versionHash };
+  return {
+    name: nameIn(text),
+    description: descriptionIn(text),
+    version,
+    body: bodyIn(text),
+    files,
+    linked,
+    hash,
+    versionHash,
+  };
 }
 
 async function hashOfFiles(files: TreeFile[]): Promise<string> {

@@ -54,6 +54,8 @@ function describe(test: Test, negated: boolean): string {
       return test.text;
     case "exact":
       return `is ${negated ? "not " : ""}exactly ${quoted(test.text)}`;
+    case "skill":
+      return `${negated ? "does not load" : "loads"} ${test.name ?? "the skill"}`;
     case "json":
       return `is ${negated ? "not " : ""}valid JSON`;
     case "answer":

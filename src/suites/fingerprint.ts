@@ -11,7 +11,9 @@ export async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<st
     task.attachments.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)]),
   );
   const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
-  return hashOf([task.input, task.reference, files, task.skillPaths, checks, task.metrics]);
+  const { input, reference, skillPaths, metrics, offered, followUps } = task;
+  const more = offered || followUps ? [{ offered, followUps }] : [];
+  return hashOf([input, reference, files, skillPaths, checks, metrics, ...more]);
 }
 
 function frozenTest(test: Test): unknown {
@@ -30,6 +32,8 @@ function frozenTest(test: Test): unknown {
     }
     case "command":
       return { kind: "command", command: test.command };
+    case "skill":
+      return { kind: "skill", name: test.name };
   }
 }
 
