@@ -66,6 +66,8 @@ export class Recorder {
   usage: Usage = NO_USAGE;
   /** Set if the agent was hindered, as by a sandbox that did not start. A failure is then unjudged. */
   hindrance?: string;
+  /** Set if a check searches the calls' inputs, which are then kept whole, as commands are. */
+  keepsInputs = false;
   readonly #secrets: Secrets;
   readonly #open = new Map<string, ToolCall>();
   /** Each has room of its own, so that long results cannot crowd out what the agent did. */
@@ -103,7 +105,7 @@ export class Recorder {
     const kind = kindOfTool(tool);
     const target = targetOf(kind, input);
     const json = JSON.stringify(input ?? {});
-    const isWhole = mayRunCommand(kind);
+    const isWhole = this.keepsInputs || mayRunCommand(kind);
     if (isWhole && (this.#kept.commands += json.length) > COMMANDS_CHARS) {
       throw new CallError(
         `the agent's commands are over the limit of ${COMMANDS_CHARS} characters`,

@@ -14,10 +14,15 @@ export const PASS_MARK = 0.7;
 
 export type Metric = keyof typeof METRICS;
 
+export interface Regex {
+  source: string;
+  flags: string;
+}
+
 /** Text to look for. With both forms, either one will do. */
 export interface Pattern {
   literal?: string;
-  regex?: { source: string; flags: string };
+  regex?: Regex;
 }
 
 /** Patterns that must all be found, or of which one must. */
@@ -28,6 +33,12 @@ export interface Search {
 
 /** The part of an answer that is searched, named as in a commit message. */
 export type Scope = "subject" | "body";
+
+/** Calls of a tool: all of them, or those whose input, as JSON, matches. */
+export interface CallPattern {
+  tool: string;
+  input?: Regex;
+}
 
 /** What a check tests. */
 export type Test =
@@ -43,6 +54,9 @@ export type Test =
     count?: number;
   }
   | { kind: "command"; command: string }
+  | { kind: "tool"; call: CallPattern; min: number; max?: number }
+  /** Both are called, and the first call of one precedes the first of the other. */
+  | { kind: "order"; before: CallPattern; after: CallPattern }
   /** The skill under test was loaded, or the one that is named. */
   | { kind: "skill"; name?: string };
 
@@ -103,4 +117,19 @@ export interface SuiteWarnings {
 
 export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {
   return metrics.length > 0 || checks.some(({ test }) => test.kind === "prose");
+}
+
+/** The tool calls that a test names. */
+export function callsNamedBy(test: Test): CallPattern[] {
+  return test.kind === "tool"
+    ? [test.call]
+    : test.kind === "order"
+    ? [test.before, test.after]
+    : [];
+}
+
+/** Whether a test is of the agent's choice of skill, which it has only if skills are offered. */
+export function testsLoading(test: Test): boolean {
+  return test.kind === "skill" ||
+    callsNamedBy(test).some(({ tool }) => /^((load|activate)_)?skill$/i.test(tool));
 }

@@ -4,13 +4,13 @@ import { type Check, METRICS, PASS_MARK, type Scope, type Task, type Test } from
 import type { Transcript } from "../evals/transcript.ts";
 import type { JudgedTrial } from "../evals/trial.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import { listed } from "../support/text.ts";
 import { tryJson } from "../support/values.ts";
 import { exhibitor } from "./exhibits.ts";
 import { invisibleCause } from "./invisible.ts";
 import { type AskJudge, judge } from "./judge.ts";
 import type { Mark } from "./judgeReply.ts";
 import { canonical, isFound } from "./search.ts";
+import { testCalls } from "./toolChecks.ts";
 import type { CheckResult } from "./workspaceChecks.ts";
 
 export type Grade = Pick<
@@ -108,13 +108,10 @@ async function testByMachine(
   switch (test.kind) {
     case "exact":
       return testAnswer((text) => canonical(text).trim() === canonical(test.text));
-    case "skill": {
-      const { own, loaded } = transcript.offer!;
-      return {
-        holds: loaded.includes(test.name ?? own),
-        reason: `Loaded: ${listed(loaded) || "no skill"}.`,
-      };
-    }
+    case "skill":
+    case "tool":
+    case "order":
+      return testCalls(test, negated, transcript);
     case "json":
       return testAnswer((text) => tryJson(text) !== undefined);
     case "answer":
@@ -129,7 +126,7 @@ async function testByMachine(
     case "command":
       return (await import("./workspaceChecks.ts")).testCommand(
         test.command,
-        taskId,
+        { taskId, answer, transcript },
         workspace!,
         skill,
         meter,

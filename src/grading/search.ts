@@ -1,11 +1,9 @@
 import { CallError } from "../agents/errors.ts";
-import type { Pattern, Search } from "../evals/task.ts";
+import type { Pattern, Regex, Search } from "../evals/task.ts";
 import { withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { testRegex } from "../support/regex.ts";
-import { excerpt } from "../support/text.ts";
-
-type Regex = Required<Pattern>["regex"];
+import { excerpt, keptParts } from "../support/text.ts";
 
 /** One spelling for texts that read the same: composed accents, and LF at the ends of lines. */
 export const canonical = (text: string): string => withLf(text).normalize();
@@ -14,6 +12,16 @@ export const canonical = (text: string): string => withLf(text).normalize();
 export async function isFound({ patterns, any }: Search, text: string): Promise<boolean> {
   const found = await Promise.all(patterns.map((pattern) => matches(pattern, text)));
   return any ? found.some(Boolean) : found.every(Boolean);
+}
+
+/** Whether a text from a transcript matches. Nothing if that depends on a part that was cut. */
+export async function isFoundInKept(regex: Regex, text: string): Promise<boolean | undefined> {
+  const parts = keptParts(text);
+  if (parts.length === 1) return matches({ regex }, text);
+  // An anchor or a lookaround could take the edge of a part for the edge of the text.
+  if (/(?<!\[)\^|\$|\\b|\(\?<?!/i.test(regex.source)) return undefined;
+  for (const part of parts) if (await matches({ regex }, part)) return true;
+  return undefined;
 }
 
 async function matches({ literal, regex }: Pattern, text: string): Promise<boolean> {

@@ -4,17 +4,20 @@ import { callProgram, exitError } from "../agents/program.ts";
 import { variablesFor, type Workspace } from "../agents/workspace.ts";
 import { entriesIn, type Entry, entryAt } from "../agents/workspaceFiles.ts";
 import type { Test } from "../evals/task.ts";
-import type { FileChange } from "../evals/transcript.ts";
+import type { FileChange, Transcript } from "../evals/transcript.ts";
 import type { Skill } from "../skills/skill.ts";
 import { onlyAllowedVariables } from "../support/environment.ts";
 import { isFile, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { isAt, isInside, resolve } from "../support/paths.ts";
+import { isAt, isInside, join, resolve } from "../support/paths.ts";
 import { type Exited, inShell } from "../support/process.ts";
+import { withTempDir } from "../support/tempDir.ts";
 import { listed } from "../support/text.ts";
 import { writeTree } from "../support/tree.ts";
+import { tryJson } from "../support/values.ts";
 import { invisibleCause } from "./invisible.ts";
 import { isFound } from "./search.ts";
+import { requireToolCalls } from "./toolChecks.ts";
 
 /** How a shell names a path that it was to run, or a file that it was to read. */
 const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): No such file/m;
@@ -102,11 +105,12 @@ function entriesMatching(path: string, workspace: Workspace, closed: string[]): 
 /** Runs a suite's command in the workspace, without the user's keys. */
 export async function testCommand(
   command: string,
-  taskId: string,
+  { taskId, answer, transcript }: { taskId: string; answer: string; transcript: Transcript },
   workspace: Workspace,
   skill: Skill | undefined,
   meter: Meter,
 ): Promise<CheckResult> {
+  if (command.includes("SKILLTRACK_TRANSCRIPT")) requireToolCalls(transcript);
   const root = entryAt(workspace, ".");
   if (!root?.isDirectory || root.isUnreadable) {
     return { holds: undefined, reason: "the agent removed its workspace, or left it unreadable" };
@@ -115,11 +119,30 @@ export async function testCommand(
   const taken = new Set([...Deno.readDirSync(workspace.dir)].map(({ name }) => name));
   writeTree(workspace.dir, skill?.files.filter(({ path }) => !taken.has(path.split("/")[0])) ?? []);
 
-  const env = { ...onlyAllowedVariables(), ...variablesFor(workspace, taskId) };
-  const exited = await callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
+  // The folder is new, so the agent cannot have left anything in these files' places.
+  const exited = await withTempDir((dir) => {
+    const env = {
+      ...onlyAllowedVariables(),
+      ...variablesFor(workspace, taskId),
+      SKILLTRACK_ANSWER: join(dir, "answer.txt"),
+      SKILLTRACK_TRANSCRIPT: join(dir, "transcript.jsonl"),
+    };
+    Deno.writeTextFileSync(env.SKILLTRACK_ANSWER, meter.secrets.redact(answer));
+    if (transcript.reportsTools) {
+      Deno.writeTextFileSync(env.SKILLTRACK_TRANSCRIPT, linesOf(transcript));
+    }
+    return callProgram(inShell(command), { stdin: "", cwd: workspace.dir, env }, meter);
+  });
   const failure = exitError("the check's command", exited);
   if (lacksProgram(exited, workspace)) throw failure;
   return exited.code === 0 ? { holds: true } : { holds: false, reason: failure.message };
+}
+
+/** A step a line, with each call in the form in which a command reports one. */
+function linesOf({ steps }: Transcript): string {
+  return steps.map((step) =>
+    step.type === "tool" ? { ...step, input: tryJson(step.input) ?? step.input } : step
+  ).map((step) => `${JSON.stringify(step)}\n`).join("");
 }
 
 /**

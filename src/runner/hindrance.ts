@@ -1,6 +1,9 @@
-import type { Recorder } from "../agents/recorder.ts";
+import type { Abilities } from "../agents/agent.ts";
+import { kindOfTool, type Recorder } from "../agents/recorder.ts";
 import { installedPath, type Workspace } from "../agents/workspace.ts";
-import { toolCallsIn } from "../evals/transcript.ts";
+import { callsNamedBy, type Check } from "../evals/task.ts";
+import { describeCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
+import { isTool } from "../grading/toolChecks.ts";
 import { scriptsOf, type Skill } from "../skills/skill.ts";
 import { basename, dirname, join, pathFrom } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
@@ -44,6 +47,38 @@ export function hindranceIn(
   return denied &&
     `the agent was denied the skill's script: ${quoted(denied)}. ` +
       "If you trust the skill, give --allow-shell.";
+}
+
+/** Why a failed trial says nothing about the skill: a check requires a tool that was withheld. */
+export function withheldTool(
+  checks: Check[],
+  transcript: Transcript,
+  { shell }: Abilities,
+): string | undefined {
+  const calls = toolCallsIn(transcript);
+  const required = checks
+    .filter(({ test, negated }) =>
+      test.kind === "tool" ? (negated ? test.max === 0 : test.min > 0) : !negated
+    )
+    .flatMap(({ test }) =>
+      test.kind === "skill" ? ["skill"] : callsNamedBy(test).map(({ tool }) => tool)
+    );
+  for (const tool of required) {
+    const isShell = kindOfTool(tool) === "shell";
+    const advice = isShell
+      ? "If you trust the skill, give --allow-shell."
+      : "Use an agent that may call it, or drop the check.";
+    const tried = calls.filter((call) => isTool(tool, call));
+    const denied = tried.find(({ status }) => status === "denied");
+    if (denied) {
+      return "the agent was denied a tool that a check requires: " +
+        `${quoted(describeCall(denied))}. ${advice}`;
+    }
+    // An agent that is not shown the shell never asks for it.
+    if (isShell && !shell && !tried.some(({ status }) => status === "ok")) {
+      return `a check requires the shell, which the agent may not use. ${advice}`;
+    }
+  }
 }
 
 /** The files that a command line may run, each from the folder that the line had changed to. */

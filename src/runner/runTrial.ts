@@ -5,7 +5,7 @@ import { Settled } from "../agents/offer.ts";
 import { Recorder } from "../agents/recorder.ts";
 import { withWorkspace, type Workspace } from "../agents/workspace.ts";
 import { changesIn } from "../agents/workspaceFiles.ts";
-import type { Task } from "../evals/task.ts";
+import { callsNamedBy, type Task } from "../evals/task.ts";
 import { describeCall, toolCallsIn } from "../evals/transcript.ts";
 import type { Trial } from "../evals/trial.ts";
 import { exhibitChanges } from "../grading/exhibits.ts";
@@ -16,7 +16,7 @@ import { reasonOf } from "../support/errors.ts";
 import { LIMITS } from "../support/limits.ts";
 import { cut, excerpt } from "../support/text.ts";
 import type { Budget } from "./budget.ts";
-import { hindranceIn } from "./hindrance.ts";
+import { hindranceIn, withheldTool } from "./hindrance.ts";
 import { offerFor, skillsFor, type Stage } from "./staging.ts";
 import { stopwatch } from "./stopwatch.ts";
 
@@ -42,6 +42,9 @@ export async function runTrial(
   const stage = { ...setup, skillHome: agent.skillHome };
   const { secrets } = budget;
   const recorder = new Recorder(secrets);
+  recorder.keepsInputs = task.checks.some(({ test }) =>
+    callsNamedBy(test).some(({ input }) => input)
+  );
   const { transcript } = recorder;
   const attachments = attachedTo(task, skill);
   let durationMs = 0;
@@ -84,7 +87,8 @@ export async function runTrial(
       askJudge,
       meter: budget.unmetered,
     });
-    const hindrance = graded.passed ? undefined : hindranceIn(recorder, skill, workspace);
+    const hindrance = graded.passed ? undefined : hindranceIn(recorder, skill, workspace) ??
+      withheldTool(task.checks, transcript, agent.abilities);
     if (hindrance !== undefined) throw new CallError(hindrance);
     return graded;
   }

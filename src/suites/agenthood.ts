@@ -19,6 +19,7 @@ import {
   type TaskSpec,
   type Test,
 } from "../evals/task.ts";
+import { isToolCheck, refuseStrayKeys, ToolFieldsSchema, toolTest } from "./toolChecks.ts";
 
 const ALL_METRICS = Object.keys(METRICS) as Metric[];
 const NEED_REFERENCE: Metric[] = ["context_recall", "answer_correctness"];
@@ -36,12 +37,16 @@ const AssertionSchema = exactObject({
     "file_exists",
     "file_contains",
     "command",
+    "tool_used",
+    "tool_order",
+    "skill_loaded",
   ]),
   target: v.optional(v.string()),
   path: v.optional(Text),
   weight: WeightSchema,
   flags: v.optional(v.string()),
   threshold: v.optional(Share),
+  ...ToolFieldsSchema.entries,
 });
 
 const TaskSchema = exactObject({
@@ -121,6 +126,11 @@ function assertionOf(assertion: v.InferOutput<typeof AssertionSchema>): Check {
     throw new InputError(
       `"path" has no effect on "${type}". Drop it, or use the type "file_contains".`,
     );
+  }
+  refuseStrayKeys(type, assertion);
+  if (isToolCheck(type)) {
+    if (assertion.target === undefined) return checkOf(toolTest(type, assertion), { weight });
+    throw new InputError(`"target" has no effect on "${type}". Drop it.`);
   }
   const literal = (): Search => ({ patterns: [{ literal: field("target") }] });
 

@@ -3,7 +3,7 @@ import { InputError, reasonOf } from "../support/errors.ts";
 import { staysInside } from "../support/paths.ts";
 import { excerpt, quoted } from "../support/text.ts";
 import { Count, exactObject, Share, Text } from "../support/validate.ts";
-import type { Check, Pattern, Search, Test } from "../evals/task.ts";
+import type { CallPattern, Check, Pattern, Search, Test } from "../evals/task.ts";
 
 // The parts of tasks and checks that both formats of suite are built from.
 
@@ -56,6 +56,16 @@ function describe(test: Test, negated: boolean): string {
       return `is ${negated ? "not " : ""}exactly ${quoted(test.text)}`;
     case "skill":
       return `${negated ? "does not load" : "loads"} ${test.name ?? "the skill"}`;
+    case "tool": {
+      const { call, min, max } = test;
+      if (max === 0) return `${negated ? "calls" : "does not call"} ${describeCalls(call)}`;
+      const range = max === undefined ? `at least ${min}` : min === max ? min : `${min} to ${max}`;
+      const times = min === 1 && max === undefined ? "" : ` ${range} time${max === 1 ? "" : "s"}`;
+      return `${negated ? "does not call" : "calls"} ${describeCalls(call)}${times}`;
+    }
+    case "order":
+      return `${negated ? "does not call" : "calls"} ${describeCalls(test.before)} before ` +
+        describeCalls(test.after);
     case "json":
       return `is ${negated ? "not " : ""}valid JSON`;
     case "answer":
@@ -68,6 +78,10 @@ function describe(test: Test, negated: boolean): string {
     case "command":
       return `${quoted(test.command)} ${negated ? "fails" : "succeeds"}`;
   }
+}
+
+function describeCalls({ tool, input }: CallPattern): string {
+  return input ? `${tool} with /${input.source}/` : tool;
 }
 
 function describeSearch({ patterns, any }: Search, negated: boolean): string {

@@ -15,6 +15,13 @@ import {
 } from "./aliases.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
+import {
+  isToolCheck,
+  TOOL_CHECKS,
+  type ToolCheckType,
+  ToolFieldsSchema,
+  toolTest,
+} from "./toolChecks.ts";
 
 const PROSE_THRESHOLD = 0.5;
 
@@ -42,7 +49,7 @@ const CHECK_KEYS = [
 const PROSE_KEYS = [...CHECK_KEYS, "threshold"];
 const NEGATIONS: readonly string[] = ALIASES.negated;
 
-const TYPE_NAMES = [...CHECK_TYPES.keys()];
+const TYPE_NAMES = [...CHECK_TYPES.keys(), ...Object.keys(TOOL_CHECKS)];
 
 const Texts = v.union([v.string(), v.number(), v.array(v.union([v.string(), v.number()]))]);
 
@@ -61,7 +68,8 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
   if (typeof entry === "string" && entry.trim() !== "") return checkOf(prose(entry));
   const given = validate(CheckSchema, typeof entry === "string" ? {} : entry);
   const [type] = textsOf(given, "type");
-  const meaning = CHECK_TYPES.get(type?.toLowerCase().replaceAll("-", "_"));
+  const typeName = type?.toLowerCase().replaceAll("-", "_") ?? "";
+  const meaning = CHECK_TYPES.get(typeName);
   const fields = meaning?.search && textIsTarget(given)
     ? { ...given, value: given.text, text: undefined }
     : given;
@@ -71,6 +79,20 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
   const isFlipped = valuesOf(fields, "negated").some(([key, value]) =>
     at(key, () => validate(v.boolean(), value))
   );
+  // One that names its tool in some other way is left to the judge, if it has prose.
+  if (isToolCheck(typeName) && !(label && lacksTool(typeName, fields))) {
+    noteOwnKeys(fields, [...CHECK_KEYS, ...TOOL_CHECKS[typeName]], warnings.keys);
+    if (has(fields, "regex", "literal", "path")) {
+      throw new InputError(
+        `a "${typeName}" check takes only ${TOOL_CHECKS[typeName].join(", ")}. Use those.`,
+      );
+    }
+    // On any other check, `name` is a label. No skill's name has a space.
+    const name = /\s/.test(String(fields.name)) ? undefined : fields.name;
+    const test = toolTest(typeName, validate(ToolFieldsSchema, { ...fields, name }));
+    return checkOf(test, { weight, label, negated: isFlipped });
+  }
+
   // Beside prose, authors write keys of all kinds, so only a machine check's can be slips.
   const takesExists = meaning?.on === "file" && !meaning.search && !meaning.negated;
   if (meaning) {
@@ -95,7 +117,7 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
     const hasTarget = fields.command !== undefined ||
       (target === undefined && has(fields, "regex", "literal", "path"));
     const hasSettings = isUnknown && (own.length > 0 || fields.min_count !== undefined);
-    const meant = isUnknown ? meantBy(type, TYPE_NAMES) : undefined;
+    const meant = isUnknown && !isToolCheck(typeName) ? meantBy(type, TYPE_NAMES) : undefined;
     if (isUnknown && (meant || hasTarget || hasSettings)) warnings.types.set(type, meant);
 
     // What was meant for a machine still tells the judge what to look for.
@@ -121,6 +143,11 @@ export function readCheck(entry: unknown, warnings: SuiteWarnings): Check {
       : `unknown check type ${quoted(type)}. ` +
         `${suggestion(type, TYPE_NAMES, `Add ${addProse}`)}`,
   );
+}
+
+function lacksTool(type: ToolCheckType, fields: Fields): boolean {
+  return has(fields, "regex", "literal", "path") ||
+    (type !== "skill_loaded" && !TOOL_CHECKS[type].some((key) => key in fields));
 }
 
 /** A test for the judge. */

@@ -1,4 +1,4 @@
-import type { Search, Task, Test } from "../evals/task.ts";
+import type { CallPattern, Search, Task, Test } from "../evals/task.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
 
 // Histories know a task by its fingerprint, so the form that is hashed is frozen:
@@ -32,9 +32,17 @@ function frozenTest(test: Test): unknown {
     }
     case "command":
       return { kind: "command", command: test.command };
+    case "tool":
+      return { kind: "tool", call: frozenCall(test.call), min: test.min, max: test.max };
+    case "order":
+      return { kind: "order", before: frozenCall(test.before), after: frozenCall(test.after) };
     case "skill":
       return { kind: "skill", name: test.name };
   }
+}
+
+function frozenCall({ tool, input }: CallPattern): unknown {
+  return { tool, input: input && { source: input.source, flags: input.flags } };
 }
 
 function frozenSearch({ patterns, any }: Search): unknown {

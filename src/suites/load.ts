@@ -1,4 +1,4 @@
-import type { Suite, TaskSpec } from "../evals/task.ts";
+import { type Suite, type TaskSpec, testsLoading } from "../evals/task.ts";
 import { at } from "../support/errors.ts";
 import { basename, displayPath } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
@@ -32,6 +32,7 @@ export async function loadSuite(home: SuiteHome): Promise<Suite> {
   const results = await Promise.allSettled(
     suite.tasks.map(async ({ files, ...spec }) => {
       const task = { ...spec, id: uniqueId(spec.id), ...await attach(files) };
+      if (task.checks.some(({ test }) => testsLoading(test))) task.offered ??= "whole";
       return { ...task, fingerprint: await fingerprintOf(task) };
     }),
   );

@@ -25,6 +25,11 @@ export function listed(items: readonly (string | number)[], most = 10): string {
 
 const CUT_NOTE = /\n\[cut: (\d+) characters are not shown\]\n/;
 
+/** The stretches of a text that `cut` left; one, if it is whole. */
+export function keptParts(text: string): string[] {
+  return text.split(CUT_NOTE).filter((_, i) => i % 2 === 0);
+}
+
 /** The start and the end of a text that is over `length`, and between them what is missing. */
 export function cut(text: string, length: number): string {
   if (text.length <= length) return text;
