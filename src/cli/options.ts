@@ -23,6 +23,7 @@ export function optionsOf(config: Config, flags: Flags): Options {
     convergence: convergenceIn(flags),
     defaultConvergence: convergenceIn(config.eval),
     suite: flags.suite,
+    triggers: flags.triggers,
     only: flags.only,
     tags: flags.tag,
     shard: flags.shard,

@@ -3,7 +3,7 @@ import { lookUpSkill } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { isSkillFile } from "../skills/skill.ts";
 import type { Project } from "../store/project.ts";
-import { defaultSuitePaths } from "../suites/find.ts";
+import { defaultSuitePaths, triggerFilesOf } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
 import { checkWritable, statOf } from "../support/files.ts";
 import { basename, dirname, displayPath, isInside, resolve } from "../support/paths.ts";
@@ -37,6 +37,7 @@ export async function filesOf({ root }: Project, target: string, flags: Flags): 
   return [
     ...[...files, ...linked].map((file) => file.source),
     ...defaultSuitePaths(root, member),
+    ...triggerFilesOf(root, member),
     flags.suite,
   ]
     .filter((path) => path !== undefined);

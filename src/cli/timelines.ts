@@ -1,5 +1,6 @@
 import { type EvalRunRecord, isComplete } from "../evals/record.ts";
 import { stderr } from "../reports/screen.ts";
+import { findSkill } from "../skills/find.ts";
 import { readHistory } from "../store/histories.ts";
 import type { Project } from "../store/project.ts";
 import { InputError } from "../support/errors.ts";
@@ -7,6 +8,16 @@ import { isFile } from "../support/files.ts";
 import { listed, quoted } from "../support/text.ts";
 import { bestOf, seriesOf } from "../verdict/series.ts";
 import { type Timeline, timelinesOf } from "../verdict/timeline.ts";
+import type { Invocation } from "./commands/invocation.ts";
+
+/** The suite that the flags name, by its file or its name; nothing if they name none. */
+export async function suiteNamed(
+  { project: { root }, operands: [target], flags }: Invocation,
+): Promise<string | undefined> {
+  if (flags.suite !== undefined || !flags.triggers) return flags.suite;
+  const { findTriggers } = await import("../suites/find.ts");
+  return findTriggers(root, findSkill(root, target));
+}
 
 /** A member's timelines, or only the one for a suite given by file or name. */
 export async function readTimelines(

@@ -1,5 +1,6 @@
 import { allSkills } from "../skills/find.ts";
-import { defaultSuitePaths } from "../suites/find.ts";
+import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
+import { defaultSuitePaths, triggerFilesOf } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { displayPath } from "../support/paths.ts";
@@ -16,8 +17,10 @@ export async function prepareAll(
 ): Promise<{ runs: PreparedRun[] } & NotRun> {
   const { root } = session.project;
   const skills = allSkills(root);
-  const members = skills.filter((member) => defaultSuitePaths(root, member).some(isFile));
-  const skipped = lostSkills(session.project, skills, members);
+  const { triggers = false } = session.settings;
+  const placesOf = triggers ? triggerFilesOf : defaultSuitePaths;
+  const members = skills.filter((member) => placesOf(root, member).some(isFile));
+  const skipped = lostSkills(session.project, skills, members, triggers);
   for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
 
   const covered = new Set([
@@ -30,12 +33,16 @@ export async function prepareAll(
   if (untested.length > 0) {
     session.say(
       "note",
-      `Not run: ${counted(untested.length, "skill")} with no suite (${listed(untested)}).`,
+      `Not run: ${counted(untested.length, "skill")} with no ${triggers ? "trigger " : ""}suite (${
+        listed(untested)
+      }).`,
     );
   }
   if (covered.size === 0) {
     throw new InputError(
-      `No skill under ${root} has a suite. Write one with: skilltrack init <member>`,
+      triggers
+        ? `No skill under ${root} has a trigger suite. Write one as evals/${TRIGGER_FILES[0]}.`
+        : `No skill under ${root} has a suite. Write one with: skilltrack init <member>`,
     );
   }
   // A fault that every skill would meet is told once.

@@ -60,6 +60,7 @@ const OptionsSchema = exactObject(
     judgeName: Maybe.text,
     providers: v.optional(v.array(ProviderSchema)),
     suite: Maybe.text,
+    triggers: Maybe.switch,
     only: Maybe.texts,
     tags: Maybe.texts,
     against: Maybe.text,

@@ -1,6 +1,7 @@
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { holdsSkill, SKILL_FILE } from "../skills/skill.ts";
+import { hasTriggerName } from "../skills/triggerFiles.ts";
 import { Lineage } from "../store/lineage.ts";
 import type { Project } from "../store/project.ts";
 import { isFile, statOf } from "../support/files.ts";
@@ -16,6 +17,7 @@ export function lostSkills(
   { root, historyDir }: Project,
   skills: SkillLocation[],
   runnable: SkillLocation[],
+  triggers: boolean,
 ): SkippedSkill[] {
   function lossOf(member: string, run: EvalRunRecord): string | undefined {
     const { skillPath, suitePath, versionHash } = run;
@@ -33,7 +35,9 @@ export function lostSkills(
   const idle = lineage.members().filter((member) => !runnable.some(({ name }) => name === member));
   const heirs = idle.length > 0 ? lineage.heirs() : undefined;
   return idle.filter((member) => !heirs!.has(member)).flatMap((member) => {
-    const last = lineage.file(member).runs.findLast((run) => !isImported(run));
+    const last = lineage.file(member).runs.findLast((run) =>
+      !isImported(run) && hasTriggerName(run.suitePath ?? "") === triggers
+    );
     const loss = last && lossOf(member, last);
     if (!loss) return [];
     const error = `It has a history, but ${loss} is gone. ` +

@@ -6,9 +6,11 @@ import { readSkill } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
 import { siblingsOf } from "../skills/siblings.ts";
 import { Lineage } from "../store/lineage.ts";
-import { findSuite } from "../suites/find.ts";
+import { findSuite, findTriggers } from "../suites/find.ts";
 import { loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
+import { InputError } from "../support/errors.ts";
+import { displayPath } from "../support/paths.ts";
 import { convergenceFor, type Options } from "./options.ts";
 import { pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
@@ -16,7 +18,7 @@ import { checkName, checkRunnable } from "./preflight.ts";
 import { predecessorOf } from "./renames.ts";
 import type { Session } from "./session.ts";
 
-export interface PlanOptions extends Pick<Options, "only"> {
+export interface PlanOptions extends Pick<Options, "only" | "triggers"> {
   /** Whether a skill that is not at the `against` ref is compared with its history alone. */
   mayBeNew?: boolean;
   /** Whether to plan with no agent, and so for no call. */
@@ -32,9 +34,20 @@ export async function makePlan(
   const { project, settings } = session;
   const { only = settings.only, isIdle = settings.dryRun && !session.hasAgent } = options;
   const { root } = project;
-  const suitePath = findSuite(root, member, settings.suite);
+  const triggers = settings.triggers || options.triggers;
+  const suitePath = triggers && settings.suite === undefined
+    ? findTriggers(root, member)
+    : findSuite(root, member, settings.suite);
   const skill = await readSkill(member.dir, root, suitePath);
   const suite = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
+  if (triggers && !suite.isTriggers) {
+    throw new InputError(
+      `${displayPath(suitePath)} is not a trigger suite. ` +
+        'Give each entry just a "query" and "should_trigger", or run it with --suite alone.',
+    );
+  }
+  // To store its baseline must not replace that of the skill's usual suite.
+  if (suite.isTriggers) suite.baseline = `.agenthood/baselines/${member.name}.triggers.json`;
   const chosen = narrow(suite.tasks, only, settings.tags);
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });

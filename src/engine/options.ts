@@ -15,6 +15,8 @@ import type { EngineEvent } from "./events.ts";
 /** All that the engine is told. Most options do what the flag of that name does. */
 export interface Options extends AgentOptions, BaselineOptions {
   suite?: string;
+  /** Runs the skill's trigger suite, in place of its usual one. */
+  triggers?: boolean;
   only?: string[];
   tags?: string[];
   shard?: Shard;

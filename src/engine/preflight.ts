@@ -52,6 +52,18 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
   const useCli = "Use --agent or --command.";
   const consent = "Read it, and if you trust it give --allow-commands.";
 
+  if (agent && task.offered && !agent.abilities.offers) {
+    refuse(
+      `it tests whether the agent loads the skill, and this agent (${agent.description}) cannot ` +
+        "show a load. Use --agent, or --provider with a model that has tools.",
+    );
+  }
+  if (agent && task.followUps && !agent.abilities.followUps) {
+    refuse(
+      `it has follow_ups, and this agent (${agent.description}) cannot take a follow-up. ` +
+        "Use --agent or --provider.",
+    );
+  }
   for (const { test, label } of task.checks) {
     if (test.kind === "command" && !settings.allowCommands) {
       refuse(`the check ${quoted(label)} runs the command ${quoted(test.command)}. ${consent}`);

@@ -1,6 +1,7 @@
 import type { Run } from "../evals/run.ts";
 import { joinShards, type ShardFile } from "../importers/shards.ts";
 import { findSkill } from "../skills/find.ts";
+import { hasTriggerName } from "../skills/triggerFiles.ts";
 import { memberName } from "../store/histories.ts";
 import { differencesBetween } from "../store/journal.ts";
 import { InputError } from "../support/errors.ts";
@@ -67,6 +68,7 @@ async function prepareLike(
 ): Promise<PreparedRun> {
   const plan = await makePlan(session, findSkill(session.project.root, target), {
     only: run.narrowed ? run.tasks.map(({ id }) => id) : undefined,
+    triggers: hasTriggerName(run.suitePath ?? ""),
     isIdle: !session.hasAgent,
   });
   const prepared = await prepareRun(plan);

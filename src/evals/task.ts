@@ -96,10 +96,12 @@ export interface Task extends Omit<TaskSpec, "files"> {
   skillPaths: string[];
 }
 
-/** Both formats of suite become this. */
+/** Every format of suite becomes this. */
 export interface Suite<T = Task> {
   name: string;
   tasks: T[];
+  /** Set if it was read from a trigger file. */
+  isTriggers?: boolean;
   baseline?: string;
   convergence?: Partial<ConvergenceConfig>;
   warnings?: SuiteWarnings;

@@ -5,6 +5,7 @@ import { inMib, LIMITS } from "../support/limits.ts";
 import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { readTree, type TreeFile } from "../support/tree.ts";
 import { isOwnOutput, isPrivate } from "./excluded.ts";
+import { isTriggerFile } from "./triggerFiles.ts";
 
 /** Where a skill lives. Every path has its symlinks resolved. */
 export interface Place {
@@ -100,7 +101,7 @@ export async function linkedFiles(files: TreeFile[], place: Place): Promise<Tree
         );
       }
       const [file] = await readTree(real, pathFrom(dir, path), () => true);
-      if (isOwnOutput(file)) continue;
+      if (isOwnOutput(file) || isTriggerFile(file)) continue;
       linked.push(file);
       next.push(targetsOf(file, false));
     }

@@ -14,12 +14,13 @@ import {
   skillFileIn,
   skillOf,
 } from "./skill.ts";
+import { isTriggerFile } from "./triggerFiles.ts";
 
 const ROOT_SKILL_FOLDERS = ["references", "scripts", "assets"];
 
 /**
  * Reads the skill in `dir`, and the files that it links to. That leaves out its
- * answers (`evals/` and `suitePath`), dot-files, ignored files and our own reports.
+ * answers (`evals/`, trigger files and `suitePath`), dot-files, ignored files and our own reports.
  */
 export async function readSkill(
   dir: string,
@@ -51,7 +52,7 @@ export async function readSkill(
     return true;
   });
   const own = files.flatMap((file) => {
-    if (file.path !== main) return isOwnOutput(file) ? [] : [file];
+    if (file.path !== main) return isOwnOutput(file) || isTriggerFile(file) ? [] : [file];
     // An agent looks for this name alone, and reads it as UTF-8.
     const bytes = encodingOf(file.bytes) === "utf-8" ? file.bytes : encode(text);
     return [{ ...file, path: SKILL_FILE, bytes }];

@@ -5,6 +5,7 @@ import {
   checkOf,
   ConvergenceSchema,
   FilesSchema,
+  FollowUpsSchema,
   IdSchema,
   regexOf,
   WeightSchema,
@@ -52,6 +53,7 @@ const AssertionSchema = exactObject({
 const TaskSchema = exactObject({
   id: v.optional(IdSchema),
   input: Text,
+  follow_ups: FollowUpsSchema,
   expectedOutput: v.optional(v.string()),
   tags: v.optional(v.array(v.string()), []),
   difficulty: v.optional(v.string()),
@@ -99,6 +101,7 @@ function taskOf(task: v.InferOutput<typeof TaskSchema>, index: number, named?: M
   return {
     id: task.id || `${index + 1}`,
     input: task.input,
+    ...task.follow_ups?.length && { followUps: task.follow_ups },
     reference,
     tags: task.tags,
     files: task.files,

@@ -9,6 +9,7 @@ import type { CallPattern, Check, Pattern, Search, Test } from "../evals/task.ts
 
 export const IdSchema = v.pipe(v.union([v.string(), v.number()]), v.transform(String));
 export const FilesSchema = v.array(v.union([Text, v.object({ path: Text, content: v.string() })]));
+export const FollowUpsSchema = v.optional(v.array(Text));
 export const ConvergenceSchema = v.optional(
   exactObject({
     windowSize: v.optional(Count),

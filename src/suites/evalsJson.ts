@@ -13,7 +13,7 @@ import { listed, quoted } from "../support/text.ts";
 import { validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
 import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
-import { checkOf, ConvergenceSchema, FilesSchema, IdSchema } from "./checks.ts";
+import { checkOf, ConvergenceSchema, FilesSchema, FollowUpsSchema, IdSchema } from "./checks.ts";
 import { prose, readCheck } from "./evalsCheck.ts";
 import { readRules, ruleKeys } from "./evalsRules.ts";
 
@@ -28,6 +28,7 @@ const CASE_KEYS: string[] = [
 
 const CaseSchema = v.looseObject({
   id: v.nullish(IdSchema),
+  follow_ups: v.nullish(FollowUpsSchema),
   tags: v.nullish(v.union([v.array(v.string()), v.string()]), []),
 });
 
@@ -67,7 +68,7 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
 function readCase(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
   const fields = validate(CaseSchema, entry);
   const rules = ruleKeys(fields);
-  const others = Object.entries(fields).filter(([key]) => !rules.includes(key));
+  const others = Object.entries(fields).filter(([key]) => ![...rules, "follow_ups"].includes(key));
   noteOwnKeys(Object.fromEntries(others), CASE_KEYS, warnings.keys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
@@ -85,6 +86,7 @@ function readCase(entry: unknown, position: string, warnings: SuiteWarnings): Ta
   return {
     id: fields.id || (typeof fields.name === "string" && fields.name) || position,
     input,
+    ...fields.follow_ups?.length && { followUps: fields.follow_ups },
     reference,
     tags: [fields.tags].flat(),
     files: readFiles(fields),

@@ -1,5 +1,6 @@
 import type { SkillLocation } from "../skills/find.ts";
 import { holdsSkill } from "../skills/skill.ts";
+import { holdsTriggers, TRIGGER_FILES } from "../skills/triggerFiles.ts";
 import { skillFoldersIn } from "../skills/walk.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile, statOf } from "../support/files.ts";
@@ -29,6 +30,27 @@ export function defaultSuitePaths(root: string, member: SkillLocation): string[]
   ];
 }
 
+/** A member's trigger files, in order of preference. They lie where its suite may. */
+export function triggerFilesOf(root: string, member: SkillLocation): string[] {
+  const plugin = pluginOf(root, member.dir);
+  const homes = [
+    member.dir,
+    ...TEST_FOLDERS.map((folder) => join(member.dir, folder)),
+    ...[...new Set([plugin ?? root, root])].flatMap((base) =>
+      TEST_FOLDERS.map((folder) => join(base, folder, member.name))
+    ),
+    ...plugin && isAlone(member, plugin) ? [plugin] : [],
+  ];
+  const named = homes.flatMap((home) => [join(home, "evals"), home])
+    .flatMap((dir) => TRIGGER_FILES.map((name) => join(dir, name)));
+  // Other suites go by the vaguer names too. A broken file is kept, so that its fault is told.
+  return [...named, ...defaultSuitePaths(root, member)].filter(isFile).filter((path) => {
+    if (basename(path).startsWith("trigger")) return true;
+    const json = jsonIn(path);
+    return json === undefined ? named.includes(path) : holdsTriggers(json);
+  });
+}
+
 /** The folder whose `skills/` a skill is in, which may be the project's root. */
 function pluginOf(root: string, dir: string): string | undefined {
   const parent = dirname(dir);
@@ -37,15 +59,18 @@ function pluginOf(root: string, dir: string): string | undefined {
 }
 
 /** Whether a plugin's suite can only be this skill's: it says so, or there is no other. */
-function isFor({ name }: SkillLocation, suitePath: string, plugin: string): boolean {
-  return skillNameIn(suitePath) === name ||
-    skillFoldersIn(plugin).every((dir) => basename(dir) === name);
+function isFor(member: SkillLocation, suitePath: string, plugin: string): boolean {
+  const json = jsonIn(suitePath);
+  return isObject(json) && json.skill_name === member.name || isAlone(member, plugin);
 }
 
-function skillNameIn(suitePath: string): unknown {
+function isAlone({ name }: SkillLocation, plugin: string): boolean {
+  return skillFoldersIn(plugin).every((dir) => basename(dir) === name);
+}
+
+function jsonIn(suitePath: string): unknown {
   try {
-    const json = readJson(suitePath);
-    return isObject(json) ? json.skill_name : undefined;
+    return readJson(suitePath);
   } catch (error) {
     // One broken file must not stop the skills that have suites of their own.
     if (error instanceof InputError) return undefined;
@@ -62,11 +87,27 @@ export function findSuite(root: string, member: SkillLocation, chosen?: string):
   const places = defaultSuitePaths(root, member);
   const found = places.find(isFile);
   if (!found) {
+    const hint = triggerFilesOf(root, member).length > 0 ? "--triggers or " : "";
     throw new InputError(
       `${member.name} has no suite at ${places.slice(0, 2).map(displayPath).join(" or ")}. ` +
-        `Give --suite FILE, or write one with: skilltrack init ${displayPath(member.dir)}`,
+        `Give ${hint}--suite FILE, or write one with: skilltrack init ${displayPath(member.dir)}`,
     );
   }
+  return realPathInProject(root, member, found);
+}
+
+/** The trigger suite's file, with symlinks resolved. */
+export function findTriggers(root: string, member: SkillLocation): string {
+  const [found] = triggerFilesOf(root, member);
+  if (found) return realPathInProject(root, member, found);
+  throw new InputError(
+    `${member.name} has no trigger suite. Write ` +
+      `${displayPath(join(member.dir, "evals", TRIGGER_FILES[0]))}, like this: ` +
+      '[{"query": "...", "should_trigger": true}]',
+  );
+}
+
+function realPathInProject(root: string, member: SkillLocation, found: string): string {
   const real = Deno.realPathSync(found);
   if (isInside(root, real) || isInside(member.dir, real)) return real;
   throw new InputError(

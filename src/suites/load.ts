@@ -1,4 +1,5 @@
 import { type Suite, type TaskSpec, testsLoading } from "../evals/task.ts";
+import { holdsTriggers } from "../skills/triggerFiles.ts";
 import { at } from "../support/errors.ts";
 import { basename, displayPath } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
@@ -8,11 +9,14 @@ import { attachmentReader, type SuiteHome } from "./attachments.ts";
 import { readEvalsJson } from "./evalsJson.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { readSuiteJson } from "./foreign.ts";
+import { readTriggers } from "./triggers.ts";
 import { vacuousPatterns } from "./vacuous.ts";
 
-/** Reads a suite of either format, without opening its attachments. */
+/** Reads a suite of any format, without opening its attachments. */
 export function readSuite(path: string): Suite<TaskSpec> {
   const json = readSuiteJson(path);
+  const name = basename(path).normalize().replace(/\.jsonc?$/i, "");
+  if (holdsTriggers(json)) return at(displayPath(path), () => readTriggers(json, name));
   const hasCases = isObject(json) && ("evals" in json || "cases" in json);
   if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
     return at(displayPath(path), () => readAgenthoodSuite(json));
@@ -20,7 +24,7 @@ export function readSuite(path: string): Suite<TaskSpec> {
 
   return at(
     displayPath(path),
-    () => readEvalsJson(json, basename(path).normalize().replace(/\.jsonc?$/i, "")),
+    () => readEvalsJson(json, name),
   );
 }
 

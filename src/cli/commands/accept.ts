@@ -25,14 +25,14 @@ import { iterationOf, nextTimestamp, type Timeline } from "../../verdict/timelin
 import { isWhole, madeWhole } from "../../verdict/whole.ts";
 import { type FlagName, MODEL_FLAGS } from "../flags.ts";
 import { optionsOf } from "../options.ts";
-import { requireTimeline } from "../timelines.ts";
+import { requireTimeline, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack accept`. It appends to the history and rewrites no line. */
 export default async function accept(invocation: Invocation): Promise<number> {
   const { project, operands: [target], flags } = invocation;
   const member = memberName(project, target);
-  const timeline = await requireTimeline(project, member, flags.suite);
+  const timeline = await requireTimeline(project, member, await suiteNamed(invocation));
   checkOwner(project, target, timeline.runs);
   const models = await chosenModels(invocation);
   const { version, taskIds } = await onDisk(invocation, member, timeline);

@@ -11,14 +11,16 @@ import { resolve } from "../../support/paths.ts";
 import { changesBetween, provenFlips } from "../../verdict/changes.ts";
 import { barFor, bestOf } from "../../verdict/series.ts";
 import { iterationOf, type Timeline } from "../../verdict/timeline.ts";
-import { findRun, requireTimeline } from "../timelines.ts";
+import { findRun, requireTimeline, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack diff`. */
 export default async function diff(
-  { project, operands: [target, first, second = "latest"], flags }: Invocation,
+  invocation: Invocation,
 ): Promise<number> {
-  const timeline = await requireTimeline(project, memberName(project, target), flags.suite);
+  const { project, operands: [target, first, second = "latest"], flags } = invocation;
+  const suite = await suiteNamed(invocation);
+  const timeline = await requireTimeline(project, memberName(project, target), suite);
   const to = findRun(timeline, second);
   const from = first === undefined ? bestBeforeLatest(timeline) : findRun(timeline, first);
 

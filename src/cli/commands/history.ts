@@ -8,17 +8,18 @@ import { memberName } from "../../store/histories.ts";
 import { EXIT } from "../../support/errors.ts";
 import { statusesOf } from "../../verdict/status.ts";
 import { optionsOf } from "../options.ts";
-import { readTimelines } from "../timelines.ts";
+import { readTimelines, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack eval --history`. */
 export default async function history(
-  { project, config, operands, flags }: Invocation,
+  invocation: Invocation,
 ): Promise<number> {
+  const { project, config, operands, flags } = invocation;
   const member = memberName(project, operands[0]);
   const settings = withDefaults(optionsOf(config, flags));
   const window = convergenceFor(settings);
-  const timelines = await readTimelines(project, member, flags.suite);
+  const timelines = await readTimelines(project, member, await suiteNamed(invocation));
   const rows = historyRows(timelines, flags.limit);
   const suites = flags.convergence
     ? timelines.map((timeline) => {

@@ -11,16 +11,17 @@ import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
 import { listed, quoted } from "../../support/text.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
-import { findRun, requireTimeline } from "../timelines.ts";
+import { findRun, requireTimeline, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack show`. */
 export default async function show(
-  { project, operands: [target, name = "latest"], flags }: Invocation,
+  invocation: Invocation,
 ): Promise<number> {
+  const { project, operands: [target, name = "latest"], flags } = invocation;
   const member = memberName(project, target);
   const { record, iteration } = unrecordedRun(project, member, name) ??
-    await recordedRun(project, member, name, flags.suite);
+    await recordedRun(project, member, name, await suiteNamed(invocation));
   const journals = new Journals(project.runsDir, record.member);
 
   const wanted = record.tasks?.filter(({ id }) => flags.task === undefined || id === flags.task);

@@ -5,23 +5,25 @@ import { memberName, membersWithHistory } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { type Status, statusesOf } from "../../verdict/status.ts";
 import { optionsOf } from "../options.ts";
-import { readTimelines } from "../timelines.ts";
+import { readTimelines, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack status`. It only reports, so a regression does not change its exit code. */
 export default async function status(
-  { project, config, operands: [target], flags }: Invocation,
+  invocation: Invocation,
 ): Promise<number> {
-  if (flags.suite && !target) {
+  const { project, config, operands: [target], flags } = invocation;
+  if ((flags.suite || flags.triggers) && !target) {
+    const [flag, value] = flags.suite ? ["--suite", " FILE"] : ["--triggers", ""];
     throw new InputError(
-      "--suite narrows one skill's status. Write: skilltrack status <member> --suite FILE",
+      `${flag} narrows one skill's status. Write: skilltrack status <member> ${flag}${value}`,
     );
   }
   const settings = withDefaults(optionsOf(config, flags));
   const convergence = convergenceFor(settings);
   const statuses: Status[] = [];
   for (const member of target ? [memberName(project, target)] : membersWithHistory(project)) {
-    for (const timeline of await readTimelines(project, member, flags.suite)) {
+    for (const timeline of await readTimelines(project, member, await suiteNamed(invocation))) {
       statuses.push(
         ...statusesOf(member, timeline, convergence, settings.regressionThreshold),
       );

@@ -1,0 +1,72 @@
+import * as v from "valibot";
+import type { Suite, SuiteWarnings, TaskSpec } from "../evals/task.ts";
+import { ENTRY_LISTS, QUERY_LISTS } from "../skills/triggerFiles.ts";
+import { at, InputError } from "../support/errors.ts";
+import { quoted } from "../support/text.ts";
+import { Text, validate } from "../support/validate.ts";
+import { isObject } from "../support/values.ts";
+import { ALIASES, unknownKeys } from "./aliases.ts";
+import { checkOf, ConvergenceSchema, IdSchema } from "./checks.ts";
+
+const QUERY_KEYS = ["query", ...ALIASES.input];
+
+const EntrySchema = v.looseObject({
+  id: v.nullish(IdSchema),
+  name: v.nullish(IdSchema),
+  tags: v.nullish(v.union([v.array(v.string()), v.string()]), []),
+  should_trigger: v.boolean(),
+});
+
+/** Reads a trigger file: queries, each of which should load the skill or should not. */
+export function readTriggers(json: unknown, name: string): Suite<TaskSpec> {
+  const warnings: SuiteWarnings = { keys: new Set(), types: new Map() };
+  const tasks = entriesIn(json).map(([place, entry], i) =>
+    at(place, () => readEntry(entry, `${i + 1}`, warnings))
+  );
+  if (tasks.length === 0) throw new InputError("the suite has no queries. Add one.");
+  for (const [query, twins] of Map.groupBy(tasks, ({ input }) => input)) {
+    if (new Set(twins.map(({ checks }) => checks[0].negated)).size === 1) continue;
+    throw new InputError(
+      `the query ${quoted(query)} both should and should not trigger. Remove one of the two.`,
+    );
+  }
+  const { convergence } = validate(
+    v.object({ convergence: ConvergenceSchema }),
+    isObject(json) ? json : {},
+  );
+  return { name, tasks, convergence, warnings, isTriggers: true };
+}
+
+/** Every shape of file as entries of one shape, each with its place. */
+function entriesIn(json: unknown): [place: string, entry: unknown][] {
+  const lists = isObject(json) ? json : { "": json };
+  return ["", ...ENTRY_LISTS, ...QUERY_LISTS].flatMap((key) =>
+    at(key, () => validate(v.array(v.unknown()), lists[key] ?? [])).map(
+      (entry, i): [string, unknown] => [
+        `${key}[${i}]`,
+        QUERY_LISTS.some((list) => list === key)
+          ? {
+            should_trigger: key === "should_trigger",
+            ...isObject(entry) ? entry : { query: entry },
+          }
+          : entry,
+      ],
+    )
+  );
+}
+
+function readEntry(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
+  const fields = validate(EntrySchema, entry);
+  const key = QUERY_KEYS.find((key) => key in fields);
+  if (!key) throw new InputError('the entry has no query. Add a "query".');
+  for (const own of unknownKeys(fields, [key, "should_trigger"])) warnings.keys.add(own);
+  return {
+    id: fields.id || fields.name || position,
+    input: at(key, () => validate(Text, fields[key])),
+    tags: [fields.tags].flat(),
+    files: [],
+    checks: [checkOf({ kind: "skill" }, { negated: !fields.should_trigger })],
+    metrics: [],
+    offered: "until-loaded",
+  };
+}
