@@ -30,6 +30,8 @@ export interface Abilities {
   shell: boolean;
   /** It runs the version that it is given. A command may read the work tree instead. */
   otherVersions: boolean;
+  /** No file in its workspace can configure it, or make it run a command. */
+  ignoresSettings?: boolean;
   /** It can be offered skills, and shows which it loads. */
   offers?: boolean;
   /** It can take another turn in the same conversation. */
@@ -41,6 +43,8 @@ export interface Agent extends Identity {
   abilities: Abilities;
   /** Where in a workspace it looks for skills, if not in `.agents/skills`. */
   skillHome?: string;
+  /** The same agent with tools, if it has them only in a run that needs them. */
+  withTools?(): Promise<Agent>;
   /**
    * Gives the answer, and writes the transcript to `recorder` as it goes. That
    * way a trial that times out or fails still shows what happened.

@@ -4,7 +4,7 @@ import { quoted } from "../support/text.ts";
 import type { Agent } from "./agent.ts";
 import { type Choice, judgeChoice, KINDS } from "./choice.ts";
 import type { AgentFunction, JudgeFunction } from "./functions.ts";
-import type { Model } from "./model.ts";
+import type { ChatModel, Model } from "./model.ts";
 import { modelAgent } from "./modelAgent.ts";
 import { httpModel } from "./models/httpModel.ts";
 import type { ProviderEntry } from "./models/providers.ts";
@@ -28,6 +28,8 @@ export interface AgentOptions {
   maxTokens?: number;
   /** Lets the agent run shell commands, which are not sandboxed. */
   allowShell?: boolean;
+  /** False gives a model over HTTP no tools, whatever the skill and the suite need. */
+  tools?: boolean;
   /** False gives an agent CLI the user's own skills, memory, hooks and MCP servers. */
   isolate?: boolean;
   /** No call will be made, so no key is needed. */
@@ -46,16 +48,21 @@ export class AgentFactory {
   }
 
   async agent(): Promise<Agent> {
-    const { agent = {}, maxTokens, allowShell = false, isolate = true } = this.#options;
+    const { agent = {}, maxTokens, allowShell = false, isolate = true, tools = true } = this.#options;
     if (typeof agent === "function") {
       return (await import("./functions.ts")).functionAgent(agent, this.#options.agentName);
     }
     checkChoice(agent, "--", "No agent is chosen");
     const { command, cli, model, cliArgs = [], commandReadsSkill = false } = agent;
+    if (!tools && (!agent.provider || allowShell)) {
+      throw new InputError(
+        "--no-tools goes with --provider, and not with --allow-shell. Drop one of them.",
+      );
+    }
     if (command !== undefined) {
       return (await import("./command.ts")).commandAgent(command, commandReadsSkill);
     }
-    if (!cli) return modelAgent(this.#httpModel(agent, "--", maxTokens));
+    if (!cli) return modelAgent(this.#httpModel(agent, "--", maxTokens), { tools, allowShell });
     const { cliAgent } = await import("./clis/cliAgent.ts");
     return cliAgent(cli, { model, extraArgs: cliArgs, allowShell, isolate });
   }
@@ -78,7 +85,7 @@ export class AgentFactory {
     return (await import("./clis/cliAgent.ts")).cliModel(cli, { model, extraArgs: cliArgs });
   }
 
-  #httpModel(choice: Choice, prefix: string, maxTokens?: number): Model {
+  #httpModel(choice: Choice, prefix: string, maxTokens?: number): ChatModel {
     const provider = choice.provider!;
     const entry = this.#options.providers?.find(({ name }) => name === provider);
     const model = choice.model ?? entry?.model;

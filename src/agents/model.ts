@@ -6,7 +6,8 @@ export interface Meter {
   readonly signal: AbortSignal;
   /** Redact an error's text with these before it is shortened. */
   readonly secrets: Secrets;
-  call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** What `isFree`, such as a tool's command, is not counted. */
+  call<T>(make: (signal: AbortSignal) => Promise<T>, isFree?: boolean): Promise<T>;
 }
 
 /** How an agent or a model is named. */
@@ -43,4 +44,44 @@ export interface Reply {
 /** Makes one call, with no tools and no skill. A judge is a model. */
 export interface Model extends Identity {
   generate(prompt: Prompt, meter: Meter): Promise<Reply>;
+}
+
+/** A tool as a model is told of it. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: { type: "object"; properties: Record<string, unknown>; required: string[] };
+}
+
+/** A model's request to use a tool. */
+export interface ToolUse {
+  id: string;
+  name: string;
+  /** Whatever the model wrote; text if that is not JSON. */
+  input: unknown;
+}
+
+export interface ToolOutput {
+  id: string;
+  text: string;
+  isError: boolean;
+}
+
+/** A reply that may ask for tools. With none, its text is an answer. */
+export interface ChatReply extends Reply {
+  toolUses: ToolUse[];
+}
+
+/** Makes the next call of a conversation, with a further prompt or the outputs of tools. */
+export type Chat = (next?: string | ToolOutput[]) => Promise<ChatReply>;
+
+export interface Opening extends Pick<Prompt, "system" | "user"> {
+  tools?: ToolSpec[];
+  /** Whether a second call may follow. */
+  mayContinue: boolean;
+}
+
+/** A model that can also hold a conversation, and ask for tools in it. */
+export interface ChatModel extends Model {
+  chat(opening: Opening, meter: Meter): Chat;
 }

@@ -1,27 +1,47 @@
-import { textOf } from "../support/files.ts";
-import type { Agent, Request } from "./agent.ts";
-import type { Model } from "./model.ts";
+import type { Agent } from "./agent.ts";
+import { converse, withAttachments } from "./conversation.ts";
+import type { ChatModel } from "./model.ts";
 
-/** A plain model as an agent. The skill's body is its system prompt. */
-export function modelAgent({ generate, ...identity }: Model): Agent {
-  return {
-    ...identity,
-    abilities: { workspace: false, toolCalls: false, shell: false, otherVersions: true },
-    async run(request, recorder, meter) {
-      const { taskId, skill } = request;
-      const reply = await generate(
-        { taskId, system: skill?.body, user: messageFor(request) },
-        meter,
-      );
-      recorder.spend(reply.usage);
-      return reply.text;
-    },
-  };
+export interface ModelAgentOptions {
+  tools: boolean;
+  allowShell: boolean;
 }
 
-function messageFor({ input, attachments }: Request): string {
-  const files = attachments.map(({ path, bytes }) =>
-    `<file path=${JSON.stringify(path)}>\n${textOf(bytes)}\n</file>`
-  );
-  return [input, ...files].join("\n\n");
+/** A model as an agent, with one call for each prompt. The skill's body is its system prompt. */
+export function modelAgent(model: ChatModel, { tools, allowShell }: ModelAgentOptions): Agent {
+  const identity = {
+    // Only flags change the label. An edit that brings in tools is held to the same bar.
+    label: `${model.label}${allowShell ? "+shell" : ""}${tools ? "" : "+no-tools"}`,
+    description: model.description,
+    provider: model.provider,
+    model: model.model,
+  };
+  const withTools = async (): Promise<Agent> => ({
+    ...identity,
+    ...(await import("./tools/loop.ts")).toolLoop(model, allowShell),
+  });
+  return {
+    ...identity,
+    abilities: {
+      workspace: false,
+      toolCalls: false,
+      shell: false,
+      otherVersions: true,
+      followUps: true,
+    },
+    withTools: tools ? withTools : undefined,
+    run(request, recorder, meter) {
+      const { skill, followUps } = request;
+      const chat = model.chat({
+        system: skill?.body,
+        user: withAttachments(request),
+        mayContinue: followUps.length > 0,
+      }, meter);
+      return converse(followUps, recorder, async (followUp) => {
+        const { text, usage } = await chat(followUp);
+        recorder.spend(usage);
+        return text;
+      });
+    },
+  };
 }

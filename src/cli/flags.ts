@@ -95,6 +95,7 @@ export const FLAGS = {
   allowShell: toggle(
     "Let the agent run shell commands, such as the skill's scripts, with no sandbox",
   ),
+  noTools: toggle("Give a model over HTTP no tools, if it cannot call them"),
   noIsolate: toggle("Give an agent CLI your own skills, memory, hooks and MCP servers"),
   keepWorkspaces: toggle("Keep the folders of the trials that do not pass, and print their paths"),
   dryRun: toggle("List the tasks, checks and calls, and run nothing"),
@@ -136,6 +137,7 @@ export const MODEL_FLAGS: Record<"Agent" | "Judge", FlagName[]> = {
     "command",
     "commandReadsSkill",
     "allowShell",
+    "noTools",
     "noIsolate",
   ],
   Judge: [

@@ -32,6 +32,7 @@ export function optionsOf(config: Config, flags: Flags): Options {
     dryRun: flags.dryRun,
     record: !flags.noRecord,
     isolate: !flags.noIsolate,
+    tools: !flags.noTools,
     allowShell: flags.allowShell,
     allowCommands: flags.allowCommands,
     keepWorkspaces: flags.keepWorkspaces,

@@ -1,5 +1,5 @@
 import type { EvalRunRecord } from "../evals/record.ts";
-import { scriptsOf, SKILL_FILE } from "../skills/skill.ts";
+import { allFilesOf, scriptsOf, SKILL_FILE } from "../skills/skill.ts";
 import { fileWithSecret } from "../store/snapshots.ts";
 import { listed, quoted } from "../support/text.ts";
 import type { Plan } from "./plan.ts";
@@ -7,8 +7,9 @@ import type { Plan } from "./plan.ts";
 /** What the user should know before the first call, though it stops nothing. */
 export function cautionsFor({ session, skill, suite, agent, against, history }: Plan): string[] {
   const { settings, secrets } = session;
-  const unseen = ["references/", "scripts/"].filter((folder) =>
-    skill.files.some(({ path }) => path.startsWith(folder))
+  // Unless tools were turned off, SKILL.md names none of these, and a licence is not worth a word.
+  const unseen = allFilesOf(skill).map(({ path }) => path).filter((path) =>
+    settings.tools === false ? path !== SKILL_FILE : /^(references|scripts)\//.test(path)
   );
   const scripts = scriptsOf(skill);
   const keys = [...suite.warnings?.keys ?? []];
@@ -22,8 +23,8 @@ export function cautionsFor({ session, skill, suite, agent, against, history }: 
     `The skill's ${leak} holds a key, so no snapshot of this version is kept. ` +
       "Take the key out, or list the file in a .gitignore inside the skill.",
     agent?.abilities.workspace === false && unseen.length > 0 &&
-    `A plain model sees only ${SKILL_FILE} and attachments, and cannot open this skill's ` +
-      `${unseen.join(" or ")}. --agent can.`,
+    `${settings.tools === false ? "With --no-tools" : `Since ${SKILL_FILE} names no other file`}, ` +
+      `the model cannot open these files, so they go untested: ${listed(unseen)}.`,
     keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
     ...[...suite.warnings?.types ?? []].map(([type, meant]) =>
       `The check type ${quoted(type)} is unknown, so the judge goes by its prose.` +

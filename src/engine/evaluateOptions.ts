@@ -78,6 +78,7 @@ const OptionsSchema = exactObject(
     resume: Maybe.switch,
     record: Maybe.switch,
     isolate: Maybe.switch,
+    tools: Maybe.switch,
     allowShell: Maybe.switch,
     allowCommands: Maybe.switch,
     keepWorkspaces: Maybe.switch,

@@ -49,7 +49,9 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
   };
   const attachments = attachedTo(task, skill);
   const isPlainModel = agent?.abilities.workspace === false;
-  const useCli = "Use --agent or --command.";
+  // Our own tools obey no file in the workspace.
+  const isModel = isPlainModel || agent?.abilities.ignoresSettings;
+  const useCli = "Drop --no-tools, or use --agent or --command.";
   const consent = "Read it, and if you trust it give --allow-commands.";
 
   if (agent && task.offered && !agent.abilities.offers) {
@@ -70,7 +72,7 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
     }
     if (test.kind === "file" && isPlainModel) {
       refuse(
-        `the check ${quoted(label)} looks at files, which a model over HTTP cannot write. ` +
+        `the check ${quoted(label)} looks at files, which a model with no tools cannot write. ` +
           useCli,
       );
     }
@@ -78,11 +80,11 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
   for (const file of attachments) {
     if (isPlainModel && textOf(file.bytes) === undefined) {
       refuse(
-        `the attachment ${quoted(file.path)} is not UTF-8 text, so a model over HTTP cannot ` +
+        `the attachment ${quoted(file.path)} is not UTF-8 text, so a model with no tools cannot ` +
           `be sent it. ${useCli}`,
       );
     }
-    if (!isPlainModel && !settings.allowCommands && configuresAgent(file)) {
+    if (!isModel && !settings.allowCommands && configuresAgent(file)) {
       refuse(
         `the attachment ${quoted(file.path)} sets up an agent CLI, and so can run commands. ` +
           consent,

@@ -35,7 +35,8 @@ export class Budget implements Meter {
   }
 
   /** Makes one call. Retries count too, so the limit is a hard one. */
-  call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  call<T>(make: (signal: AbortSignal) => Promise<T>, isFree = false): Promise<T> {
+    if (isFree) return this.#timed(make);
     const { maxCalls = Infinity } = this.#options;
     if (this.#calls >= maxCalls) {
       // Calls in flight are paid for, so they are left to finish.

@@ -7,11 +7,11 @@ export function stopwatch(meter: Meter): Meter & { elapsedMs: number } {
     signal: meter.signal,
     secrets: meter.secrets,
     elapsedMs: 0,
-    async call<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    async call<T>(make: (signal: AbortSignal) => Promise<T>, isFree?: boolean): Promise<T> {
       const start = performance.now();
       let isRetried = false;
       try {
-        return await meter.call(make);
+        return await meter.call(make, isFree);
       } catch (error) {
         isRetried = error instanceof Retryable;
         throw error;

@@ -28,7 +28,12 @@ type Chat = ReturnType<typeof CHAT_COMPLETIONS.body<never>>;
 type Messages = ReturnType<typeof MESSAGES.body<never>>;
 type Responses = ReturnType<typeof RESPONSES.body<never>>;
 
+type Outputs<P extends { outputs(outputs: never): unknown }> = ReturnType<P["outputs"]>;
+
 export type Checks = [
+  None<Fits<Outputs<typeof CHAT_COMPLETIONS>, OpenAI.Chat.ChatCompletionMessageParam[]>>,
+  None<Fits<Outputs<typeof MESSAGES>, Anthropic.MessageParam[]>>,
+  None<Fits<Outputs<typeof RESPONSES>, OpenAI.Responses.ResponseInputItem[]>>,
   None<Fits<Chat, OpenAI.Chat.ChatCompletionCreateParamsNonStreaming>>,
   None<Fits<Chat, Parameters<Groq["chat"]["completions"]["create"]>[0]>>,
   None<Fits<Messages, Anthropic.MessageCreateParamsNonStreaming>>,

@@ -6,15 +6,40 @@ export interface Call {
   // deno-lint-ignore no-explicit-any
   body: any;
   system: string;
+  /** The latest prompt. */
   user: string;
+  /** Every prompt of the conversation, and every text that the model has replied with. */
+  prompts: string[];
+  replies: string[];
+  /** The names of the tools on offer. */
+  tools: string[];
+  /** What each of the conversation's tool calls gave. */
+  outputs: string[];
+  /** How many replies the conversation has had. */
+  turn: number;
   /** The criteria that a judge is asked for; empty in a call to the agent. */
   ids: string[];
 }
 
-/** Text becomes a reply in the caller's protocol; nothing becomes the default one. */
-export type Handler = (
-  call: Call,
-) => string | Response | undefined | Promise<string | Response | undefined>;
+/** A tool's name and its input. A string is sent as it is, though it may not be JSON. */
+export type Use = [name: string, input?: unknown];
+
+/** Text or tool calls become a reply in the caller's protocol; nothing becomes the default one. */
+export type Answer = string | Use[] | Response | undefined;
+export type Handler = (call: Call) => Answer | Promise<Answer>;
+
+/**
+ * An agent that takes one step a turn, and then repeats the last. A judge passes everything.
+ *
+ *     script([["load_skill", { name: "demo" }]], ({ outputs }) => outputs[0])
+ */
+export function script(...steps: (string | Use[] | Handler)[]): Handler {
+  return (call) => {
+    if (call.ids.length > 0) return undefined;
+    const step = steps[call.turn] ?? steps.at(-1);
+    return typeof step === "function" ? step(call) : step;
+  };
+}
 
 export function verdict(ids: string[], score: number | ((id: string) => number) = 1): string {
   return JSON.stringify({
@@ -66,6 +91,68 @@ export function reply(path: string, text: string, stopReason?: string): Response
   });
 }
 
+/** A reply that calls tools, with signed thinking that has to be sent back. */
+export function toolReply(path: string, uses: Use[], stopReason?: string): Response {
+  const calls = uses.map(([name, input = {}]) => ({
+    id: `call_${crypto.randomUUID()}`,
+    name,
+    input,
+    json: typeof input === "string" ? input : JSON.stringify(input),
+  }));
+  const usage = { input_tokens: 7, output_tokens: 3 };
+  if (path.endsWith("/messages")) {
+    const content = [
+      { type: "thinking", thinking: "", signature: "signed" },
+      ...calls.map(({ id, name, input }) => ({ type: "tool_use", id, name, input })),
+    ];
+    return Response.json({ content, stop_reason: stopReason ?? "tool_use", usage });
+  }
+  if (path.endsWith("/responses")) {
+    const output = [
+      { type: "reasoning", summary: [], encrypted_content: "signed" },
+      ...calls.map(({ id, name, json }) => ({ type: "function_call", call_id: id, name, arguments: json })),
+    ];
+    const incomplete_details = stopReason ? { reason: stopReason } : null;
+    return Response.json({ output, status: stopReason ? "incomplete" : "completed", incomplete_details, usage });
+  }
+  const tool_calls = calls.map(({ id, name, json }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: json },
+    extra_content: { google: { thought_signature: "signed" } },
+  }));
+  return Response.json({
+    choices: [{
+      message: { role: "assistant", content: null, tool_calls },
+      finish_reason: stopReason ?? "tool_calls",
+    }],
+    usage: { prompt_tokens: 7, completion_tokens: 3, total_tokens: 10 },
+  });
+}
+
+/** What a request's conversation holds, in any protocol. It throws if a call has no output. */
+function conversationIn(body: Call["body"]) {
+  const items: Call["body"][] = body.messages ?? body.input;
+  const parts = items.flatMap((item) => [item, ...item.tool_calls ?? [], ...Array.isArray(item.content) ? item.content : []]);
+  const outputs = parts.filter(({ type }) => ["function", "tool_use", "function_call"].includes(type))
+    .map(({ id, call_id = id }) => {
+      const { content, output } = parts.find((part) =>
+        (part.tool_call_id ?? part.tool_use_id ?? (part.output && part.call_id)) === call_id
+      );
+      return content ?? output;
+    });
+  const replies = items.filter(({ role }) => role === "assistant")
+    .map(({ content }) => content?.[0]?.text ?? content).filter((text) => typeof text === "string");
+  return {
+    prompts: items.filter(({ role, content }) => role === "user" && typeof content === "string")
+      .map(({ content }) => content),
+    replies,
+    tools: (body.tools ?? []).map((tool: Call["body"]) => (tool.function ?? tool).name),
+    outputs,
+    turn: items.filter(({ role, type }) => role === "assistant" || type === "reasoning").length,
+  };
+}
+
 export class ModelServer {
   calls: Call[] = [];
   /** The most calls that were in flight at once. */
@@ -108,16 +195,17 @@ export class ModelServer {
       if (request.method === "GET") return Response.json(this.loaded);
       const body = await request.json();
       const path = new URL(request.url).pathname;
-      const user = (body.messages ?? body.input).at(-1).content;
+      const conversation = conversationIn(body);
+      const user = conversation.prompts.at(-1);
       const system = body.instructions ?? body.system?.[0].text ??
-        (body.messages?.length > 1 ? body.messages[0].content : "");
+        (body.messages?.[0].role === "system" ? body.messages[0].content : "");
       const criteria = user.startsWith("Grade the answer") ? user.split("(fully met):").at(-1) : "";
       const ids = [...criteria.matchAll(/^- (\w+): /gm)].map((match) => match[1]);
-      const call = { path, headers: request.headers, body, system, user, ids };
+      const call = { path, headers: request.headers, body, system, user, ids, ...conversation };
       this.calls.push(call);
       const text = await this.handler(call) ?? (ids.length > 0 ? verdict(ids) : system);
       if (text instanceof Response) return text;
-      return reply(path, text);
+      return Array.isArray(text) ? toolReply(path, text) : reply(path, text);
     } finally {
       this.#open--;
     }

@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { bearer, Blocks, endingOf, type ModelRequest, type Protocol, textIn } from "./protocol.ts";
+import type { ToolOutput } from "../model.ts";
+import { Arguments, bearer, Blocks, endingOf, type ModelRequest, type Protocol, textIn, Word } from "./protocol.ts";
 import { ChatUsage } from "./usage.ts";
 
 const Completion = v.object({
@@ -8,6 +9,7 @@ const Completion = v.object({
     message: v.nullish(v.looseObject({
       content: v.nullish(v.union([v.string(), Blocks])),
       refusal: v.nullish(v.string()),
+      tool_calls: v.nullish(v.array(v.looseObject({}))),
     })),
     finish_reason: v.nullish(v.string(), ""),
     error: v.optional(v.unknown()),
@@ -15,12 +17,17 @@ const Completion = v.object({
   usage: ChatUsage,
 });
 
+const Call = v.object({
+  id: Word,
+  function: v.fallback(v.object({ name: Word, arguments: Arguments }), { name: "", arguments: {} }),
+});
+
 /** OpenAI's Chat Completions, and the servers that copy it. */
 export const CHAT_COMPLETIONS = {
   path: "/chat/completions",
   headers: bearer,
   body: <Turn>(
-    { model, system, user, history = [], maxTokens, schema, hasNewLimitName }: ModelRequest<Turn>,
+    { model, system, user, history = [], tools, maxTokens, schema, hasNewLimitName }: ModelRequest<Turn>,
   ) => ({
     model,
     messages: [
@@ -28,6 +35,7 @@ export const CHAT_COMPLETIONS = {
       { role: "user" as const, content: user },
       ...history,
     ],
+    tools: tools?.map((tool) => ({ type: "function" as const, function: tool })),
     // OpenAI's reasoning models refuse the old name; Ollama reads no other.
     ...hasNewLimitName ? { max_completion_tokens: maxTokens } : { max_tokens: maxTokens },
     response_format: schema &&
@@ -42,10 +50,14 @@ export const CHAT_COMPLETIONS = {
     const { content, refusal } = message ?? {};
     return {
       text: (Array.isArray(content) ? textIn(content) : content) || refusal || "",
+      toolUses: (message?.tool_calls ?? []).map((call) => v.parse(Call, call))
+        .map(({ id, function: { name, arguments: input } }) => ({ id, name, input })),
       usage,
       ending,
       stopReason: finish_reason,
       turns: message ? [message] : [],
     };
   },
+  outputs: (outputs: ToolOutput[]) =>
+    outputs.map(({ id, text }) => ({ role: "tool" as const, tool_call_id: id, content: text })),
 } satisfies Protocol;

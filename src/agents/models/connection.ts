@@ -17,11 +17,14 @@ interface Dialect {
   hasNewLimitName: boolean;
   takesSchema: boolean;
   takesHighLimit: boolean;
+  returnsThinking: boolean;
 }
 
 export interface Exchange extends Omit<ModelRequest, "model" | "hasNewLimitName"> {
   /** Where the protocol requires a token limit and none is given, asks for a high one. */
   needsRoom?: boolean;
+  /** The one that `history` is in, even if another conversation has since changed to a new one. */
+  protocol?: Protocol;
 }
 
 /** Sends requests to one model, and rewords them as its server asks. */
@@ -40,21 +43,23 @@ export class Connection {
       hasNewLimitName: endpoint.url.host === "api.openai.com" || /^(o\d|gpt-[5-9])/.test(model),
       takesSchema: true,
       takesHighLimit: true,
+      returnsThinking: true,
     };
   }
 
-  async send(exchange: Exchange, meter: Meter): Promise<ModelReply> {
+  async send(exchange: Exchange, meter: Meter): Promise<ModelReply & { protocol: Protocol }> {
     // A change is kept only once it has worked, since the refusal may have had another cause.
     let changes: Partial<Dialect> = {};
     for (;;) {
       const dialect = { ...this.#dialect, ...changes };
+      const { protocol = dialect.protocol } = exchange;
       const request = this.#requestFor(exchange, dialect);
       try {
-        const reply = await this.#post(request, dialect.protocol, meter);
+        const reply = await this.#post(request, protocol, meter);
         this.#dialect = { ...this.#dialect, ...changes };
-        return reply;
+        return { ...reply, protocol };
       } catch (error) {
-        const change = changeAfter(error, request, dialect, exchange);
+        const change = changeAfter(error, request, protocol, exchange);
         if (!change) throw error;
         changes = { ...changes, ...change };
       }
@@ -68,6 +73,7 @@ export class Connection {
       ...exchange,
       model: this.#model,
       hasNewLimitName,
+      mayContinue: exchange.mayContinue && dialect.returnsThinking,
       schema: takesSchema ? exchange.schema : undefined,
       maxTokens: exchange.maxTokens ?? (isRaised ? ROOM_TO_THINK : undefined),
     };
@@ -77,7 +83,9 @@ export class Connection {
     const url = new URL(this.#endpoint.url);
     url.pathname = url.pathname.slice(0, -this.#endpoint.protocol.path.length) + protocol.path;
     const body = JSON.stringify(protocol.body(request));
-    return post({ ...this.#endpoint, url, protocol }, this.#throttle, body, meter);
+    // Once a server has taken the tools, a refusal that names them is about one conversation.
+    const triesTools = request.tools !== undefined && !request.history?.length;
+    return post({ ...this.#endpoint, url, protocol }, this.#throttle, { body, triesTools }, meter);
   }
 }
 
@@ -85,16 +93,19 @@ export class Connection {
 function changeAfter(
   error: unknown,
   sent: ModelRequest,
-  { protocol }: Dialect,
+  protocol: Protocol,
   wanted: Exchange,
 ): Partial<Dialect> | undefined {
-  if (error instanceof NeedsResponses) return { protocol: RESPONSES };
+  if (error instanceof NeedsResponses && !wanted.protocol) return { protocol: RESPONSES };
   if (!(error instanceof BadRequest)) return undefined;
   const namesNewLimit = protocol === CHAT_COMPLETIONS &&
     error.message.includes("max_completion_tokens");
   if (namesNewLimit && sent.maxTokens && !sent.hasNewLimitName) return { hasNewLimitName: true };
   if (sent.maxTokens !== wanted.maxTokens && /tokens|context/i.test(error.message)) {
     return { takesHighLimit: false };
+  }
+  if (protocol === RESPONSES && sent.mayContinue && /encrypted|include/i.test(error.message)) {
+    return { returnsThinking: false };
   }
   // Servers word this refusal in many ways, and one more call settles whether it was that.
   return sent.schema && { takesSchema: false };

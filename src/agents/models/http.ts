@@ -20,16 +20,22 @@ const ATTEMPTS = 5;
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 120_000;
 
+interface Payload {
+  body: string;
+  /** Whether it is the first of a conversation with tools, which a server may not have. */
+  triesTools: boolean;
+}
+
 /** Posts a prompt, and tries again after an error that may pass. */
 export async function post(
   endpoint: Endpoint,
   throttle: Throttle,
-  body: string,
+  payload: Payload,
   meter: Meter,
 ): Promise<ModelReply> {
   // The pause is set before this call gives up its turn, so that no other slips through.
   const attempt = (): Promise<ModelReply> =>
-    meter.call((signal) => send(endpoint, body, throttle, meter.secrets, signal))
+    meter.call((signal) => send(endpoint, payload, throttle, meter.secrets, signal))
       .catch((error) => {
         if (error instanceof Retryable) holdBack(throttle, error);
         throw error;
@@ -70,7 +76,7 @@ function holdBack(throttle: Throttle, error: Retryable): void {
 
 async function send(
   endpoint: Endpoint,
-  body: string,
+  { body, triesTools }: Payload,
   throttle: Throttle,
   secrets: Secrets,
   signal: AbortSignal,
@@ -102,7 +108,7 @@ async function send(
   const isError = !response.ok || errorIn(json) !== undefined;
   const reply = isError ? undefined : protocol.read(json);
   if (isError || reply?.ending === "error") {
-    throw refusalOf(response, secrets.redact(text), endpoint);
+    throw refusalOf(response, secrets.redact(text), endpoint, triesTools);
   }
   if (!reply) {
     throw new Retryable(

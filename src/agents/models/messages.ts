@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { Blocks, endingOf, type ModelRequest, type Protocol, textIn } from "./protocol.ts";
+import type { ToolOutput } from "../model.ts";
+import { Blocks, endingOf, type ModelRequest, type Protocol, textIn, Word } from "./protocol.ts";
 import { AnthropicUsage } from "./usage.ts";
 
 const Message = v.object({
@@ -7,6 +8,8 @@ const Message = v.object({
   stop_reason: v.nullish(v.string(), ""),
   usage: AnthropicUsage,
 });
+
+const Call = v.object({ id: Word, name: Word, input: v.optional(v.unknown(), {}) });
 
 /** Anthropic requires a limit. Every current model allows this many. */
 const DEFAULT_MAX_TOKENS = 8192;
@@ -19,7 +22,7 @@ export const MESSAGES = {
     ...(key && { "x-api-key": key }),
   }),
   body: <Turn>(
-    { model, system, user, history = [], schema, maxTokens }: ModelRequest<Turn>,
+    { model, system, user, history = [], tools, schema, maxTokens }: ModelRequest<Turn>,
   ) => ({
     model,
     max_tokens: maxTokens ?? DEFAULT_MAX_TOKENS,
@@ -28,6 +31,7 @@ export const MESSAGES = {
       ? [{ type: "text" as const, text: system, cache_control: { type: "ephemeral" as const } }]
       : undefined,
     messages: [{ role: "user" as const, content: user }, ...history],
+    tools: tools?.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
     output_config: schema && { format: { type: "json_schema" as const, schema } },
   }),
   read(json) {
@@ -36,10 +40,20 @@ export const MESSAGES = {
     const { content, stop_reason, usage } = parsed.output;
     return {
       text: textIn(content),
+      toolUses: content.filter(({ type }) => type === "tool_use").map((call) => v.parse(Call, call)),
       usage,
       ending: endingOf(stop_reason),
       stopReason: stop_reason,
       turns: [{ role: "assistant", content }],
     };
   },
+  outputs: (outputs: ToolOutput[]) => [{
+    role: "user" as const,
+    content: outputs.map(({ id, text, isError }) => ({
+      type: "tool_result" as const,
+      tool_use_id: id,
+      content: text,
+      is_error: isError,
+    })),
+  }],
 } satisfies Protocol;

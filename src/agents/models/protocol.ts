@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import type { Reply } from "../model.ts";
+import { tryJson } from "../../support/values.ts";
+import type { ChatReply, ToolOutput, ToolSpec } from "../model.ts";
 
 /** `Turn` is an entry of a conversation, in the protocol's own form. */
 export interface ModelRequest<Turn = unknown> {
@@ -8,6 +9,9 @@ export interface ModelRequest<Turn = unknown> {
   user: string;
   /** What has followed the user's message. */
   history?: Turn[];
+  tools?: ToolSpec[];
+  /** Whether the reply may be sent back as `history`, and so must carry its thinking. */
+  mayContinue?: boolean;
   maxTokens?: number;
   schema?: Record<string, unknown>;
   /** Whether the server takes `max_completion_tokens` for `max_tokens`. */
@@ -15,12 +19,12 @@ export interface ModelRequest<Turn = unknown> {
 }
 
 /**
- * Why a reply ended. Only `done` is an answer: `error` is the server's own failure,
- * and `other` is a filter, a refusal by the provider, or a reason that we do not know.
+ * Why a reply ended. Only `done` is an answer: `tools` waits for their outputs, `error` is the
+ * server's own failure, and `other` is a filter, a refusal by the provider, or an unknown reason.
  */
-export type Ending = "done" | "cut-off" | "error" | "other";
+export type Ending = "done" | "tools" | "cut-off" | "error" | "other";
 
-export interface ModelReply extends Reply {
+export interface ModelReply extends ChatReply {
   ending: Ending;
   /** The server's word for the ending. */
   stopReason: string;
@@ -37,12 +41,15 @@ export interface Protocol {
   body(request: ModelRequest): unknown;
   /** Nothing if the JSON is not a reply in this protocol. */
   read(json: unknown): ModelReply | undefined;
+  /** The outputs of a reply's tools, as `history`. */
+  outputs(outputs: ToolOutput[]): unknown[];
 }
 
 /** One table for all protocols, since a gateway passes on the word of the model behind it. */
 const ENDINGS: [RegExp, Ending][] = [
   // Some local servers give no reason at all.
   [/^(stop|end_turn|stop_sequence|completed|eos|eos_token|)$/i, "done"],
+  [/^(tool_calls|tool_use)$/i, "tools"],
   [/^(length|model_length|max_(output_)?tokens|model_context_window_exceeded)$/i, "cut-off"],
   [/^(error|failed)$/i, "error"],
 ];
@@ -61,3 +68,12 @@ export const Blocks = v.array(v.looseObject({ type: v.string(), text: v.optional
 export function textIn(blocks: v.InferOutput<typeof Blocks>): string {
   return blocks.filter(({ type }) => type === "text").map(({ text }) => text).join("");
 }
+
+/** The id or name in a tool call. A call that lacks one is still answered, with an error. */
+export const Word = v.optional(v.fallback(v.string(), ""), "");
+
+/** A call's arguments, which OpenAI's protocols write as JSON in a string. */
+export const Arguments = v.pipe(
+  v.optional(v.unknown(), ""),
+  v.transform((given) => typeof given === "string" ? tryJson(given || "{}") ?? given : given),
+);

@@ -46,6 +46,11 @@ const CANNOT_LOAD =
   /runner process has terminated|unable to load model|requires more system memory/i;
 /** OpenRouter's 403 for one flagged prompt says nothing about the key. */
 const MODERATED = /flagged|moderation/i;
+const NAMES_TOOLS = /\b(tools?|tool_choice|functions?|function_call(ing)?)\b/i;
+/** These name tools too: Groq's error for a model's bad call, and OpenAI's count of tokens. */
+const TOOK_TOOLS = /tool_use_failed|context.length/i;
+/** llama.cpp refuses tools with a 500, which is also its status for a call that it cannot parse. */
+const LACKS = /support|requires|implemented/i;
 
 /** The error in a reply's JSON. Gemini wraps its own in a list. */
 export function errorIn(json: unknown): unknown {
@@ -58,6 +63,7 @@ export function refusalOf(
   response: Response,
   body: string,
   endpoint: Endpoint,
+  triesTools = false,
 ): CallError {
   const error = errorIn(tryJson(body));
   // A failed reply may repeat the prompt, whose words must not be taken for the server's.
@@ -85,6 +91,10 @@ export function refusalOf(
   if (endpoint.protocol === CHAT_COMPLETIONS && status !== 429 && NAMES_RESPONSES.test(text)) {
     return new NeedsResponses(message);
   }
+  const isRefused = [400, 404, 422].includes(status) || (status >= 500 && LACKS.test(said));
+  if (triesTools && isRefused && NAMES_TOOLS.test(said) && !TOOK_TOOLS.test(text)) {
+    return stop("Choose a model that can call tools, or give --no-tools for a plain call.");
+  }
   if (CANNOT_LOAD.test(text)) return stop("Check that the server can run this model.");
   const advice = response.headers.get("x-should-retry");
   const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
@@ -103,7 +113,9 @@ export function refusalOf(
   const retry = advice === "true" || (mayPass && advice !== "false");
   const waitMs = waitAskedBy(response.headers, text);
   if (retry) return new (status === 429 ? RateLimited : Retryable)(message, waitMs);
-  return status === 400 || status === 422 ? new BadRequest(message) : new CallError(message);
+  if (status !== 400 && status !== 422) return new CallError(message);
+  const mayLackTools = triesTools && !TOOK_TOOLS.test(text);
+  return new BadRequest(mayLackTools ? `${message}. If it takes no tools, give --no-tools.` : message);
 }
 
 function waitAskedBy(headers: Headers, text: string): number | undefined {
