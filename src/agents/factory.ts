@@ -48,7 +48,8 @@ export class AgentFactory {
   }
 
   async agent(): Promise<Agent> {
-    const { agent = {}, maxTokens, allowShell = false, isolate = true, tools = true } = this.#options;
+    const { agent = {}, maxTokens, allowShell = false, isolate = true, tools = true } =
+      this.#options;
     if (typeof agent === "function") {
       return (await import("./functions.ts")).functionAgent(agent, this.#options.agentName);
     }

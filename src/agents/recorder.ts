@@ -124,7 +124,10 @@ export class Recorder {
     this.#add(call);
     this.#apply(call, result);
     if (id !== undefined) this.#open.set(id, call);
-    if (!this.#offer) return;
+    // A command may fail after it has read the skill. Any other call that failed loaded nothing.
+    if (!this.#offer || (call.status !== "ok" && kind !== "shell") || call.status === "denied") {
+      return;
+    }
     const { own, loaded } = this.transcript.offer!;
     loaded.push(...loadedBy(call, this.#offer).filter((name) => !loaded.includes(name)));
     if (this.#offer.untilLoaded && loaded.includes(own)) throw new Settled();

@@ -23,7 +23,9 @@ export function cautionsFor({ session, skill, suite, agent, against, history }: 
     `The skill's ${leak} holds a key, so no snapshot of this version is kept. ` +
       "Take the key out, or list the file in a .gitignore inside the skill.",
     agent?.abilities.workspace === false && unseen.length > 0 &&
-    `${settings.tools === false ? "With --no-tools" : `Since ${SKILL_FILE} names no other file`}, ` +
+    `${
+        settings.tools === false ? "With --no-tools" : `Since ${SKILL_FILE} names no other file`
+      }, ` +
       `the model cannot open these files, so they go untested: ${listed(unseen)}.`,
     keys.length > 0 && `Nothing is judged by these keys in the suite: ${listed(keys)}.`,
     ...[...suite.warnings?.types ?? []].map(([type, meant]) =>

@@ -11,6 +11,7 @@ import { loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
 import { InputError } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
+import { equip } from "./equip.ts";
 import { convergenceFor, type Options } from "./options.ts";
 import { pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
@@ -52,6 +53,10 @@ export async function makePlan(
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });
   const named = { member: member.name, suiteName: suite.name, continues };
+  const against = await againstFor({ ...settings, ...options }, member, skill, root, suitePath);
+  const agent = isIdle
+    ? undefined
+    : await equip(await session.agent(), suite.tasks, [skill, against?.skill]);
 
   const plan: Plan = {
     session,
@@ -65,11 +70,11 @@ export async function makePlan(
     convergence: convergenceFor(settings, suite.convergence),
     tasks: settings.shard ? sliceOf(chosen, settings.shard) : chosen,
     narrowed: chosen.length < suite.tasks.length,
-    agent: isIdle ? undefined : await session.agent(),
+    agent,
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
     continues,
     ...pastOf(session, lineage, named, suite.baseline),
-    against: await againstFor({ ...settings, ...options }, member, skill, root, suitePath),
+    against,
   };
   await checkName(plan);
   if (!options.isIdle) checkRunnable(plan);

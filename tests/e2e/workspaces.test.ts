@@ -115,9 +115,10 @@ Deno.test("a plain model gets text attachments, and no suite that checks files",
   await using server = new ModelServer();
   project.write("skills/demo/references/r.md", "x");
   project.write(SUITE, oneCase(ANY, [{ path: "a.csv", content: "1,2" }]));
-  (await project.eval(...server.flags())).exits(0).says("cannot open this skill's references/");
+  const flags = [...server.flags(), "--no-tools"];
+  (await project.eval(...flags)).exits(0).says("go untested: references/r.md");
   project.write(SUITE, oneCase([{ type: "file_exists", path: "a" }]));
-  (await project.eval(...server.flags())).exits(2).says('case "only"', "cannot write");
+  (await project.eval(...flags)).exits(2).says('case "only"', "cannot write", "Drop --no-tools");
   assertEquals(server.calls.map(({ user }) => user), ['p\n\n<file path="a.csv">\n1,2\n</file>']);
 });
 

@@ -110,10 +110,20 @@ export function toolReply(path: string, uses: Use[], stopReason?: string): Respo
   if (path.endsWith("/responses")) {
     const output = [
       { type: "reasoning", summary: [], encrypted_content: "signed" },
-      ...calls.map(({ id, name, json }) => ({ type: "function_call", call_id: id, name, arguments: json })),
+      ...calls.map(({ id, name, json }) => ({
+        type: "function_call",
+        call_id: id,
+        name,
+        arguments: json,
+      })),
     ];
     const incomplete_details = stopReason ? { reason: stopReason } : null;
-    return Response.json({ output, status: stopReason ? "incomplete" : "completed", incomplete_details, usage });
+    return Response.json({
+      output,
+      status: stopReason ? "incomplete" : "completed",
+      incomplete_details,
+      usage,
+    });
   }
   const tool_calls = calls.map(({ id, name, json }) => ({
     id,
@@ -133,8 +143,12 @@ export function toolReply(path: string, uses: Use[], stopReason?: string): Respo
 /** What a request's conversation holds, in any protocol. It throws if a call has no output. */
 function conversationIn(body: Call["body"]) {
   const items: Call["body"][] = body.messages ?? body.input;
-  const parts = items.flatMap((item) => [item, ...item.tool_calls ?? [], ...Array.isArray(item.content) ? item.content : []]);
-  const outputs = parts.filter(({ type }) => ["function", "tool_use", "function_call"].includes(type))
+  const parts = items.flatMap((
+    item,
+  ) => [item, ...item.tool_calls ?? [], ...Array.isArray(item.content) ? item.content : []]);
+  const outputs = parts.filter(({ type }) =>
+    ["function", "tool_use", "function_call"].includes(type)
+  )
     .map(({ id, call_id = id }) => {
       const { content, output } = parts.find((part) =>
         (part.tool_call_id ?? part.tool_use_id ?? (part.output && part.call_id)) === call_id

@@ -1,6 +1,15 @@
 import * as v from "valibot";
 import type { ToolOutput } from "../model.ts";
-import { Arguments, bearer, Blocks, endingOf, type ModelRequest, type Protocol, textIn, Word } from "./protocol.ts";
+import {
+  Arguments,
+  bearer,
+  Blocks,
+  endingOf,
+  type ModelRequest,
+  type Protocol,
+  textIn,
+  Word,
+} from "./protocol.ts";
 import { ChatUsage } from "./usage.ts";
 
 const Completion = v.object({
@@ -27,7 +36,9 @@ export const CHAT_COMPLETIONS = {
   path: "/chat/completions",
   headers: bearer,
   body: <Turn>(
-    { model, system, user, history = [], tools, maxTokens, schema, hasNewLimitName }: ModelRequest<Turn>,
+    { model, system, user, history = [], tools, maxTokens, schema, hasNewLimitName }: ModelRequest<
+      Turn
+    >,
   ) => ({
     model,
     messages: [

@@ -40,7 +40,9 @@ export const MESSAGES = {
     const { content, stop_reason, usage } = parsed.output;
     return {
       text: textIn(content),
-      toolUses: content.filter(({ type }) => type === "tool_use").map((call) => v.parse(Call, call)),
+      toolUses: content.filter(({ type }) => type === "tool_use").map((call) =>
+        v.parse(Call, call)
+      ),
       usage,
       ending: endingOf(stop_reason),
       stopReason: stop_reason,

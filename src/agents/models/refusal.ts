@@ -115,7 +115,9 @@ export function refusalOf(
   if (retry) return new (status === 429 ? RateLimited : Retryable)(message, waitMs);
   if (status !== 400 && status !== 422) return new CallError(message);
   const mayLackTools = triesTools && !TOOK_TOOLS.test(text);
-  return new BadRequest(mayLackTools ? `${message}. If it takes no tools, give --no-tools.` : message);
+  return new BadRequest(
+    mayLackTools ? `${message}. If it takes no tools, give --no-tools.` : message,
+  );
 }
 
 function waitAskedBy(headers: Headers, text: string): number | undefined {

@@ -26,7 +26,11 @@ const Call = v.object({ call_id: Word, name: Word, arguments: Arguments });
 export const RESPONSES = {
   path: "/responses",
   headers: bearer,
-  body: <Turn>({ model, system, user, history = [], tools, mayContinue, maxTokens, schema }: ModelRequest<Turn>) => ({
+  body: <Turn>(
+    { model, system, user, history = [], tools, mayContinue, maxTokens, schema }: ModelRequest<
+      Turn
+    >,
+  ) => ({
     model,
     instructions: system || undefined,
     input: [{ role: "user" as const, content: user }, ...history],
@@ -59,5 +63,9 @@ export const RESPONSES = {
     };
   },
   outputs: (outputs: ToolOutput[]) =>
-    outputs.map(({ id, text }) => ({ type: "function_call_output" as const, call_id: id, output: text })),
+    outputs.map(({ id, text }) => ({
+      type: "function_call_output" as const,
+      call_id: id,
+      output: text,
+    })),
 } satisfies Protocol;

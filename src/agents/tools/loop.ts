@@ -66,7 +66,8 @@ async function useTool(
 }
 
 function systemPromptFor({ skill, offer, workspace }: Request): string {
-  const place = "You work in a folder of your own, which holds any files that come with the task. " +
+  const place =
+    "You work in a folder of your own, which holds any files that come with the task. " +
     "Give your tools paths from that folder.";
   if (offer) {
     return [
@@ -79,5 +80,7 @@ function systemPromptFor({ skill, offer, workspace }: Request): string {
     ].join("\n\n");
   }
   if (!skill) return place;
-  return `${skill.body}\n\n${place} The files of the skill above are in ${workspace!.skillFolder}/.`;
+  return `${skill.body}\n\n${place} The files of the skill above are in ${
+    workspace!.skillFolder
+  }/.`;
 }

@@ -75,7 +75,9 @@ export class Toolbox {
       parameters: {
         type: "object",
         properties: Object.fromEntries(
-          Object.entries(parameters).map(([key, description]) => [key, { type: "string", description }]),
+          Object.entries(parameters).map((
+            [key, description],
+          ) => [key, { type: "string", description }]),
         ),
         required: Object.keys(parameters),
       },
