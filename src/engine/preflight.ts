@@ -1,5 +1,5 @@
 import { HOW_TO_RUN_OLD_VERSIONS } from "../agents/agent.ts";
-import type { Task } from "../evals/task.ts";
+import { callsNamedBy, type Task } from "../evals/task.ts";
 import { skillsNamed } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
@@ -69,6 +69,11 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
   for (const { test, label } of task.checks) {
     if (test.kind === "command" && !settings.allowCommands) {
       refuse(`the check ${quoted(label)} runs the command ${quoted(test.command)}. ${consent}`);
+    }
+    if (callsNamedBy(test).length > 0 && isPlainModel) {
+      refuse(
+        `the check ${quoted(label)} looks at tool calls, and the model has no tools. ${useCli}`,
+      );
     }
     if (test.kind === "file" && isPlainModel) {
       refuse(

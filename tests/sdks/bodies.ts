@@ -13,8 +13,8 @@ type KeysOf<T> = T extends object ? keyof T : never;
 type ValuesAt<T, K> = T extends object ? (K extends keyof T ? T[K] : never) : never;
 
 /** The keys, at any depth, that `Params` does not know. Assignment alone would allow them. */
-type UnknownKeys<Body, Params> = Body extends (infer Item)[]
-  ? UnknownKeys<Item, Extract<Params, unknown[]>[number]>
+type UnknownKeys<Body, Params> = unknown extends Params ? never
+  : Body extends (infer Item)[] ? UnknownKeys<Item, Extract<Params, unknown[]>[number]>
   : Body extends object ? {
       [K in keyof Body]-?: K extends KeysOf<Params> ? UnknownKeys<Body[K], ValuesAt<Params, K>> : K;
     }[keyof Body]
