@@ -21,6 +21,7 @@ export interface DryRunSummary {
   tasks: {
     id: string;
     input: string;
+    followUps?: string[];
     tags: string[];
     files: string[];
     metrics: string[];
@@ -57,6 +58,7 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     tasks: tasks.map((task) => ({
       id: task.id,
       input: task.input,
+      followUps: task.followUps,
       tags: task.tags,
       files: attachedTo(task, skill).map(({ path }) => path),
       metrics: task.metrics,

@@ -31,6 +31,8 @@ export interface Result extends Conclusion {
   trend: Trend;
   baseline: BaselineResult;
   against?: Against;
+  /** Set if the last edit changed only what this run could not test. */
+  untested?: string;
   /** Whether `--resume` can finish the run, if it is not complete. */
   isResumable: boolean;
   /** Whether it is the history's last run, which is what `accept` and `show` take. */

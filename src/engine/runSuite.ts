@@ -13,6 +13,7 @@ import type { PreparedRun } from "./prepare.ts";
 import type { Result } from "./result.ts";
 import { earlierTimeouts } from "./resume.ts";
 import { trialSourceFor } from "./trialSource.ts";
+import { untestedEdit } from "./untested.ts";
 
 /** Says what is about to run, and gives the runner of its trials. */
 export function startRun({ plan, header, resumed }: PreparedRun, journal: Journal): Runner {
@@ -114,5 +115,5 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
     },
   });
   if (!result.record.incomplete && result.recording !== "failed") journal.finish();
-  return result;
+  return { ...result, untested: await untestedEdit(plan, run) };
 }

@@ -1,6 +1,7 @@
 import { NO_SKILL } from "../evals/trial.ts";
 import type { Runner } from "../runner/runner.ts";
-import type { Skill } from "../skills/skill.ts";
+import { type Skill, skillOf } from "../skills/skill.ts";
+import { isTriggerFile } from "../skills/triggerFiles.ts";
 import { skillOfRun } from "../store/versions.ts";
 import type { NoEvidence, RunTrial, TrialSource } from "../verdict/gate/inquiry.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
@@ -22,8 +23,12 @@ export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
       const skill = other && other.versionHash === reference.versionHash
         ? other
         : await skillOfRun(reference, plan.session.project, plan.member.dir, plan.suitePath);
-      if (skill?.versionHash === plan.skill.versionHash) return "same-version";
-      return skill ? on(skill, "extra trial, old version") : "old-version-missing";
+      if (!skill) return "old-version-missing";
+      // A snapshot of 0.1.0 may hold a trigger file.
+      const files = skill.files.filter((file) => !isTriggerFile(file));
+      const { versionHash } = await skillOf(files, skill.linked);
+      if (versionHash === plan.skill.versionHash) return "same-version";
+      return on({ ...skill, files }, "extra trial, old version");
     },
   };
 }

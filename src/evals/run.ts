@@ -10,6 +10,8 @@ const TaskRunSchema = v.object({
   fingerprint: v.string(),
   input: v.string(),
   reference: v.optional(v.string()),
+  /** Whether the skill should be loaded, if the task says. */
+  shouldLoad: v.optional(v.boolean()),
   trials: v.array(TrialSchema),
   /** The tries that timed out or were cut off, before `--resume` too. */
   timeouts: v.optional(v.number()),

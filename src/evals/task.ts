@@ -71,6 +71,13 @@ export interface Check {
 /** A file to attach: a path to look up, or its content given inline. */
 export type FileSpec = string | { path: string; content: string };
 
+/** What a case of an evals.json expects of the agent's choices. Null stands for none. */
+export interface Expectations {
+  should_trigger?: boolean;
+  expected_skill?: string | null;
+  expected_script?: string | null;
+}
+
 /** A task as its suite states it. */
 export interface TaskSpec {
   id: string;
@@ -87,6 +94,7 @@ export interface TaskSpec {
   offered?: "whole" | "until-loaded";
   /** Further prompts, each sent once the one before is answered. */
   followUps?: string[];
+  expects?: Expectations;
 }
 
 export interface Task extends Omit<TaskSpec, "files"> {
@@ -119,6 +127,12 @@ export interface SuiteWarnings {
 
 export function needsJudge({ checks, metrics }: Pick<Task, "checks" | "metrics">): boolean {
   return metrics.length > 0 || checks.some(({ test }) => test.kind === "prose");
+}
+
+/** Whether a task wants the skill under test loaded; nothing if it does not say. */
+export function shouldLoad({ checks }: Pick<Task, "checks">): boolean | undefined {
+  const check = checks.find(({ test }) => test.kind === "skill" && test.name === undefined);
+  return check && !check.negated;
 }
 
 /** The tool calls that a test names. */

@@ -43,13 +43,15 @@ const FileChangeSchema = v.object({
   note: v.optional(v.string()),
 });
 
+/** Where skills were offered: the name of the one under test, and those loaded, in order. */
+export const OfferSchema = v.object({ own: v.string(), loaded: v.array(v.string()) });
+
 export const TranscriptSchema = v.object({
   /** What the agent said and did, in order. */
   steps: v.array(v.variant("type", [MessageSchema, ToolCallSchema])),
   /** False if the agent may have called tools that are not among the steps. */
   reportsTools: v.boolean(),
-  /** Where skills were offered: the name of the one under test, and those loaded, in order. */
-  offer: v.optional(v.object({ own: v.string(), loaded: v.array(v.string()) })),
+  offer: v.optional(OfferSchema),
   stderr: v.optional(v.string()),
   files: v.array(FileChangeSchema),
 });

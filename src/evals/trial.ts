@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { LIMITS } from "../support/limits.ts";
 import { cut } from "../support/text.ts";
-import { TranscriptSchema, UsageSchema } from "./transcript.ts";
+import { OfferSchema, TranscriptSchema, UsageSchema } from "./transcript.ts";
 
 // Trials are stored in journals and shards, so their types come from schemas.
 
@@ -12,6 +12,8 @@ const Common = {
   usage: v.optional(UsageSchema),
   /** The tool calls that the agent was not allowed to make. */
   denied: v.optional(v.array(v.string())),
+  /** As in the transcript, which reports and shards do not have. */
+  offer: v.optional(OfferSchema),
   /** Its workspace, if that was kept. */
   workspace: v.optional(v.string()),
   /** Only in the journal, so that memory does not grow with a run. */

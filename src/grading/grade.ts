@@ -5,11 +5,12 @@ import type { Transcript } from "../evals/transcript.ts";
 import type { JudgedTrial } from "../evals/trial.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { tryJson } from "../support/values.ts";
+import { earlierReplies, isFoundInReplies } from "./conversation.ts";
 import { exhibitor } from "./exhibits.ts";
 import { invisibleCause } from "./invisible.ts";
 import { type AskJudge, judge } from "./judge.ts";
 import type { Mark } from "./judgeReply.ts";
-import { canonical, isFound } from "./search.ts";
+import { canonical } from "./search.ts";
 import { testCalls } from "./toolChecks.ts";
 import type { CheckResult } from "./workspaceChecks.ts";
 
@@ -114,8 +115,10 @@ async function testByMachine(
       return testCalls(test, negated, transcript);
     case "json":
       return testAnswer((text) => tryJson(text) !== undefined);
-    case "answer":
-      return testAnswer((text) => isFound(test.search, partOf(text, test.scope)));
+    case "answer": {
+      const earlier = earlierReplies(transcript).map((reply) => partOf(reply, test.scope));
+      return testAnswer((text) => isFoundInReplies(test.search, earlier, partOf(text, test.scope)));
+    }
     case "file":
       return (await import("./workspaceChecks.ts")).testFile(
         test,

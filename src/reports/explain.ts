@@ -27,6 +27,7 @@ export function explain(result: Result): Explanation {
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Better", named(result, gate.better, isBetter)],
     ["Timed out", taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id))],
+    ["Untested", result.untested],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
     ...problemsOf(result).map((problem): [string, string] => ["Problem", problem]),

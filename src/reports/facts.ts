@@ -5,6 +5,7 @@ import { displayPath } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
 import { iterationOf } from "../verdict/timeline.ts";
 import { duration, movement, percent, versionOf } from "./format.ts";
+import { triggerFacts } from "./triggers.ts";
 
 const RECORDING: Record<Result["recording"], string> = {
   "recorded": "recorded",
@@ -35,6 +36,7 @@ export function factsOf(result: Result): [label: string, text: string][] {
       best &&
       `best before it ${percent(best.passRate)} at iteration ${iterationOf(timeline, best)}`,
     ]],
+    ...triggerFacts(run),
     ["Scores", scores],
     ["Baseline", [baselineFact(result)]],
     ["Spent", [

@@ -15,6 +15,7 @@ import { trendAdvice } from "./advice.ts";
 import { triedIn } from "./evidence.ts";
 import { explain } from "./explain.ts";
 import { idleChecks } from "./sides.ts";
+import { triggerStatsOf } from "./triggers.ts";
 
 /** What agenthood's report and its benchmark both say of a task. */
 function taskJson(task: TaskRun): Record<string, unknown> {
@@ -45,6 +46,7 @@ function reportedTask(task: TaskRun): unknown {
       total: checks.length,
     },
     checks,
+    loaded: trial?.offer?.loaded,
     denied: trial?.denied ?? task.trials[0]?.denied,
     workspace: task.trials.find(({ workspace }) => workspace)?.workspace,
     passes,
@@ -88,6 +90,8 @@ export function resultJson(result: Result): Record<string, unknown> {
         current,
       })),
     },
+    triggers: triggerStatsOf(run),
+    untested: result.untested,
     against: against && {
       name: against.name,
       passRate: passRateOf(against.tasks.map(outcomeOf)),

@@ -132,8 +132,8 @@ const RESULT_CHARS = 600;
 function stepLines({ steps }: Transcript, answer: string | undefined, columns: number): Line[] {
   return steps.flatMap((step, i) => {
     if (step.type === "message") {
-      const isAnswer = i === steps.length - 1 && answer !== undefined;
-      return isAnswer ? [] : quoteLines("Said", step.text, columns);
+      const isAnswer = i === steps.length - 1 && !step.isPrompt && answer !== undefined;
+      return isAnswer ? [] : quoteLines(step.isPrompt ? "Follow-up" : "Said", step.text, columns);
     }
     const { tool, target, input, output, status } = step;
     const title = { ok: "Called", error: "Failed", denied: "Denied" }[status];

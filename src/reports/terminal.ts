@@ -59,7 +59,8 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
       [toned("bad", "✗ "), clipped(`${title}  ${excerpt(task.input, 70)}`, columns - 2)],
       ...reasons.slice(0, MOST_REASONS).flatMap(indented),
       ...reasons.length > MOST_REASONS ? indented(`and ${reasons.length - MOST_REASONS} more`) : [],
-      ...task.input || answer
+      // A trigger trial is ended before it answers.
+      ...task.input && task.shouldLoad === undefined || answer
         ? [[
           "    ",
           clipped(toned("faint", `answer: ${excerpt(answer!, 160) || "(empty)"}`), columns - 4),

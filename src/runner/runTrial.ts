@@ -102,6 +102,7 @@ export async function runTrial(
       tokens: usage.inputTokens + usage.outputTokens,
       usage,
       denied: denied.length > 0 ? denied : undefined,
+      offer: transcript.offer,
       transcript,
     };
     if (!("error" in result)) return { status: "judged", answer: answer!, ...result, ...common };

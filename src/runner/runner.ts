@@ -1,5 +1,5 @@
 import type { TaskRun } from "../evals/run.ts";
-import type { Task } from "../evals/task.ts";
+import { shouldLoad, type Task } from "../evals/task.ts";
 import { abridged, NO_SKILL, type Trial, type TrialEntry } from "../evals/trial.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Secrets } from "../support/secrets.ts";
@@ -77,12 +77,14 @@ export class Runner {
   }
 }
 
-export function untried({ id, fingerprint, input, reference }: Task, secrets: Secrets): TaskRun {
+export function untried(task: Task, secrets: Secrets): TaskRun {
+  const { id, fingerprint, input, reference } = task;
   return {
     id,
     fingerprint,
     input: secrets.redact(input),
     reference: reference && secrets.redact(reference),
+    shouldLoad: shouldLoad(task),
     trials: [],
   };
 }

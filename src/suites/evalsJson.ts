@@ -16,6 +16,7 @@ import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
 import { checkOf, ConvergenceSchema, FilesSchema, FollowUpsSchema, IdSchema } from "./checks.ts";
 import { prose, readCheck } from "./evalsCheck.ts";
 import { readRules, ruleKeys } from "./evalsRules.ts";
+import { expectationsIn, expectsChoice } from "./expectations.ts";
 
 const CASE_KEYS: string[] = [
   ...ALIASES.input,
@@ -68,7 +69,8 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
 function readCase(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
   const fields = validate(CaseSchema, entry);
   const rules = ruleKeys(fields);
-  const others = Object.entries(fields).filter(([key]) => ![...rules, "follow_ups"].includes(key));
+  const expects = expectationsIn(fields);
+  const others = Object.entries(fields).filter(([key]) => ![...rules, ...Object.keys(expects), "follow_ups"].includes(key));
   noteOwnKeys(Object.fromEntries(others), CASE_KEYS, warnings.keys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.
@@ -76,7 +78,7 @@ function readCase(entry: unknown, position: string, warnings: SuiteWarnings): Ta
   if (input === undefined) throw new InputError('the case has no input. Add a "prompt".');
   const reference = joined(valuesOf(fields, "reference"));
   const checks = readChecks(fields, reference, warnings);
-  if (checks.length === 0 && reference === undefined) {
+  if (checks.length === 0 && reference === undefined && !expectsChoice(expects)) {
     const own = listed(unknownKeys(fields, CASE_KEYS));
     throw new InputError(
       `there is nothing to judge${own && ` (no meaning is known for ${own})`}. ` +
@@ -91,7 +93,8 @@ function readCase(entry: unknown, position: string, warnings: SuiteWarnings): Ta
     tags: [fields.tags].flat(),
     files: readFiles(fields),
     checks,
-    metrics: checks.length === 0 ? ["answer_correctness"] : [],
+    ...Object.keys(expects).length > 0 && { expects },
+    metrics: checks.length === 0 && reference !== undefined ? ["answer_correctness"] : [],
   };
 }
 
