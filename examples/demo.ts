@@ -1,7 +1,8 @@
-// Runs the real CLI, in a temporary folder, over seven versions of a skill.
+// Runs the real CLI, in a temporary folder, over the versions of a skill.
 import { bold } from "@std/fmt/colors";
 import { fromFileUrl } from "@std/path/from-file-url";
 import { join } from "@std/path/join";
+import { serveChooser } from "./standInChooser.ts";
 
 const here = (path: string): string => fromFileUrl(new URL(path, import.meta.url));
 // The worked examples are for a real model. The stand-in reads only the rules.
@@ -40,16 +41,40 @@ async function skilltrack(args: string[], expected = 0): Promise<void> {
     args: ["run", "-A", "--quiet", here("../main.ts"), ...args],
     cwd: dir,
     // The demo's regression is not this CI job's, and its config is its own.
-    env: { GITHUB_ACTIONS: "", CI: "", SKILLTRACK_TRUST_CONFIG: "1" },
+    env: { GITHUB_ACTIONS: "", CI: "", SKILLTRACK_TRUST_CONFIG: "1", OPENAI_API_KEY: "" },
   }).spawn().status;
-  if (args.includes("--convergence")) console.log(`(exit code ${code})`);
+  if (args.includes("--convergence") || args.includes("--triggers")) {
+    console.log(`(exit code ${code})`);
+  }
   if (code !== expected) throw new Error(`Expected exit code ${expected}, but got ${code}`);
+}
+
+/** The steps above force the skill on the agent, so they say nothing of its description. */
+async function showTriggers(): Promise<void> {
+  const server = serveChooser();
+  const url = `http://127.0.0.1:${server.addr.port}/v1`;
+  const model = ["--provider", "openai", "--model", "stand-in", "--base-url", url];
+  const args = ["eval", "commit-message", "--triggers", ...model];
+  const path = join(skillDir, "SKILL.md");
+  try {
+    heading("== Does an agent choose the skill?");
+    console.log("The model here is a stand-in too: examples/standInChooser.ts.");
+    await skilltrack(args);
+    heading("== A vague description is caught");
+    const text = Deno.readTextFileSync(path);
+    Deno.writeTextFileSync(path, text.replace(/^description: .*/m, "description: Does things."));
+    await skilltrack(args, 1);
+  } finally {
+    await server.shutdown();
+  }
 }
 
 try {
   Deno.mkdirSync(join(skillDir, "evals"), { recursive: true });
   Deno.mkdirSync(join(dir, ".agenthood"));
-  Deno.copyFileSync(here("commit-message/evals/evals.json"), join(skillDir, "evals", "evals.json"));
+  for (const suite of ["evals.json", "trigger-evals.json"]) {
+    Deno.copyFileSync(here(`commit-message/evals/${suite}`), join(skillDir, "evals", suite));
+  }
   const command = `"${Deno.execPath()}" run --no-config --allow-env --allow-read "${
     here("standIn.ts")
   }"`;
@@ -72,6 +97,7 @@ try {
   }
   heading("== The whole story");
   await skilltrack(["eval", "commit-message", "--history"]);
+  await showTriggers();
 } finally {
   Deno.removeSync(dir, { recursive: true });
 }

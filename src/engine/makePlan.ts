@@ -6,6 +6,7 @@ import { readSkill } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
 import { siblingsOf } from "../skills/siblings.ts";
 import { Lineage } from "../store/lineage.ts";
+import { expectsChoice, type Setting, withExpectations } from "../suites/expectations.ts";
 import { findSuite, findTriggers } from "../suites/find.ts";
 import { loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
@@ -24,6 +25,8 @@ export interface PlanOptions extends Pick<Options, "only" | "triggers"> {
   mayBeNew?: boolean;
   /** Whether to plan with no agent, and so for no call. */
   isIdle?: boolean;
+  /** With no agent, whether to plan for one that can be offered skills. */
+  offers?: boolean;
 }
 
 /** Reads and checks all that a run needs. Bad input is found here, before any call. */
@@ -40,15 +43,28 @@ export async function makePlan(
     ? findTriggers(root, member)
     : findSuite(root, member, settings.suite);
   const skill = await readSkill(member.dir, root, suitePath);
-  const suite = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
-  if (triggers && !suite.isTriggers) {
+  const stated = await loadSuite({ path: suitePath, root, skillDir: member.dir, skill });
+  if (triggers && !stated.isTriggers) {
     throw new InputError(
       `${displayPath(suitePath)} is not a trigger suite. ` +
         'Give each entry just a "query" and "should_trigger", or run it with --suite alone.',
     );
   }
   // To store its baseline must not replace that of the skill's usual suite.
-  if (suite.isTriggers) suite.baseline = `.agenthood/baselines/${member.name}.triggers.json`;
+  if (stated.isTriggers) stated.baseline = `.agenthood/baselines/${member.name}.triggers.json`;
+
+  const abilities = stated.tasks.some(({ expects }) => expects)
+    ? await abilitiesFor(session, isIdle, options)
+    : undefined;
+  const siblings =
+    stated.tasks.some(({ offered, expects }) =>
+        offered || abilities?.offers && expectsChoice(expects)
+      )
+      ? await siblingsOf(member, root, (message) => session.say("warning", message))
+      : new Map<string, Skill>();
+  const suite = abilities
+    ? await withExpectations(stated, { abilities, member: member.name, skill, siblings })
+    : stated;
   const chosen = narrow(suite.tasks, only, settings.tags);
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });
@@ -62,9 +78,7 @@ export async function makePlan(
     session,
     member,
     skill,
-    siblings: chosen.some(({ offered }) => offered)
-      ? await siblingsOf(member, root, (message) => session.say("warning", message))
-      : new Map(),
+    siblings,
     suitePath,
     suite,
     convergence: convergenceFor(settings, suite.convergence),
@@ -79,6 +93,17 @@ export async function makePlan(
   await checkName(plan);
   if (!options.isIdle) checkRunnable(plan);
   return plan;
+}
+
+/** The most that the agent can show. With none chosen, the plan is for one that shows it all. */
+async function abilitiesFor(
+  session: Session,
+  isIdle: boolean | undefined,
+  { offers = true }: PlanOptions,
+): Promise<Setting["abilities"]> {
+  if (isIdle) return { offers, toolCalls: true, shell: session.settings.allowShell ?? false };
+  const agent = await session.agent();
+  return (await agent.withTools?.() ?? agent).abilities;
 }
 
 async function againstFor(

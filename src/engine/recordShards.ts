@@ -69,6 +69,7 @@ async function prepareLike(
   const plan = await makePlan(session, findSkill(session.project.root, target), {
     only: run.narrowed ? run.tasks.map(({ id }) => id) : undefined,
     triggers: hasTriggerName(run.suitePath ?? ""),
+    offers: run.tasks.some(({ shouldLoad }) => shouldLoad !== undefined),
     isIdle: !session.hasAgent,
   });
   const prepared = await prepareRun(plan);

@@ -16,7 +16,9 @@ export async function untestedEdit(plan: Plan, run: Run): Promise<string | undef
     return `The edit is to the skill's ${old.name === skill.name ? "description" : "name"}, ` +
       "which this run cannot test, since it forces the skill on the agent. Run with --triggers.";
   }
-  if (isContentEdited && !isListingEdited && tasks.every(({ offered }) => offered === "until-loaded")) {
+  if (
+    isContentEdited && !isListingEdited && tasks.every(({ offered }) => offered === "until-loaded")
+  ) {
     return "The edit leaves the name and description as they were, and this run tests only " +
       "those. Run the skill's usual suite.";
   }

@@ -21,9 +21,11 @@ export interface TriggerStats {
 
 export function triggerStatsOf({ tasks }: Run): TriggerStats | undefined {
   const trials = tasks.flatMap(({ id, shouldLoad, trials }) =>
-    shouldLoad === undefined ? [] : trials.filter(isJudged).flatMap(({ offer }) =>
-      offer ? { id, shouldLoad, didLoad: offer.loaded.includes(offer.own), ...offer } : []
-    )
+    shouldLoad === undefined
+      ? []
+      : trials.filter(isJudged).flatMap(({ offer }) =>
+        offer ? { id, shouldLoad, didLoad: offer.loaded.includes(offer.own), ...offer } : []
+      )
   );
   if (trials.length === 0) return undefined;
   const those = (shouldLoad: boolean, didLoad: boolean): typeof trials =>

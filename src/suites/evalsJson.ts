@@ -70,7 +70,9 @@ function readCase(entry: unknown, position: string, warnings: SuiteWarnings): Ta
   const fields = validate(CaseSchema, entry);
   const rules = ruleKeys(fields);
   const expects = expectationsIn(fields);
-  const others = Object.entries(fields).filter(([key]) => ![...rules, ...Object.keys(expects), "follow_ups"].includes(key));
+  const others = Object.entries(fields).filter(([key]) =>
+    ![...rules, ...Object.keys(expects), "follow_ups"].includes(key)
+  );
   noteOwnKeys(Object.fromEntries(others), CASE_KEYS, warnings.keys);
 
   // A case with a `task` and an `input` means both, not whichever comes first.

@@ -44,7 +44,6 @@ export function expectsChoice({ should_trigger, expected_skill }: Expectations =
 
 /** Adds a check for each expectation that can be shown, and lists the others as not judged. */
 export async function withExpectations(suite: Suite, setting: Setting): Promise<Suite> {
-  if (!suite.tasks.some(({ expects }) => expects)) return suite;
   const keys = new Set(suite.warnings!.keys);
   const unique = uniqueNames();
   const tasks: Task[] = [];
@@ -72,7 +71,12 @@ function withChecks(task: Task, added: Check[]): Task {
   const isChoiceAlone = !task.followUps &&
     checks.every(({ test }) => test.kind === "skill" && test.name === undefined);
   const offered = isChoiceAlone ? "until-loaded" : "whole";
-  return { ...task, checks, metrics: [], ...checks.some(({ test }) => testsLoading(test)) && { offered } };
+  return {
+    ...task,
+    checks,
+    metrics: [],
+    ...checks.some(({ test }) => testsLoading(test)) && { offered },
+  };
 }
 
 function loadChecks(expects: Expectations, { member, skill, siblings }: Setting): Check[] {
@@ -84,7 +88,10 @@ function loadChecks(expects: Expectations, { member, skill, siblings }: Setting)
   return name && !isOwn && siblings.has(name) ? [own, checkOf({ kind: "skill", name })] : [own];
 }
 
-function scriptChecks({ expected_script: name }: Expectations, { abilities, skill }: Setting): Check[] {
+function scriptChecks(
+  { expected_script: name }: Expectations,
+  { abilities, skill }: Setting,
+): Check[] {
   const script = name && abilities.shell && abilities.toolCalls &&
     scriptsOf(skill).find((path) => `/${path}`.endsWith(`/${name.replace(/^\.\//, "")}`));
   if (!script) return [];
