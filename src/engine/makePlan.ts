@@ -4,15 +4,14 @@ import type { SkillLocation } from "../skills/find.ts";
 import { withLocalFiles } from "../skills/local.ts";
 import { readSkill } from "../skills/read.ts";
 import type { Skill } from "../skills/skill.ts";
-import { siblingsOf } from "../skills/siblings.ts";
 import { Lineage } from "../store/lineage.ts";
-import { expectsChoice, type Setting, withExpectations } from "../suites/expectations.ts";
 import { findSuite, findTriggers } from "../suites/find.ts";
 import { loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
 import { InputError } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
 import { equip } from "./equip.ts";
+import { type FitOptions, fitSuite } from "./fitSuite.ts";
 import { convergenceFor, type Options } from "./options.ts";
 import { pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
@@ -20,13 +19,9 @@ import { checkName, checkRunnable } from "./preflight.ts";
 import { predecessorOf } from "./renames.ts";
 import type { Session } from "./session.ts";
 
-export interface PlanOptions extends Pick<Options, "only" | "triggers"> {
+export interface PlanOptions extends Pick<Options, "only" | "triggers">, FitOptions {
   /** Whether a skill that is not at the `against` ref is compared with its history alone. */
   mayBeNew?: boolean;
-  /** Whether to plan with no agent, and so for no call. */
-  isIdle?: boolean;
-  /** With no agent, whether to plan for one that can be offered skills. */
-  offers?: boolean;
 }
 
 /** Reads and checks all that a run needs. Bad input is found here, before any call. */
@@ -52,19 +47,10 @@ export async function makePlan(
   }
   // To store its baseline must not replace that of the skill's usual suite.
   if (stated.isTriggers) stated.baseline = `.agenthood/baselines/${member.name}.triggers.json`;
-
-  const abilities = stated.tasks.some(({ expects }) => expects)
-    ? await abilitiesFor(session, isIdle, options)
-    : undefined;
-  const siblings =
-    stated.tasks.some(({ offered, expects }) =>
-        offered || abilities?.offers && expectsChoice(expects)
-      )
-      ? await siblingsOf(member, root, (message) => session.say("warning", message))
-      : new Map<string, Skill>();
-  const suite = abilities
-    ? await withExpectations(stated, { abilities, member: member.name, skill, siblings })
-    : stated;
+  const { suite, siblings } = await fitSuite(session, member, skill, stated, {
+    ...options,
+    isIdle,
+  });
   const chosen = narrow(suite.tasks, only, settings.tags);
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });
@@ -93,17 +79,6 @@ export async function makePlan(
   await checkName(plan);
   if (!options.isIdle) checkRunnable(plan);
   return plan;
-}
-
-/** The most that the agent can show. With none chosen, the plan is for one that shows it all. */
-async function abilitiesFor(
-  session: Session,
-  isIdle: boolean | undefined,
-  { offers = true }: PlanOptions,
-): Promise<Setting["abilities"]> {
-  if (isIdle) return { offers, toolCalls: true, shell: session.settings.allowShell ?? false };
-  const agent = await session.agent();
-  return (await agent.withTools?.() ?? agent).abilities;
 }
 
 async function againstFor(

@@ -2,6 +2,7 @@ import type { Result } from "../engine/result.ts";
 import { isSameVersion } from "../evals/record.ts";
 import { errorOf } from "../evals/run.ts";
 import { isJudged } from "../evals/trial.ts";
+import { hasTriggerName } from "../skills/triggerFiles.ts";
 import { EXIT } from "../support/errors.ts";
 import { excerpt, listed } from "../support/text.ts";
 import { isBetter, isWorse, type Unit } from "../verdict/gate/units.ts";
@@ -64,7 +65,8 @@ function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => b
 
 function nextStep(result: Result): string | undefined {
   const { gate, record, outcome, isLatest, baseline } = result;
-  const member = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
+  const name = /^[\w.\u00a1-\uffff-]+$/.test(record.member) ? record.member : "<member>";
+  const member = hasTriggerName(record.suitePath ?? "") ? `${name} --triggers` : name;
   const accept = `To make this the new bar: skilltrack accept ${member}`;
   if (gate.isSlow) {
     return "Find what made the agent slower. If that is meant, raise --timeout (or --max-tokens, for replies that were cut off) and run again.";

@@ -133,7 +133,7 @@ Deno.test("a bad trigger file, and an agent that cannot be tested so, exit 2", a
   (await project.eval("--triggers", "--dry-run")).exits(2).says("both should and should not");
   project.remove(TRIGGERS);
   (await project.eval("--triggers", "--dry-run")).exits(2).says("has no trigger suite");
-  project.write(SUITE, [{ prompt: "a", follow_ups: ["b"], assertions: ["c"] }]);
+  project.write(SUITE, [{ prompt: "a", follow_ups: ["b"], assertions: [{ type: "json" }] }]);
   (await project.eval(...ECHO_SKILL)).exits(2).says("cannot take a follow-up");
 });
 
