@@ -1,4 +1,3 @@
-import type { Abilities } from "../agents/agent.ts";
 import {
   type Check,
   type Expectations,
@@ -21,7 +20,7 @@ import { escapeRegex } from "./patterns.ts";
 
 /** What decides which expectations can be checked. */
 export interface Setting {
-  abilities: Pick<Abilities, "offers" | "shell" | "toolCalls">;
+  abilities: { offers?: boolean; shell: boolean; toolCalls: boolean };
   member: string;
   skill: Skill;
   siblings: Map<string, Skill>;
