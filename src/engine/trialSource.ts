@@ -4,14 +4,16 @@ import { type Skill, skillOf } from "../skills/skill.ts";
 import { isTriggerFile } from "../skills/triggerFiles.ts";
 import { skillOfRun } from "../store/versions.ts";
 import type { NoEvidence, RunTrial, TrialSource } from "../verdict/gate/inquiry.ts";
+import { equip } from "./equip.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
 import type { Plan } from "./plan.ts";
 
 /** The gate's way to run extra trials. */
 export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
-  const on = (skill: Skill | undefined, label: string): RunTrial => (fingerprint) =>
-    runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true });
+  const on =
+    (skill: Skill | undefined, label: string, agent = plan.agent): RunTrial => (fingerprint) =>
+      runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true }, agent);
   return {
     concurrency: plan.session.settings.concurrency,
     current: on(plan.skill, "extra trial, this version"),
@@ -28,7 +30,10 @@ export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
       const files = skill.files.filter((file) => !isTriggerFile(file));
       const { versionHash } = await skillOf(files, skill.linked);
       if (versionHash === plan.skill.versionHash) return "same-version";
-      return on({ ...skill, files }, "extra trial, old version");
+      const old = { ...skill, files };
+      // If the edit took out the last mention of a file, this run has no tools. The old version
+      // would fail without the ones that it passed with, and so clear the edit of blame.
+      return on(old, "extra trial, old version", await equip(plan.agent!, [], [old]));
     },
   };
 }

@@ -39,7 +39,12 @@ export class Runner {
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */
-  async trial(task: Task, skill: Skill | undefined, purpose?: Purpose): Promise<Trial> {
+  async trial(
+    task: Task,
+    skill: Skill | undefined,
+    purpose?: Purpose,
+    agent = this.#options.agent,
+  ): Promise<Trial> {
     const { pool, answerChars, onQueued, onFinished } = this.#options;
     const version = skill?.versionHash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
@@ -55,7 +60,7 @@ export class Runner {
 
     onQueued(task, purpose);
     return await pool.run(async (giveWay) => {
-      const trial = await runTrial(task, skill, this.#options, giveWay);
+      const trial = await runTrial(task, skill, { ...this.#options, agent }, giveWay);
       onFinished(task, { ...place, trial }, purpose);
       return abridged(trial, answerChars);
     });

@@ -51,6 +51,15 @@ onEachProtocol("an edit to a reference file alone is caught", async ({ project, 
   (await run()).exits(1);
 });
 
+onEachProtocol("an edit that drops the last reference is the cause", async (rig) => {
+  const { project, server, run } = rig;
+  server.handler = ({ system, outputs }) =>
+    outputs[0] ?? (system.includes("rules") ? [READ] : "no");
+  (await run()).exits(0);
+  project.skill([]);
+  assertEquals((await run("--confirm", "always", "--json")).exits(1).json.gate.basis, "edit");
+});
+
 onEachProtocol("both sides of --against get the same tools", async ({ project, server, run }) => {
   await project.commit();
   for (const ref of ["none", "HEAD"]) {
