@@ -72,5 +72,5 @@ declare module "@std/text/levenshtein-distance" {
   export function levenshteinDistance(a: string, b: string): number;
 }
 declare module "@std/yaml/parse" {
-  export function parse(text: string, options?: { schema?: "failsafe" }): unknown;
+  export function parse(text: string, options?: { schema?: "failsafe" | "core" }): unknown;
 }

@@ -68,6 +68,10 @@ export class Recorder {
   hindrance?: string;
   /** Set if a check searches the calls' inputs, which are then kept whole, as commands are. */
   keepsInputs = false;
+  /** Set if a check searches messages and results, which are then cut only when very long. */
+  keepsTexts = false;
+  /** The task's own cap on turns. */
+  maxTurns = Infinity;
   readonly #secrets: Secrets;
   readonly #open = new Map<string, ToolCall>();
   /** Each has room of its own, so that long results cannot crowd out what the agent did. */
@@ -88,6 +92,10 @@ export class Recorder {
   /** The agent has had the results of its tool calls, and is about to ask the model again. */
   turn(): void {
     if (++this.#turns >= TRIGGER_TURNS && this.#offer?.untilLoaded) throw new Settled();
+    if (this.#turns < this.maxTurns) return;
+    throw new CallError(
+      `the agent was not done within the case's max_turns of ${this.maxTurns}. Raise it.`,
+    );
   }
 
   /** A follow-up prompt. */
@@ -169,7 +177,8 @@ export class Recorder {
 
   #keep(text: string, room: "texts" | "inputs" = "texts"): string {
     const length = this.#kept[room] < TEXT_CHARS.total ? TEXT_CHARS.roomy : TEXT_CHARS.tight;
-    const kept = cut(this.#secrets.redact(text), length);
+    const spare = this.keepsTexts ? LIMITS.answerChars - this.#kept[room] : 0;
+    const kept = cut(this.#secrets.redact(text), Math.max(length, spare));
     this.#kept[room] += kept.length;
     return kept;
   }

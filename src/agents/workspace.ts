@@ -16,6 +16,8 @@ export interface Workspace {
   transcriptPath: string;
   /** What it held before the agent ran. */
   files: TreeFile[];
+  /** The task's own variables. */
+  env?: Record<string, string>;
   /** Leaves it on disk after the trial. */
   keep(): void;
 }
@@ -26,6 +28,9 @@ export interface Contents {
   /** The project's other skills, at their paths in the workspace. */
   siblings?: TreeFile[];
   attachments?: TreeFile[];
+  env?: Record<string, string>;
+  /** Fills the workspace while it is still empty, and gives the files that it made. */
+  scaffold?(workspace: Workspace): Promise<TreeFile[]>;
 }
 
 /** Where a file of the skill, or one that it links to, is in a workspace. */
@@ -60,10 +65,10 @@ function folderFor(
 
 /** Lends `use` a workspace that holds the attachments and the skill, never its evals. */
 export function withWorkspace<T>(
-  { installed, siblings = [], attachments = [] }: Contents,
+  { installed, siblings = [], attachments = [], env, scaffold }: Contents,
   use: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  return withTempDir((temp, keep) => {
+  return withTempDir(async (temp, keep) => {
     const dir = join(temp, "workspace");
     const skillFolder = installed && folderFor(installed, attachments);
     const placed = (file: TreeFile): TreeFile => ({
@@ -79,17 +84,20 @@ export function withWorkspace<T>(
     );
     const files = [...attachments, ...own, ...others];
     Deno.mkdirSync(dir);
-    writeTree(dir, files);
     const skillPath = join(skillFolder ? join(dir, skillFolder) : temp, SKILL_FILE);
     if (!installed) Deno.writeTextFileSync(skillPath, "");
     const transcriptPath = join(temp, "transcript.jsonl");
-    return use({ dir, files, linked, skillFolder, skillPath, transcriptPath, keep });
+    const workspace = { dir, files, linked, skillFolder, skillPath, transcriptPath, env, keep };
+    const made = await scaffold?.(workspace) ?? [];
+    writeTree(dir, files);
+    return use({ ...workspace, files: [...made, ...files] });
   });
 }
 
 /** How a command finds its trial. */
 export function variablesFor(workspace: Workspace, taskId: string): Record<string, string> {
   return {
+    ...workspace.env,
     SKILLTRACK_SKILL: workspace.skillPath,
     SKILLTRACK_WORKSPACE: workspace.dir,
     SKILLTRACK_TRANSCRIPT: workspace.transcriptPath,

@@ -17,7 +17,7 @@ export interface Entry {
 }
 
 /** Tools fill these with thousands of files that nobody wrote. */
-const NOT_ENTERED = [".git", "node_modules", "__pycache__", ".venv"];
+export const NOT_ENTERED = [".git", "node_modules", "__pycache__", ".venv"];
 
 /** Looks at one path. A symlink out of the workspace counts as nothing. */
 export function entryAt({ dir }: Workspace, path: string): Entry | undefined {

@@ -76,7 +76,7 @@ export const SETTINGS = {
 
 export const FLAGS = {
   ...SETTINGS,
-  suite: flag("FILE", Text, "The suite; where nothing is run, its name will do"),
+  suite: flag("FILE", Text, "The suite or folder of cases; where nothing is run, its name will do"),
   triggers: toggle("Take the trigger suite, which tests whether the agent chooses the skill"),
   all: toggle("Run every skill in the project that has a suite"),
   history: toggle("Print the history and run nothing"),

@@ -3,8 +3,8 @@ import { stderr } from "../reports/screen.ts";
 import { findSkill } from "../skills/find.ts";
 import { readHistory } from "../store/histories.ts";
 import type { Project } from "../store/project.ts";
+import { isSuite } from "../suites/cases/folders.ts";
 import { InputError } from "../support/errors.ts";
-import { isFile } from "../support/files.ts";
 import { listed, quoted } from "../support/text.ts";
 import { bestOf, seriesOf } from "../verdict/series.ts";
 import { type Timeline, timelinesOf } from "../verdict/timeline.ts";
@@ -29,9 +29,9 @@ export async function readTimelines(
     readHistory(project, member, (text) => stderr.say("warning", text)),
   );
   if (suite === undefined) return timelines;
-  const name = isFile(suite) ? (await import("../suites/load.ts")).readSuite(suite).name : suite;
+  const name = isSuite(suite) ? (await import("../suites/load.ts")).readSuite(suite).name : suite;
   const chosen = timelines.filter(({ suiteName }) => suiteName === name);
-  if (chosen.length > 0 || timelines.length === 0 || isFile(suite)) return chosen;
+  if (chosen.length > 0 || timelines.length === 0 || isSuite(suite)) return chosen;
   const names = listed(timelines.map(({ suiteName }) => suiteName));
   throw new InputError(
     `--suite ${quoted(suite)} is neither a file nor a suite that ${member} has run. ` +

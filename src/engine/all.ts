@@ -1,8 +1,8 @@
 import { allSkills } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
+import { isSuite } from "../suites/cases/folders.ts";
 import { defaultSuitePaths, triggerFilesOf } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
-import { isFile } from "../support/files.ts";
 import { displayPath } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
 import { lostSkills } from "./lost.ts";
@@ -19,7 +19,7 @@ export async function prepareAll(
   const skills = allSkills(root);
   const { triggers = false } = session.settings;
   const placesOf = triggers ? triggerFilesOf : defaultSuitePaths;
-  const members = skills.filter((member) => placesOf(root, member).some(isFile));
+  const members = skills.filter((member) => placesOf(root, member).some(isSuite));
   const skipped = lostSkills(session.project, skills, members, triggers);
   for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
 

@@ -32,6 +32,7 @@ export function cautionsFor({ session, skill, suite, agent, against, history }: 
       `The check type ${quoted(type)} is unknown, so the judge goes by its prose.` +
       (meant ? ` Did you mean "${meant}"?` : "")
     ),
+    ...suite.notes ?? [],
     ...(suite.vacuous ?? []).map((source) =>
       `The pattern ${quoted(source)} matches the empty string, and so any text: its check can ` +
       'never fail, or if negated, never pass. Look for a stray "|", "*" or "?".'

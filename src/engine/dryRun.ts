@@ -24,6 +24,8 @@ export interface DryRunSummary {
     followUps?: string[];
     tags: string[];
     files: string[];
+    /** The script that fills its workspace. */
+    scaffold?: string;
     metrics: string[];
     checks: { label: string; kind: string; command?: string }[];
   }[];
@@ -31,17 +33,13 @@ export interface DryRunSummary {
 
 export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
   const { tasks, skill, session: { settings } } = plan;
-  const trials = settings.repeat *
-    (runsOtherSide(plan) ? 2 : 1);
-  const kept = Map.groupBy(
-    resumed.filter(({ number }) => number < settings.repeat),
-    ({ task }) => task,
-  );
+  const sides = runsOtherSide(plan) ? 2 : 1;
+  const kept = Map.groupBy(resumed, ({ task }) => task);
   const callsFor = (some: typeof tasks): number =>
-    some.reduce(
-      (calls, task) => calls + Math.max(0, trials - (kept.get(task.fingerprint)?.length ?? 0)),
-      0,
-    );
+    some.reduce((calls, { fingerprint, runs = settings.repeat }) => {
+      const done = kept.get(fingerprint)?.filter(({ number }) => number < runs).length ?? 0;
+      return calls + Math.max(0, runs * sides - done);
+    }, 0);
   const [agent, judge] = [callsFor(tasks), callsFor(tasks.filter(needsJudge))];
   return {
     member: plan.member.name,
@@ -61,6 +59,7 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
       followUps: task.followUps,
       tags: task.tags,
       files: attachedTo(task, skill).map(({ path }) => path),
+      scaffold: task.scaffold && displayPath(task.scaffold.script),
       metrics: task.metrics,
       checks: task.checks.map(({ label, test }) => ({
         label,

@@ -4,7 +4,8 @@ import { holdsSkill, SKILL_FILE } from "../skills/skill.ts";
 import { hasTriggerName } from "../skills/triggerFiles.ts";
 import { Lineage } from "../store/lineage.ts";
 import type { Project } from "../store/project.ts";
-import { isFile, statOf } from "../support/files.ts";
+import { isSuite } from "../suites/cases/folders.ts";
+import { statOf } from "../support/files.ts";
 import { displayPath, resolve } from "../support/paths.ts";
 import type { SkippedSkill } from "./result.ts";
 
@@ -24,11 +25,11 @@ export function lostSkills(
     const [dir, suite] = [skillPath, suitePath].map((path) => path && resolve(root, path));
     if (skills.some(({ name }) => name === member)) {
       // A suite given with --suite is still in its place, or was never in the project.
-      if (suite ? isFile(suite) : versionHash) return undefined;
+      if (suite ? isSuite(suite) : versionHash) return undefined;
       return suite ? `its suite, ${displayPath(suite)},` : "its suite";
     }
     if (!dir || !statOf(dir) || holdsSkill(dir)) return undefined;
-    return isFile(suite ?? resolve(dir, "evals", "evals.json")) ? `its ${SKILL_FILE}` : undefined;
+    return isSuite(suite ?? resolve(dir, "evals", "evals.json")) ? `its ${SKILL_FILE}` : undefined;
   }
 
   const lineage = new Lineage(historyDir);

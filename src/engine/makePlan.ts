@@ -51,7 +51,11 @@ export async function makePlan(
     ...options,
     isIdle,
   });
-  const chosen = narrow(suite.tasks, only, settings.tags);
+  const chosen = narrow(suite.tasks, only, settings.tags).map((task) => ({
+    ...task,
+    runs: session.chosen.repeat ?? task.runs,
+    timeout: session.chosen.timeout ?? task.timeout,
+  }));
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });
   const named = { member: member.name, suiteName: suite.name, continues };

@@ -8,6 +8,7 @@ import { answerCharsFor } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { BaselineFile } from "../store/baselines.ts";
+import { sum } from "../support/numbers.ts";
 import type { Session } from "./session.ts";
 
 /** Everything about a run that is known, and checked, before the first call. */
@@ -41,5 +42,5 @@ export function runsOtherSide({ against, skill }: Plan): boolean {
 }
 
 export function answerCharsOf({ tasks, session }: Plan): number {
-  return answerCharsFor(tasks.length * session.settings.repeat);
+  return answerCharsFor(sum(tasks.map(({ runs = session.settings.repeat }) => runs)));
 }

@@ -66,6 +66,9 @@ function checkTask(task: Task, { skill, session: { settings }, agent }: Plan): v
         "Use --agent or --provider.",
     );
   }
+  if (task.scaffold && !settings.allowCommands) {
+    refuse(`it runs the scaffold script ${displayPath(task.scaffold.script)}. ${consent}`);
+  }
   for (const { test, label } of task.checks) {
     if (test.kind === "command" && !settings.allowCommands) {
       refuse(`the check ${quoted(label)} runs the command ${quoted(test.command)}. ${consent}`);

@@ -3,10 +3,10 @@ import type { Suite } from "../evals/task.ts";
 import { type SkillLocation, skillsNamed } from "../skills/find.ts";
 import { recordedDir } from "../store/histories.ts";
 import type { Lineage } from "../store/lineage.ts";
+import { isSuite } from "../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../suites/find.ts";
 import { readSuite } from "../suites/load.ts";
 import { InputError } from "../support/errors.ts";
-import { isFile } from "../support/files.ts";
 import { dirname, isInside, join, pathFrom, resolve } from "../support/paths.ts";
 import { type Timeline, timelinesOf } from "../verdict/timeline.ts";
 import type { Session } from "./session.ts";
@@ -98,7 +98,7 @@ function isSuiteGone(root: string, { suiteName, runs }: Timeline, subject: Subje
     // A suite inside the skill has moved with it.
     if (isInside(skillDir, path)) places.push(join(member.dir, pathFrom(skillDir, path)));
   }
-  return !places.some((path) => isFile(path) && holdsSuite(path, suiteName));
+  return !places.some((path) => isSuite(path) && holdsSuite(path, suiteName));
 }
 
 function holdsSuite(path: string, name: string): boolean {

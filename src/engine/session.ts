@@ -17,6 +17,8 @@ import { type Options, type Settings, withDefaults } from "./options.ts";
 export class Session {
   readonly project: Project;
   readonly settings: Settings;
+  /** What the user chose of the settings that a task may have its own of. */
+  readonly chosen: Pick<Options, "repeat" | "timeout">;
   readonly secrets: Secrets;
   readonly pool: Pool;
   readonly budget: Budget;
@@ -36,6 +38,7 @@ export class Session {
     ]);
     this.project = project;
     this.settings = settings;
+    this.chosen = { repeat: options.repeat, timeout: options.timeout };
     this.secrets = secrets;
     this.pool = new Pool(settings.concurrency);
     this.budget = new Budget({ ...settings, secrets, interrupt });

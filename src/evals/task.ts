@@ -40,19 +40,26 @@ export interface CallPattern {
   input?: Regex;
 }
 
+/** A text of a trial: its answer, all its steps, its new files' names, or one file. */
+export type Source = "answer" | "trace" | "files" | { path: string };
+
 /** What a check tests. */
 export type Test =
-  | { kind: "prose"; text: string; threshold: number }
+  /** With a `file`, it is about that file as the agent left it. */
+  | { kind: "prose"; text: string; threshold: number; file?: string }
   | { kind: "exact"; text: string }
   | { kind: "json" }
   | { kind: "answer"; search: Search; scope?: Scope }
   | {
     kind: "file";
     paths: string[];
-    entry: "any" | "folder";
+    /** A `new` entry is a file that the agent made. */
+    entry: "any" | "folder" | "new";
     search?: Search;
     count?: number;
   }
+  /** The expression is found: exactly `count` times, if that is set. */
+  | { kind: "match"; source: Source; regex: Regex; count?: number }
   | { kind: "command"; command: string }
   | { kind: "tool"; call: CallPattern; min: number; max?: number }
   /** Both are called, and the first call of one precedes the first of the other. */
@@ -66,10 +73,21 @@ export interface Check {
   test: Test;
   negated: boolean;
   weight: number;
+  /** In a trial without the skill, it is shown but not scored. */
+  needsSkill?: boolean;
 }
 
-/** A file to attach: a path to look up, or its content given inline. */
-export type FileSpec = string | { path: string; content: string };
+/** A file to attach: a path to look up, its content given inline, or a folder on disk. */
+export type FileSpec = string | { path: string; content: string } | {
+  path: string;
+  folder: string;
+};
+
+/** A Bash script that fills the workspace, and the folder of its case. */
+export interface Scaffold {
+  script: string;
+  folder: string;
+}
 
 /** What a case of an evals.json expects of the agent's choices. Null stands for none. */
 export interface Expectations {
@@ -95,6 +113,13 @@ export interface TaskSpec {
   /** Further prompts, each sent once the one before is answered. */
   followUps?: string[];
   expects?: Expectations;
+  scaffold?: Scaffold;
+  /** Variables for the agent. Their names start with `EVAL_`. */
+  env?: Record<string, string>;
+  /** These two stand in for the defaults of `--repeat` and `--timeout`. */
+  runs?: number;
+  timeout?: number;
+  maxTurns?: number;
 }
 
 export interface Task extends Omit<TaskSpec, "files"> {
@@ -113,6 +138,8 @@ export interface Suite<T = Task> {
   baseline?: string;
   convergence?: Partial<ConvergenceConfig>;
   warnings?: SuiteWarnings;
+  /** What the user should be told of how it was read. */
+  notes?: string[];
   /** Expressions in its checks that match any text. */
   vacuous?: string[];
 }

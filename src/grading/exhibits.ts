@@ -13,6 +13,8 @@ export type Exhibit = Omit<FileChange, "change">;
 const BUILD_OUTPUT =
   /(^|\/)(dist|build|bin|obj|target|coverage|vendor|\.next|\.cache)\/|[.-]lock(\.\w+)?$|\.(map|min\.\w+)$/;
 const MOST_FILES = 5_000;
+/** Stands in a list of changes for those beyond that. */
+export const MORE_FILES = "…";
 
 /** Makes a maker of exhibits, which between them stay within what a judge is shown. */
 export function exhibitor(secrets: Secrets): (path: string, read: () => Bytes) => Exhibit {
@@ -51,5 +53,7 @@ export function exhibitChanges(changes: Change[], task: Task, secrets: Secrets):
     return { path: secrets.redact(path), change, note };
   });
   const more = ranked.length - files.length;
-  return more > 0 ? [...files, { path: "…", change: "made", note: `${more} more files` }] : files;
+  return more > 0
+    ? [...files, { path: MORE_FILES, change: "made", note: `${more} more files` }]
+    : files;
 }

@@ -1,8 +1,10 @@
 import type { Request } from "../agents/agent.ts";
+import { CallError } from "../agents/errors.ts";
 import type { Meter } from "../agents/model.ts";
 import { type Check, METRICS, PASS_MARK, type Scope, type Task, type Test } from "../evals/task.ts";
 import type { Transcript } from "../evals/transcript.ts";
 import type { JudgedTrial } from "../evals/trial.ts";
+import { type Bytes, textOf } from "../support/files.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { tryJson } from "../support/values.ts";
 import { earlierReplies, isFoundInReplies } from "./conversation.ts";
@@ -10,6 +12,7 @@ import { exhibitor } from "./exhibits.ts";
 import { invisibleCause } from "./invisible.ts";
 import { type AskJudge, judge } from "./judge.ts";
 import type { Mark } from "./judgeReply.ts";
+import { fileIn, testMatch } from "./matches.ts";
 import { canonical } from "./search.ts";
 import { testCalls } from "./toolChecks.ts";
 import type { CheckResult } from "./workspaceChecks.ts";
@@ -46,14 +49,32 @@ export async function grade(
     }
   }
 
-  const prose = task.checks.flatMap((check) =>
-    check.test.kind === "prose" ? [{ check, ...check.test }] : []
-  );
+  const focused = new Map<string, Bytes>();
+  const prose = task.checks.flatMap((check) => {
+    if (check.test.kind !== "prose") return [];
+    const { file } = check.test;
+    if (file !== undefined) {
+      const bytes = fileIn(request.workspace!, file);
+      if (!bytes) {
+        results.set(check, { holds: undefined, reason: `${file} is not in the workspace` });
+        return [];
+      }
+      if (textOf(bytes) === undefined) {
+        throw new CallError(`the judge cannot read ${file}: it is not text.`);
+      }
+      // One that the agent wrote is shown with its work.
+      if (!transcript.files.some(({ path, text }) => path === file && text !== undefined)) focused.set(file, bytes);
+    }
+    return [{ check, ...check.test }];
+  });
   const criteria = [
     ...task.metrics.map((id) => ({ id, text: METRICS[id] })),
     ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
   ];
-  const given = criteria.length > 0 ? request.attachments : [];
+  const given = criteria.length === 0 ? [] : [
+    ...[...focused].map(([path, bytes]) => ({ path, bytes })),
+    ...request.attachments.filter(({ path }) => !focused.has(path)),
+  ];
   const exhibit = exhibitor(secrets);
   const attachments = given.map(({ path, bytes }) => exhibit(path, () => bytes));
   const marks = criteria.length > 0
@@ -64,10 +85,13 @@ export async function grade(
     results.set(check, { holds: !exceeds(threshold, score), reason });
   });
 
+  // If every check needs the skill, there is nothing else to compare by.
+  const isScored = ({ needsSkill }: Check): boolean =>
+    !needsSkill || request.skill !== undefined || task.checks.every((check) => check.needsSkill);
   const checks = task.checks.map((check) => {
     const { holds, reason } = results.get(check)!;
     return {
-      label: secrets.redact(check.label),
+      label: secrets.redact(check.label) + (isScored(check) ? "" : " (not scored)"),
       passed: holds === !check.negated,
       reason: reason && secrets.redact(reason),
     };
@@ -78,12 +102,12 @@ export async function grade(
     return { passed: !exceeds(PASS_MARK, mean(Object.values(scores))), checks, scores, reasons };
   }
 
-  const isWeighted = task.checks.some(({ weight }) => weight > 0);
-  const weights = task.checks.map(({ weight }) => isWeighted ? weight : 1);
+  const isWeighted = task.checks.some((check) => isScored(check) && check.weight > 0);
+  const weights = task.checks.map((check) => !isScored(check) ? 0 : isWeighted ? check.weight : 1);
   const assertions = sum(weights.filter((_, i) => checks[i].passed)) /
     sum(weights);
   return {
-    passed: checks.every(({ passed }) => passed),
+    passed: checks.every(({ passed }, i) => passed || !isScored(task.checks[i])),
     checks,
     scores: { ...scores, assertions },
     reasons,
@@ -113,6 +137,8 @@ async function testByMachine(
     case "tool":
     case "order":
       return testCalls(test, negated, transcript);
+    case "match":
+      return testMatch(test, answer, transcript, workspace);
     case "json":
       return testAnswer((text) => tryJson(text) !== undefined);
     case "answer": {

@@ -2,7 +2,7 @@ import { CallError } from "../agents/errors.ts";
 import type { Pattern, Regex, Search } from "../evals/task.ts";
 import { withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { testRegex } from "../support/regex.ts";
+import { countRegex, testRegex } from "../support/regex.ts";
 import { excerpt, keptParts } from "../support/text.ts";
 
 /** One spelling for texts that read the same: composed accents, and LF at the ends of lines. */
@@ -45,8 +45,14 @@ function composedRegex({ source, flags }: Regex): Regex {
 }
 
 async function test(regex: Regex, text: string): Promise<boolean> {
-  const isMatch = await testRegex(regex, text);
-  if (isMatch !== undefined) return isMatch;
+  return await testRegex(regex, text) ?? tooSlow(regex);
+}
+
+export async function countIn(regex: Regex, text: string): Promise<number> {
+  return await countRegex(composedRegex(regex), canonical(text)) ?? tooSlow(regex);
+}
+
+function tooSlow(regex: Regex): never {
   throw new CallError(
     `the pattern /${excerpt(regex.source, 80)}/ ran over the limit of ${LIMITS.patternMs} ` +
       "ms on this answer. Simplify it.",

@@ -39,10 +39,13 @@ export async function testFile(
   changes: FileChange[],
 ): Promise<CheckResult> {
   const { search, count = 1 } = test;
-  const wantsFiles = search !== undefined || test.count !== undefined;
+  const wantsFiles = search !== undefined || test.count !== undefined || test.entry === "new";
   // A package's files earn no pass and are not searched, but they do exist.
   const closed = negated && !search ? [".git"] : [".git", ...PACKAGE_FOLDERS];
-  const matches = test.paths.flatMap((path) => entriesMatching(path, workspace, closed));
+  const matches = test.paths.flatMap((path) => entriesMatching(path, workspace, closed))
+    .filter(({ path }) =>
+      test.entry !== "new" || !workspace.files.some((old) => isAt(path, old.path))
+    );
   const unreadable = matches.filter(({ isUnreadable }) => isUnreadable).map(({ path }) => path);
   const entries = matches.filter(({ isDirectory, isUnreadable }) =>
     !isUnreadable && (test.entry === "folder" ? isDirectory : !(wantsFiles && isDirectory))
@@ -51,7 +54,10 @@ export async function testFile(
     const written = changes.filter(({ change }) => change !== "deleted").map(({ path }) => path);
     return {
       holds: search ? undefined : false,
-      reason: `${test.paths.join(" or ")} is not in the workspace; ` +
+      reason:
+        `${test.paths.join(" or ")} is not ${
+          test.entry === "new" ? "among the new files" : "in the workspace"
+        }; ` +
         `the agent wrote ${listed(written) || "no file"}`,
     };
   }

@@ -17,10 +17,11 @@ function linesOf(summary: DryRunSummary, columns: number): Line[] {
   const { calls } = summary;
   const row = (label: string, text: string): Line[] =>
     text ? hanging(toned("faint", `  ${label.padEnd(9)}`), text, columns) : [];
-  const tasks = summary.tasks.flatMap(({ id, input, followUps = [], files, metrics, checks }) => [
+  const tasks = summary.tasks.flatMap(({ id, input, followUps = [], files, scaffold, metrics, checks }) => [
     clipped(toned("strong", `${id}  ${excerpt(input, 100)}`), columns),
     ...followUps.flatMap((prompt) => row("then", excerpt(prompt, 100))),
     ...row("files", listed(files)),
+    ...row("runs", scaffold ?? ""),
     ...checks.flatMap(({ label, kind, command }) =>
       command ? row("runs", command) : row(kind === "prose" ? "judge" : "machine", label)
     ),

@@ -34,9 +34,18 @@ export class Budget implements Meter {
     return { signal: this.signal, secrets: this.secrets, call: (make) => this.#timed(make) };
   }
 
+  /** For a task that has a time limit of its own. */
+  within(timeout: number | undefined): Meter {
+    return {
+      signal: this.signal,
+      secrets: this.secrets,
+      call: (make, isFree) => this.call(make, isFree, timeout),
+    };
+  }
+
   /** Makes one call. Retries count too, so the limit is a hard one. */
-  call<T>(make: (signal: AbortSignal) => Promise<T>, isFree = false): Promise<T> {
-    if (isFree) return this.#timed(make);
+  call<T>(make: (signal: AbortSignal) => Promise<T>, isFree = false, timeout?: number): Promise<T> {
+    if (isFree) return this.#timed(make, timeout);
     const { maxCalls = Infinity } = this.#options;
     if (this.#calls >= maxCalls) {
       // Calls in flight are paid for, so they are left to finish.
@@ -44,7 +53,7 @@ export class Budget implements Meter {
       return Promise.reject(new CallError("not run: --max-calls was reached"));
     }
     if (!this.signal.aborted) this.#calls++;
-    return this.#timed(make);
+    return this.#timed(make, timeout);
   }
 
   /** Ends every call, after an error that they would all meet. */
@@ -54,9 +63,11 @@ export class Budget implements Meter {
     this.#stop.abort(new CallError("not run: the run was stopped"));
   }
 
-  async #timed<T>(make: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #timed<T>(
+    make: (signal: AbortSignal) => Promise<T>,
+    timeout = this.#options.timeout,
+  ): Promise<T> {
     this.signal.throwIfAborted();
-    const { timeout } = this.#options;
     const call = new AbortController();
     const abort = (): void => call.abort(this.signal.reason);
     const timer = setTimeout(

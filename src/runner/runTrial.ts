@@ -17,6 +17,7 @@ import { LIMITS } from "../support/limits.ts";
 import { cut, excerpt } from "../support/text.ts";
 import type { Budget } from "./budget.ts";
 import { hindranceIn, withheldTool } from "./hindrance.ts";
+import { runScaffold } from "./scaffold.ts";
 import { offerFor, skillsFor, type Stage } from "./staging.ts";
 import { stopwatch } from "./stopwatch.ts";
 
@@ -42,9 +43,13 @@ export async function runTrial(
   const stage = { ...setup, skillHome: agent.skillHome };
   const { secrets } = budget;
   const recorder = new Recorder(secrets);
+  recorder.keepsTexts = task.checks.some(({ test }) =>
+    test.kind === "match" && test.source === "trace"
+  );
   recorder.keepsInputs = task.checks.some(({ test }) =>
     callsNamedBy(test).some(({ input }) => input)
   );
+  recorder.maxTurns = task.maxTurns ?? Infinity;
   const { transcript } = recorder;
   const attachments = attachedTo(task, skill);
   let durationMs = 0;
@@ -74,7 +79,7 @@ export async function runTrial(
     const offer = workspace && offerFor(stage, task, skill, workspace);
     if (offer) recorder.watch(offer);
     const request: Request = { taskId, input, followUps, skill, offer, attachments, workspace };
-    const meter = stopwatch(budget);
+    const meter = stopwatch(budget.within(task.timeout));
     const reply = await agent.run(request, recorder, meter).catch((error) => {
       if (error instanceof Settled) return "";
       throw error;
@@ -128,7 +133,13 @@ export async function runTrial(
     return await attempt().then(trialOf, failed);
   }
   return await withWorkspace(
-    { ...skillsFor(stage, task, skill), attachments },
+    {
+      ...skillsFor(stage, task, skill),
+      attachments,
+      env: task.env,
+      scaffold: task.scaffold &&
+        ((workspace) => runScaffold(task.scaffold!, workspace, budget.unmetered)),
+    },
     async (workspace) => {
       const trial = await attempt(workspace).then(trialOf, failed);
       if (!keepWorkspaces || (trial.status === "judged" && trial.passed)) return trial;

@@ -66,7 +66,7 @@ export class Runner {
     });
   }
 
-  /** Every task, `repeat` times. */
+  /** Every task, `repeat` times unless it has a number of its own. */
   tasks(
     tasks: Task[],
     skill: Skill | undefined,
@@ -76,7 +76,7 @@ export class Runner {
     return Promise.all(tasks.map(async (task) => ({
       ...untried(task, this.#options.budget.secrets),
       trials: await Promise.all(
-        Array.from({ length: repeat }, () => this.trial(task, skill, purpose)),
+        Array.from({ length: task.runs ?? repeat }, () => this.trial(task, skill, purpose)),
       ),
     })));
   }

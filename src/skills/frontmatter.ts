@@ -3,6 +3,11 @@ import { isObject } from "../support/values.ts";
 
 const FRONTMATTER = /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/;
 
+/** The YAML between a Markdown file's first two lines of dashes. */
+export function frontmatterIn(text: string): string | undefined {
+  return FRONTMATTER.exec(text)?.[1];
+}
+
 /** The text of a SKILL.md after its frontmatter. */
 export function bodyIn(text: string): string {
   return text.replace(FRONTMATTER, "").trim();
@@ -17,7 +22,7 @@ export function nameIn(text: string): string | undefined {
 /** The frontmatter's `description`. One that is not valid YAML is taken as it is written. */
 export function descriptionIn(text: string): string | undefined {
   return fieldIn(text, "description") ??
-    /^description:[ \t]*(\S.*)/m.exec(FRONTMATTER.exec(text)?.[1] ?? "")?.[1].trim();
+    /^description:[ \t]*(\S.*)/m.exec(frontmatterIn(text) ?? "")?.[1].trim();
 }
 
 /** The frontmatter's `version`, else its `metadata.version`, as it is written. */
@@ -26,7 +31,7 @@ export function versionIn(text: string): string | undefined {
 }
 
 function fieldIn(text: string, ...path: string[]): string | undefined {
-  return textAt(FRONTMATTER.exec(text)?.[1] ?? "", path);
+  return textAt(frontmatterIn(text) ?? "", path);
 }
 
 /**

@@ -114,6 +114,7 @@ function mayFollow(path: string, { dir, root, suitePath }: Place): boolean {
   // What the skill's own folder leaves out stays out, and `../` alone names no file.
   const isElsewhere = !isInside(path, dir) && (dir === root || !isInside(dir, path));
   const inProject = pathFrom(root, path);
-  return isElsewhere && isInside(root, path) && path !== suitePath && !isPrivate(inProject) &&
+  return isElsewhere && isInside(root, path) && !(suitePath && isInside(suitePath, path)) &&
+    !isPrivate(inProject) &&
     !/(^|\/)(evals|__pycache__|node_modules)(\/|$)/.test(inProject);
 }

@@ -36,7 +36,7 @@ export async function readSkill(
   const files = await readTree(dir, "", async (found) => {
     const { path, real } = found;
     if (path !== main) {
-      const isAnswers = real === suitePath ||
+      const isAnswers = (suitePath !== undefined && isInside(suitePath, real)) ||
         isInside(join(dir, "evals"), real) || path === "evals";
       if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) return false;
       if (!belongs(found) || await isIgnored(found)) return false;

@@ -1,4 +1,5 @@
 import { InputError } from "../support/errors.ts";
+import { isInside } from "../support/paths.ts";
 import { allSkills, type SkillLocation } from "./find.ts";
 import { readSkill } from "./read.ts";
 import type { Skill } from "./skill.ts";
@@ -7,13 +8,14 @@ import type { Skill } from "./skill.ts";
 export async function siblingsOf(
   member: SkillLocation,
   root: string,
+  suitePath: string,
   warn: (message: string) => void,
 ): Promise<Map<string, Skill>> {
   const siblings = new Map<string, Skill>();
   for (const { name, dir } of allSkills(root)) {
-    if (dir === member.dir || name === member.name) continue;
+    if (dir === member.dir || name === member.name || isInside(suitePath, dir)) continue;
     try {
-      const skill = await readSkill(dir, root);
+      const skill = await readSkill(dir, root, suitePath);
       siblings.set(skill.name ?? name, skill);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -42,6 +42,7 @@ export function attachmentReader(home: SuiteHome): (specs: FileSpec[]) => Promis
   const cache = new Map<string, Promise<Attached>>();
   const read = (spec: FileSpec): Attached | Promise<Attached> => {
     if (typeof spec !== "string") {
+      if ("folder" in spec) return readFolder(spec);
       return {
         attachments: [{ path: workspacePath(spec.path), bytes: encode(spec.content) }],
         skillPaths: [],
@@ -58,6 +59,16 @@ export function attachmentReader(home: SuiteHome): (specs: FileSpec[]) => Promis
     checkDistinct(attachments);
     return { attachments, skillPaths: parts.flatMap((part) => part.skillPaths) };
   };
+}
+
+async function readFolder({ path, folder }: { path: string; folder: string }): Promise<Attached> {
+  const attachments = await readTree(folder, path, (found) => {
+    if (isInside(folder, found.real)) return basename(found.real) !== ".DS_Store";
+    throw new InputError(
+      `the attachment ${quoted(found.path)} links out of its folder. Copy what it points at.`,
+    );
+  });
+  return { attachments, skillPaths: [] };
 }
 
 async function readPath(spec: string, home: SuiteHome): Promise<Attached> {

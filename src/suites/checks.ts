@@ -67,6 +67,8 @@ function describe(test: Test, negated: boolean): string {
     case "order":
       return `${negated ? "does not call" : "calls"} ${describeCalls(test.before)} before ` +
         describeCalls(test.after);
+    case "match":
+      return describeSearch({ patterns: [{ regex: test.regex }] }, negated);
     case "json":
       return `is ${negated ? "not " : ""}valid JSON`;
     case "answer":

@@ -7,6 +7,7 @@ import { isFile, statOf } from "../support/files.ts";
 import { readJson } from "../support/json.ts";
 import { basename, dirname, displayPath, isInside, join, resolve } from "../support/paths.ts";
 import { isObject } from "../support/values.ts";
+import { isSuite } from "./cases/folders.ts";
 
 /** Folders that hold a folder of tests for each skill. */
 const TEST_FOLDERS = ["testing", "tests", "test", "evals"];
@@ -27,6 +28,11 @@ export function defaultSuitePaths(root: string, member: SkillLocation): string[]
       TEST_FOLDERS.flatMap((folder) => suitesIn(join(base, folder, member.name)))
     ),
     ...plugin ? suitesIn(plugin).filter((path) => isFile(path) && isFor(member, path, plugin)) : [],
+    // Folders of Claude's cases.
+    join(member.dir, "evals"),
+    ...plugin && isSuite(join(plugin, "evals")) && isAlone(member, plugin)
+      ? [join(plugin, "evals")]
+      : [],
   ];
 }
 
@@ -78,15 +84,22 @@ function jsonIn(suitePath: string): unknown {
   }
 }
 
-/** The suite's file, with symlinks resolved. */
+/** The suite's file or folder, with symlinks resolved. */
 export function findSuite(root: string, member: SkillLocation, chosen?: string): string {
   if (chosen !== undefined) {
     if (statOf(chosen)) return Deno.realPathSync(resolve(chosen));
     throw new InputError(`Cannot find the suite ${chosen}. Check the path given to --suite.`);
   }
   const places = defaultSuitePaths(root, member);
-  const found = places.find(isFile);
+  const found = places.find(isSuite);
   if (!found) {
+    const shared = join(pluginOf(root, member.dir) ?? member.dir, "evals");
+    if (isSuite(shared)) {
+      throw new InputError(
+        `The cases in ${displayPath(shared)} may be for any of the plugin's skills. ` +
+          `Give --suite with the folder that holds those for ${member.name}.`,
+      );
+    }
     const hint = triggerFilesOf(root, member).length > 0 ? "--triggers or " : "";
     throw new InputError(
       `${member.name} has no suite at ${places.slice(0, 2).map(displayPath).join(" or ")}. ` +

@@ -1,5 +1,6 @@
 import type { CallPattern, Search, Task, Test } from "../evals/task.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
+import { hashOfScaffold } from "./cases/scaffold.ts";
 
 // Histories know a task by its fingerprint, so the form that is hashed is frozen:
 // its keys, their order, and that an absent value is left out. Internal types may
@@ -13,13 +14,16 @@ export async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<st
   const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
   const { input, reference, skillPaths, metrics, offered, followUps } = task;
   const more = offered || followUps ? [{ offered, followUps }] : [];
-  return hashOf([input, reference, files, skillPaths, checks, metrics, ...more]);
+  const scaffold = task.scaffold && await hashOfScaffold(task.scaffold);
+  const env = task.env && Object.entries(task.env).sort();
+  const setup = scaffold || env ? [{ scaffold, env }] : [];
+  return hashOf([input, reference, files, skillPaths, checks, metrics, ...more, ...setup]);
 }
 
 function frozenTest(test: Test): unknown {
   switch (test.kind) {
     case "prose":
-      return { kind: "prose", text: test.text, threshold: test.threshold };
+      return { kind: "prose", text: test.text, threshold: test.threshold, file: test.file };
     case "exact":
       return { kind: "exact", text: test.text };
     case "json":
@@ -29,6 +33,16 @@ function frozenTest(test: Test): unknown {
     case "file": {
       const { paths, entry, search, count } = test;
       return { kind: "file", paths, entry, search: search && frozenSearch(search), count };
+    }
+    case "match": {
+      const { source, regex, count } = test;
+      const place = typeof source === "string" ? source : { path: source.path };
+      return {
+        kind: "match",
+        source: place,
+        search: frozenSearch({ patterns: [{ regex }] }),
+        count,
+      };
     }
     case "command":
       return { kind: "command", command: test.command };

@@ -1,11 +1,13 @@
 import { type Suite, type TaskSpec, testsLoading } from "../evals/task.ts";
 import { holdsTriggers } from "../skills/triggerFiles.ts";
-import { at } from "../support/errors.ts";
-import { basename, displayPath } from "../support/paths.ts";
+import { at, InputError } from "../support/errors.ts";
+import { statOf } from "../support/files.ts";
+import { basename, displayPath, isInside } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
 import { isObject, uniqueNames } from "../support/values.ts";
 import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
+import { readCases } from "./cases/read.ts";
 import { readEvalsJson } from "./evalsJson.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { readSuiteJson } from "./foreign.ts";
@@ -14,6 +16,9 @@ import { vacuousPatterns } from "./vacuous.ts";
 
 /** Reads a suite of any format, without opening its attachments. */
 export function readSuite(path: string): Suite<TaskSpec> {
+  if (statOf(path)?.isDirectory) {
+    return at(displayPath(path), () => readCases(Deno.realPathSync(path)));
+  }
   const json = readSuiteJson(path);
   const name = basename(path).normalize().replace(/\.jsonc?$/i, "");
   if (holdsTriggers(json)) return at(displayPath(path), () => readTriggers(json, name));
@@ -30,6 +35,13 @@ export function readSuite(path: string): Suite<TaskSpec> {
 
 /** Reads a suite and its attachments, and gives each task its identity. */
 export async function loadSuite(home: SuiteHome): Promise<Suite> {
+  if (isInside(home.path, home.skillDir)) {
+    throw new InputError(
+      `${
+        displayPath(home.path)
+      } holds the skill itself. Give --suite the folder of cases, or a file.`,
+    );
+  }
   const suite = readSuite(home.path);
   const attach = attachmentReader(home);
   const uniqueId = uniqueNames();

@@ -4,7 +4,9 @@ import { testRegex } from "../support/regex.ts";
 /** The expressions in these tasks' checks that match every text. */
 export async function vacuousPatterns(tasks: Pick<TaskSpec, "checks">[]): Promise<string[]> {
   const regexes = tasks.flatMap(({ checks }) => checks)
-    .flatMap(({ test }) => "search" in test ? test.search?.patterns ?? [] : [])
+    .flatMap(({ test }): Pattern[] =>
+      test.kind === "match" ? [test] : "search" in test ? test.search?.patterns ?? [] : []
+    )
     .flatMap(({ regex }) => regex ?? []);
   const sources: string[] = [];
   for (const regex of new Map(regexes.map((regex) => [regex.source, regex])).values()) {

@@ -3,17 +3,22 @@ import { encode } from "../../support/files.ts";
 import { inShell, runProcess } from "../../support/process.ts";
 import { TooLong } from "../../support/streams.ts";
 import type { Meter } from "../model.ts";
+import type { Workspace } from "../workspace.ts";
 import { ToolError } from "./toolError.ts";
 
 /** Linux takes no longer argument. */
 const COMMAND_BYTES = 128 * 1024 - 1;
 
 /** Runs a model's command, with no sandbox. It has the time of a call, but does not count as one. */
-export async function runShell(cwd: string, command: string, meter: Meter): Promise<string> {
+export async function runShell(
+  { dir: cwd, env }: Workspace,
+  command: string,
+  meter: Meter,
+): Promise<string> {
   if (command.includes("\0") || encode(command).length > COMMAND_BYTES) {
     throw new ToolError("the command is too long, or holds a NUL. Put it in a file, and run that.");
   }
-  const options = { stdin: "", cwd, env: onlyAllowedVariables() };
+  const options = { stdin: "", cwd, env: { ...onlyAllowedVariables(), ...env } };
   const { code, stdout, stderr } = await meter
     .call((signal) => runProcess(inShell(command), { ...options, signal }), true)
     .catch((error) => {

@@ -63,7 +63,7 @@ export class Toolbox {
         name: "run_shell",
         description: "Run a shell command. Each starts in the working folder.",
         parameters: { command: "The command line" },
-        run: ({ command }) => runShell(dir, command, meter),
+        run: ({ command }) => runShell(workspace!, command, meter),
       });
     }
   }

@@ -13,10 +13,11 @@ import { printJson, stdout } from "../../reports/screen.ts";
 import { lookUpSkill } from "../../skills/find.ts";
 import { readSkill } from "../../skills/read.ts";
 import { checkOwner, memberName, recordedDir } from "../../store/histories.ts";
+import { isSuite } from "../../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";
 import { readSuite } from "../../suites/load.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { isFile, unwritable } from "../../support/files.ts";
+import { unwritable } from "../../support/files.ts";
 import { resolve } from "../../support/paths.ts";
 import { Secrets } from "../../support/secrets.ts";
 import { uniqueNames } from "../../support/values.ts";
@@ -97,7 +98,7 @@ async function onDisk(
     ...flags.suite ? [flags.suite] : [],
     ...recorded ? [resolve(root, recorded)] : [],
     ...dir ? defaultSuitePaths(root, { dir, name }) : [],
-  ].find(isFile);
+  ].find(isSuite);
   const hasHashes = runs.some((run) => run.skillHash !== undefined);
   const skill = dir && hasHashes
     ? await readSkill(dir, root, path && Deno.realPathSync(path))

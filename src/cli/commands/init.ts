@@ -1,8 +1,9 @@
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
+import { isSuite } from "../../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";
 import { EXIT } from "../../support/errors.ts";
-import { isFile, replaceFile, statOf, unwritable } from "../../support/files.ts";
+import { replaceFile, statOf, unwritable } from "../../support/files.ts";
 import { displayPath, join } from "../../support/paths.ts";
 import { jsonSchemas } from "../schemas.ts";
 import { STARTER_ATTRIBUTES, STARTER_CONFIG, starterSuite } from "../starters.ts";
@@ -12,7 +13,7 @@ import type { Invocation } from "./invocation.ts";
 export default function init({ project, operands, flags }: Invocation): number {
   const member = findSkill(project.root, operands[0]);
   const suites = defaultSuitePaths(project.root, member);
-  const suite = suites.find(isFile) ?? suites[0];
+  const suite = suites.find(isSuite) ?? suites[0];
   const starters = [
     [suite, starterSuite(member.name)],
     [project.configPath, STARTER_CONFIG],
