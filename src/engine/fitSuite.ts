@@ -1,5 +1,4 @@
 import type { Suite } from "../evals/task.ts";
-import type { SkillLocation } from "../skills/find.ts";
 import { siblingsOf } from "../skills/siblings.ts";
 import type { Skill } from "../skills/skill.ts";
 import { expectsChoice, type Setting, withExpectations } from "../suites/expectations.ts";
@@ -16,8 +15,7 @@ export interface FitOptions {
 /** The suite as this agent can be tested on it, and the skills that it offers beside its own. */
 export async function fitSuite(
   session: Session,
-  member: SkillLocation,
-  skill: Skill,
+  { member, skill, suitePath }: Pick<Plan, "member" | "skill" | "suitePath">,
   stated: Suite,
   options: FitOptions,
 ): Promise<Pick<Plan, "suite" | "siblings">> {
@@ -28,7 +26,12 @@ export async function fitSuite(
     offered || abilities?.offers && expectsChoice(expects)
   );
   const siblings = isOffered
-    ? await siblingsOf(member, session.project.root, (message) => session.say("warning", message))
+    ? await siblingsOf(
+      member,
+      session.project.root,
+      suitePath,
+      (message) => session.say("warning", message),
+    )
     : new Map<string, Skill>();
   const suite = abilities
     ? await withExpectations(stated, { abilities, member: member.name, skill, siblings })

@@ -47,7 +47,7 @@ export async function makePlan(
   }
   // To store its baseline must not replace that of the skill's usual suite.
   if (stated.isTriggers) stated.baseline = `.agenthood/baselines/${member.name}.triggers.json`;
-  const { suite, siblings } = await fitSuite(session, member, skill, stated, {
+  const { suite, siblings } = await fitSuite(session, { member, skill, suitePath }, stated, {
     ...options,
     isIdle,
   });

@@ -63,7 +63,9 @@ export async function grade(
         throw new CallError(`the judge cannot read ${file}: it is not text.`);
       }
       // One that the agent wrote is shown with its work.
-      if (!transcript.files.some(({ path, text }) => path === file && text !== undefined)) focused.set(file, bytes);
+      if (!transcript.files.some(({ path, text }) => path === file && text !== undefined)) {
+        focused.set(file, bytes);
+      }
     }
     return [{ check, ...check.test }];
   });

@@ -17,7 +17,9 @@ function linesOf(summary: DryRunSummary, columns: number): Line[] {
   const { calls } = summary;
   const row = (label: string, text: string): Line[] =>
     text ? hanging(toned("faint", `  ${label.padEnd(9)}`), text, columns) : [];
-  const tasks = summary.tasks.flatMap(({ id, input, followUps = [], files, scaffold, metrics, checks }) => [
+  const tasks = summary.tasks.flatMap((
+    { id, input, followUps = [], files, scaffold, metrics, checks },
+  ) => [
     clipped(toned("strong", `${id}  ${excerpt(input, 100)}`), columns),
     ...followUps.flatMap((prompt) => row("then", excerpt(prompt, 100))),
     ...row("files", listed(files)),
