@@ -7,6 +7,7 @@ import type { JudgedTrial } from "../evals/trial.ts";
 import { type Bytes, textOf } from "../support/files.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
 import { tryJson } from "../support/values.ts";
+import type { CheckResult } from "./checkResult.ts";
 import { earlierReplies, isFoundInReplies } from "./conversation.ts";
 import { exhibitor } from "./exhibits.ts";
 import { invisibleCause } from "./invisible.ts";
@@ -15,7 +16,6 @@ import type { Mark } from "./judgeReply.ts";
 import { fileIn, testMatch } from "./matches.ts";
 import { canonical } from "./search.ts";
 import { testCalls } from "./toolChecks.ts";
-import type { CheckResult } from "./workspaceChecks.ts";
 
 export type Grade = Pick<
   JudgedTrial,

@@ -5,10 +5,10 @@ import type { Transcript } from "../evals/transcript.ts";
 import { type Bytes, readBytes, withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { excerpt, keptParts } from "../support/text.ts";
+import type { CheckResult } from "./checkResult.ts";
 import { MORE_FILES } from "./exhibits.ts";
 import { countIn } from "./search.ts";
 import { decided, requireToolCalls } from "./toolChecks.ts";
-import type { CheckResult } from "./workspaceChecks.ts";
 
 interface Subject {
   text: string;

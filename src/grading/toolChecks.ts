@@ -4,8 +4,8 @@ import { kindOfTool } from "../agents/recorder.ts";
 import type { CallPattern, Test } from "../evals/task.ts";
 import { describeCall, type ToolCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
+import type { CheckResult } from "./checkResult.ts";
 import { isFoundInKept } from "./search.ts";
-import type { CheckResult } from "./workspaceChecks.ts";
 
 // These read nothing but a transcript, so a stored one can be graded again.
 

@@ -15,6 +15,7 @@ import { withTempDir } from "../support/tempDir.ts";
 import { listed } from "../support/text.ts";
 import { writeTree } from "../support/tree.ts";
 import { tryJson } from "../support/values.ts";
+import type { CheckResult } from "./checkResult.ts";
 import { invisibleCause } from "./invisible.ts";
 import { isFound } from "./search.ts";
 import { requireToolCalls } from "./toolChecks.ts";
@@ -24,13 +25,6 @@ const MISSING_SCRIPT = /: (\S*\/\S+): (?:not found|No such file)|^\S*sh: (\S+): 
 const OUTPUT_READ = 1000;
 /** What is in these was installed, not written. */
 const PACKAGE_FOLDERS = ["node_modules", ".venv"];
-
-/** Whether a test holds, and if not, why. */
-export interface CheckResult {
-  /** Nothing if there was nothing to test, which fails a negated check too. */
-  holds: boolean | undefined;
-  reason?: string;
-}
 
 export async function testFile(
   test: Extract<Test, { kind: "file" }>,
