@@ -3,21 +3,23 @@ import { type Exited, type ProcessOptions, type Program, runProcess } from "../s
 import { excerpt } from "../support/text.ts";
 import { CallError } from "./errors.ts";
 import type { Meter } from "./model.ts";
+import { Settled } from "./offer.ts";
 
 const STDERR_SHOWN = 300;
 
 /** Runs a program as one metered call. Its stderr comes back redacted. */
 export function callProgram(
   program: Program,
-  options: Omit<ProcessOptions, "signal">,
+  options: Omit<ProcessOptions, "signal"> & { signal?: AbortSignal },
   meter: Meter,
 ): Promise<Exited> {
-  return meter.call(async (signal) => {
+  return meter.call(async (metered) => {
+    const signal = options.signal ? AbortSignal.any([metered, options.signal]) : metered;
     try {
       const exited = await runProcess(program, { ...options, signal });
       return { ...exited, stderr: meter.secrets.redact(exited.stderr) };
     } catch (error) {
-      if (error instanceof CallError) throw error;
+      if (error instanceof CallError || error instanceof Settled) throw error;
       throw new CallError(`${program.file}: ${reasonOf(error)}`);
     }
   });

@@ -9,6 +9,9 @@ import { ScriptedModel } from "./scriptedModel.ts";
 export const PASS = { text: "[pass]" };
 export const FAIL = { text: "I could not." };
 
+export const filesAtHome = ({ project }: Rig) =>
+  Object.fromEntries(project.files("home").map((path) => [path, project.read(path)]));
+
 /** A project, a user with a new home, and one real CLI that talks to a scripted model. */
 export class Rig implements User {
   readonly project = new Project(1);

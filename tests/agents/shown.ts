@@ -1,8 +1,14 @@
 import { type ToolCall, toolCallsIn } from "../../src/evals/transcript.ts";
+import type { Trial } from "../../src/evals/trial.ts";
 import type { Rig } from "./rig.ts";
 
-/** The tool calls of the last run's first trial, as `show` gives them. */
-export async function shownCalls({ project }: Rig): Promise<ToolCall[]> {
-  const { tasks } = (await project.run("show", "demo", "--json")).exits(0).json;
-  return toolCallsIn(tasks[0].trials[0].transcript);
+/** The first trial of each task of the last run, as `show` gives them. */
+export async function shownTrials({ project }: Rig, ...flags: string[]): Promise<Trial[]> {
+  const { tasks } = (await project.run("show", "demo", "--json", ...flags)).exits(0).json;
+  return tasks.map(({ trials }: { trials: Trial[] }) => trials[0]);
+}
+
+/** The tool calls of the last run's first trial. */
+export async function shownCalls(rig: Rig): Promise<ToolCall[]> {
+  return toolCallsIn((await shownTrials(rig))[0].transcript!);
 }

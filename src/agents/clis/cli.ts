@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Exited } from "../../support/process.ts";
+import type { Offer } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
 
 /** What the user chose for a CLI. */
@@ -10,12 +11,14 @@ export interface CliOptions {
   isolate: boolean;
 }
 
-/** One run of a CLI. A judge is always isolated, and has no tools. */
+/** One conversation with a CLI. A judge is always isolated, and has no tools. */
 export interface CliCall extends CliOptions {
   role: "agent" | "judge";
   /** The path of the CLI. */
   program: string;
   prompt: string;
+  followUps: string[];
+  offer?: Offer;
   workspace: string;
   /** The skill's scripts, by their paths in the workspace. */
   scripts: string[];
@@ -23,14 +26,26 @@ export interface CliCall extends CliOptions {
   scratch: string;
 }
 
-export interface Launch {
+/** One run of a CLI, which answers one prompt. */
+export interface Run {
   args: string[];
   stdin: string;
+}
+
+export interface Launch {
+  /** The run for a prompt. A follow-up has the `session` that it continues. */
+  run(prompt: string, session?: string): Run;
   /** Changes to the user's environment; `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
-  /** Called when the CLI has ended, however it ended. */
+  /** Called when the conversation has ended, however it ended. */
   finish?(): void | Promise<void>;
 }
+
+/** What a CLI's home adds to a launch. */
+export type SetUp = Omit<Launch, "run">;
+
+/** Runs the CLI again in the same set-up, for what its output left out. */
+export type Query = (args: string[]) => Promise<Exited>;
 
 /** How a CLI's run ended, by its own account. */
 export interface Ending {
@@ -39,19 +54,24 @@ export interface Ending {
   isCutOff?: boolean;
 }
 
-/** Reads the output of one run as it comes. To end the run early, throw a `CallError`. */
+/** Reads the runs of one conversation as they come. What it throws ends the run early. */
 export interface Reader {
+  /** The CLI's name for the conversation, once it has given one. */
+  readonly session?: string;
   /** A JSON value on stdout. */
   event(event: unknown): void;
   /** A line of stderr, redacted. */
   log?(line: string): void;
-  /** Called when the CLI has ended, however it ended. */
+  /** Called often in a trigger trial, for a CLI whose output does not show each turn. */
+  poll?(): void;
+  /** Called when a run has ended, however it ended. */
   close?(): void;
-  /**
-   * Has neither an answer nor an error if the output could not be read.
-   * `query` runs the CLI again in the same set-up, for what its output left out.
-   */
-  end(exited: Exited, query: (args: string[]) => Promise<Exited>): Ending | Promise<Ending>;
+  /** How the run ended. Has neither an answer nor an error if the output could not be read. */
+  end(exited: Exited, query: Query): Ending | Promise<Ending>;
+  /** Called in place of `end` if a trigger trial was cut short, to take down what is missing. */
+  cutShort?(query: Query): void | Promise<void>;
+  /** Called after the last run, to remove what it saved in the user's home. */
+  forget?(): void;
 }
 
 /** All that sets one agent CLI apart. */

@@ -3,7 +3,7 @@ import { entriesOf, isFile, statOf } from "../../support/files.ts";
 import { displayPath, join, resolve } from "../../support/paths.ts";
 import { defined, isObject } from "../../support/values.ts";
 import { FatalCallError } from "../errors.ts";
-import type { CliCall, Launch } from "./cli.ts";
+import type { CliCall, SetUp } from "./cli.ts";
 import { lendLogin } from "./login.ts";
 import { type Settings, userHome } from "./settings.ts";
 
@@ -16,8 +16,6 @@ const KEPT_FEATURES = /^(respect_system_proxy|secret_auth_storage|use_legacy_lan
 
 /** What is personal, and yet does not come from codex's home. */
 const NOTHING_PERSONAL: Settings = {
-  // Those in ~/.agents/skills. The prompt gives the path of the skill under test.
-  "skills.include_instructions": false,
   "skills.bundled.enabled": false,
   // These come with a ChatGPT account.
   "features.apps": false,
@@ -26,6 +24,8 @@ const NOTHING_PERSONAL: Settings = {
   // A repository above the workspace would bring its AGENTS.md.
   project_root_markers: [],
 };
+
+export type CodexSetUp = SetUp & { args: string[] };
 
 export const usersCodexHome = (): string =>
   resolve(Deno.env.get("CODEX_HOME") || join(userHome(), ".codex"));
@@ -45,7 +45,7 @@ function inline(value: unknown): string {
 }
 
 /** Leaves codex the user's login, provider and model, and nothing else of theirs. */
-export async function isolateCodex(call: CliCall): Promise<Omit<Launch, "stdin">> {
+export async function isolateCodex(call: CliCall): Promise<CodexSetUp> {
   const [own, home] = [usersCodexHome(), throwawayCodexHome(call)];
   Deno.mkdirSync(home);
   const settings = await keptSettings(own, "config.toml");
@@ -107,7 +107,7 @@ function usesKeyring(own: string, settings: Settings): boolean {
 }
 
 /** A keyring files the login under the path of codex's home, so no other home can use it. */
-function inOwnHome(own: string, state: string, settings: Settings): Omit<Launch, "stdin"> {
+function inOwnHome(own: string, state: string, settings: Settings): CodexSetUp {
   const memory = ["AGENTS.override.md", "AGENTS.md"].map((name) => join(own, name))
     .find((path) => statOf(path)?.size);
   if (memory) {

@@ -1,10 +1,18 @@
 import * as v from "valibot";
 import { asText, isObject } from "../../support/values.ts";
+import { Settled } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
 import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
 import { throwawayCodexHome, usersCodexHome } from "./codexHome.ts";
 import { hiddenScripts, outcomeOf } from "./codexPermissions.ts";
-import { CodexUsage, readSession, type Session, sessionFiles } from "./codexSession.ts";
+import {
+  CodexUsage,
+  NEXT_TURN,
+  readSession,
+  type Session,
+  sessionFiles,
+  type Step,
+} from "./codexSession.ts";
 import { failureOf } from "./failure.ts";
 
 const Started = v.object({ type: v.literal("thread.started"), thread_id: v.string() });
@@ -28,24 +36,51 @@ const REFUSED = "status 401";
 const NOT_TOOLS = ["agent_message", "reasoning", "error", "todo_list"];
 
 export function codexReader(recorder: Recorder, call: CliCall): Reader {
-  const printed: Session = { steps: [], usage: [] };
+  const hidden = hiddenScripts(call);
+  const printed: Session = { steps: new Map(), usage: new Map() };
+  const print = (step: Step): unknown => printed.steps.set(`item ${printed.steps.size}`, step);
+  /** The session is read again after each run, and each part of it must count once. */
+  const [recorded, spent] = [new Set<string>(), new Set<string>()];
+  let isSettled = false;
   let thread: string | undefined;
   let answer = "";
   let ending: Ending | undefined;
   let notice: string | undefined;
+
+  function savedFiles(): string[] {
+    if (thread === undefined) return [];
+    const thrownAway = sessionFiles(throwawayCodexHome(call), thread);
+    return thrownAway.length > 0 ? thrownAway : sessionFiles(usersCodexHome(), thread);
+  }
+
+  function recordNew(steps: [string, Step][]): void {
+    try {
+      for (const [key, step] of steps.filter(([key]) => !isSettled && !recorded.has(key))) {
+        recorded.add(key);
+        record(recorder, hidden, step);
+      }
+    } catch (error) {
+      isSettled = error instanceof Settled;
+      throw error;
+    }
+  }
+
   return {
+    get session() {
+      return thread;
+    },
     event(event) {
       thread ??= as(Started, event)?.thread_id;
       const item = as(Item, event)?.item;
-      if (item?.type === "agent_message") printed.steps.push(answer = item.text ?? "");
+      if (item?.type === "agent_message") print(answer = item.text ?? "");
       if (item && !NOT_TOOLS.includes(item.type)) {
         const { type: tool, id: _, aggregated_output: output, status, ...input } = item;
-        printed.steps.push({ tool, input, output, failed: status === "failed" });
+        print({ tool, input, output, failed: status === "failed" });
       }
       const usage = as(Completed, event)?.usage;
       if (usage) {
         ending ??= { answer };
-        printed.usage.push(usage);
+        printed.usage.set("total", usage);
       }
       const error = as(Failed, event)?.error.message;
       if (error !== undefined) ending = { error, isCutOff: error.includes("max_output_tokens") };
@@ -57,48 +92,45 @@ export function codexReader(recorder: Recorder, call: CliCall): Reader {
       }
       notice = noticed ?? notice;
     },
+    poll() {
+      const steps = [...readSession(savedFiles()).steps];
+      // Later calls may still be running.
+      recordNew(steps.slice(0, steps.findLastIndex(([, step]) => step === NEXT_TURN) + 1));
+    },
     close() {
-      const saved = thread === undefined ? undefined : takeSession(call, thread);
-      const hidden = hiddenScripts(call);
-      record(recorder, hidden, {
-        steps: (saved?.steps.length ? saved : printed).steps,
-        usage: (saved?.usage.length ? saved : printed).usage,
-      });
-      if (!saved?.steps.length && hidden.length > 0) {
+      const saved = readSession(savedFiles());
+      for (const [key, usage] of (saved.usage.size > 0 ? saved : printed).usage) {
+        if (spent.has(key)) continue;
+        spent.add(key);
+        recorder.spend({
+          inputTokens: usage.input_tokens,
+          cachedTokens: usage.cached_input_tokens,
+          outputTokens: usage.output_tokens,
+        });
+      }
+      recordNew([...(saved.steps.size > 0 ? saved : printed).steps]);
+      if (saved.steps.size === 0 && hidden.length > 0) {
         recorder.hindrance ??= "codex saved no session that could be read, so it may have been " +
           "denied the skill's scripts unseen. Leave out --ephemeral, or give --allow-shell.";
       }
     },
-    end: () => ending ?? { error: notice },
+    end() {
+      const last = ending ?? { error: notice };
+      [ending, notice, answer] = [undefined, undefined, ""];
+      return last;
+    },
+    forget() {
+      if (call.isolate) { for (const file of savedFiles()) Deno.removeSync(file); }
+    },
   };
 }
 
-function takeSession(call: CliCall, thread: string): Session {
-  const thrownAway = sessionFiles(throwawayCodexHome(call), thread);
-  if (thrownAway.length > 0) return readSession(thrownAway);
-  const files = sessionFiles(usersCodexHome(), thread);
-  const session = readSession(files);
-  if (call.isolate) { for (const file of files) Deno.removeSync(file); }
-  return session;
-}
-
-function record(recorder: Recorder, hidden: string[], { steps, usage }: Session): void {
-  for (const { input_tokens, cached_input_tokens, output_tokens } of usage) {
-    recorder.spend({
-      inputTokens: input_tokens,
-      cachedTokens: cached_input_tokens,
-      outputTokens: output_tokens,
-    });
-  }
-  for (const step of steps) {
-    if (typeof step === "string") {
-      recorder.say(step);
-      continue;
-    }
-    const { tool, input, output = "", failed = false } = step;
-    const command = asText(isObject(input) && input.command || input);
-    const { status, hindrance } = outcomeOf({ command, output, failed }, hidden);
-    recorder.call(tool, input, { output, status });
-    recorder.hindrance ??= hindrance;
-  }
+function record(recorder: Recorder, hidden: string[], step: Step): void {
+  if (step === NEXT_TURN) return recorder.turn();
+  if (typeof step === "string") return recorder.say(step);
+  const { tool, input, output = "", failed = false } = step;
+  const command = asText(isObject(input) && input.command || input);
+  const { status, hindrance } = outcomeOf({ command, output, failed }, hidden);
+  recorder.hindrance ??= hindrance;
+  recorder.call(tool, input, { output, status });
 }

@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { entriesOf, statOf } from "../../support/files.ts";
 import { join } from "../../support/paths.ts";
 import { asText, isObject, tryJson } from "../../support/values.ts";
 import { Tokens } from "../models/usage.ts";
 import { as } from "./cli.ts";
+import { pathsIn } from "./settings.ts";
 
 export const CodexUsage = v.object({
   input_tokens: Tokens,
@@ -18,10 +18,15 @@ export interface CodexCall {
   failed?: boolean;
 }
 
-/** What was said or called, in order, and what each reply used. */
+/** The point at which the main agent has the results of its calls, and asks the model again. */
+export const NEXT_TURN = Symbol("next turn");
+
+export type Step = string | CodexCall | typeof NEXT_TURN;
+
+/** What was said or called, in order, and what each reply used. A later reading has the same keys. */
 export interface Session {
-  steps: (string | CodexCall)[];
-  usage: v.InferOutput<typeof CodexUsage>[];
+  steps: Map<string, Step>;
+  usage: Map<string, v.InferOutput<typeof CodexUsage>>;
 }
 
 const Texts = v.pipe(
@@ -63,7 +68,7 @@ export function sessionFiles(home: string, thread: string): string[] {
     const day = new Date(time);
     const parts = [day.getFullYear(), day.getMonth() + 1, day.getDate()];
     const dir = join(home, "sessions", ...parts.map((part) => `${part}`.padStart(2, "0")));
-    return statOf(dir) ? entriesOf(dir).map(({ name }) => join(dir, name)) : [];
+    return pathsIn(dir);
   });
   const files = new Set(candidates.filter((path) => threadOf(path) === thread));
   for (const file of files) {
@@ -84,25 +89,27 @@ const threadOf = (path: string): string => path.replace(/\.jsonl$/, "").slice(-3
  * some of its tools, and all that subagents do and spend.
  */
 export function readSession(files: string[]): Session {
-  const steps: Session["steps"] = [];
+  const { steps, usage }: Session = { steps: new Map(), usage: new Map() };
   // A subagent's file begins with a copy of its parent's.
   const calls = new Map<string, CodexCall>();
-  const usage = new Map<string, Session["usage"][number]>();
   const add = (id: string, call: CodexCall): void => {
     if (calls.has(id)) return;
     calls.set(id, call);
-    steps.push(call);
+    steps.set(id, call);
   };
 
   for (const file of files) {
-    for (const line of Deno.readTextFileSync(file).split("\n")) {
+    const isMain = file === files[0];
+    const waiting = new Set<string>();
+    for (const [index, line] of Deno.readTextFileSync(file).split("\n").entries()) {
       const payload = as(Line, tryJson(line))?.payload;
       const called = as(Called, payload);
       if (called) add(called.call_id, callOf(called));
+      if (called && isMain) waiting.add(called.call_id);
 
       const item = as(Completed, payload)?.item;
       if (item?.type === "AgentMessage") {
-        if (file === files[0]) steps.push(item.content);
+        if (isMain) steps.set(`line ${index}`, item.content);
       } else if (item) {
         // A call made from inside the `exec` tool is known only by this.
         const { type, id, command, aggregated_output: output, status, ...rest } = item;
@@ -117,13 +124,16 @@ export function readSession(files: string[]): Session {
       if (call) {
         call.output ??= answered.output;
         call.failed ??= FAILED.test(answered.output);
+        if (waiting.delete(answered.call_id) && waiting.size === 0) {
+          steps.set(`line ${index}`, NEXT_TURN);
+        }
       }
 
       const spent = as(Spent, payload);
       if (spent) usage.set(`${spent.thread_id} ${spent.response_id}`, spent.usage);
     }
   }
-  return { steps, usage: [...usage.values()] };
+  return { steps, usage };
 }
 
 const shell = (command: unknown): CodexCall => ({ tool: "command_execution", input: { command } });

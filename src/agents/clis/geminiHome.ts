@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { isFile } from "../../support/files.ts";
 import { dirname, join, resolve } from "../../support/paths.ts";
-import { type CliCall, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
+import { type CliCall, JUDGE_SYSTEM_PROMPT, type SetUp } from "./cli.ts";
 import { lendLogin } from "./login.ts";
 import { readSettings, userHome, writeSettings } from "./settings.ts";
 
@@ -27,12 +27,14 @@ const LOGIN_FILES = ["oauth_creds.json", "google_accounts.json", "gemini-credent
 export const usersGeminiFolder = (): string =>
   resolve(Deno.env.get("GEMINI_CLI_HOME") || userHome(), ".gemini");
 
+export const throwawayGeminiHome = ({ scratch }: CliCall): string => join(scratch, "gemini");
+
 /** Where an isolated gemini logs why each reply ended, which its output does not tell. */
 export const telemetryFile = ({ scratch }: CliCall): string => join(scratch, "telemetry.json");
 
 /** Leaves gemini the user's login, provider and model, and nothing else of theirs. */
-export async function isolateGemini(call: CliCall): Promise<Pick<Launch, "env" | "finish">> {
-  const [own, home] = [usersGeminiFolder(), join(call.scratch, "gemini")];
+export async function isolateGemini(call: CliCall): Promise<SetUp> {
+  const [own, home] = [usersGeminiFolder(), throwawayGeminiHome(call)];
   const folder = join(home, ".gemini");
   const isJudge = call.role === "judge";
   const settings = v.parse(KeptSettings, readSettings(join(own, "settings.json")));

@@ -4,7 +4,9 @@ import { Tokens } from "../models/usage.ts";
 import type { Recorder } from "../recorder.ts";
 import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
 import { telemetryFile } from "./geminiHome.ts";
+import { savedUsage } from "./geminiSession.ts";
 
+const Started = v.object({ type: v.literal("init"), session_id: v.string() });
 const Said = v.object({
   type: v.literal("message"),
   role: v.literal("assistant"),
@@ -38,8 +40,14 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
   let said = "";
   let notice: string | undefined;
   let ending: Ending = {};
+  let session: string | undefined;
+  const waiting = new Set<string>();
   return {
+    get session() {
+      return session;
+    },
     event(event) {
+      session = as(Started, event)?.session_id ?? session;
       said += as(Said, event)?.content ?? "";
       const [used, settled, result] = [as(Call, event), as(CallResult, event), as(Result, event)];
       if (used) {
@@ -47,6 +55,7 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
         recorder.say(said);
         said = "";
         recorder.call(used.tool_name, used.parameters, { id: used.tool_id });
+        waiting.add(used.tool_id);
       }
       if (settled) {
         const { tool_id, output, error } = settled;
@@ -55,6 +64,7 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
           output: error?.message ?? output,
           status: error ? failure : "ok",
         });
+        if (waiting.delete(tool_id) && waiting.size === 0) recorder.turn();
       }
       const noticed = as(Notice, event);
       if (noticed?.severity === "error") notice = noticed.message;
@@ -70,7 +80,14 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
       }
     },
     close: () => recorder.say(said),
-    end: () => ({ ...ending, isCutOff: ending.answer !== undefined && wasCutOff(call) }),
+    end() {
+      const last = { ...ending, isCutOff: ending.answer !== undefined && wasCutOff(call) };
+      [said, notice, ending] = ["", undefined, {}];
+      return last;
+    },
+    cutShort() {
+      for (const usage of session ? savedUsage(call, session) : []) recorder.spend(usage);
+    },
   };
 }
 

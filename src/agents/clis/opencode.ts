@@ -45,15 +45,18 @@ function launch(call: CliCall): Launch {
   const { env, finish } = call.isolate ? isolatedSetUp(call.scratch) : personalSetUp(call.scratch);
   return {
     finish,
-    args: [
-      // Without a title, it asks the model for one and does not count that call.
-      ...["run", "--format", "json", "--title", "trial"],
-      ...givesFlag(call, ["--log-level"]) ? [] : ["--log-level", "ERROR"],
-      "--print-logs",
-      ...call.model ? ["--model", call.model] : [],
-      ...call.extraArgs,
-    ],
-    stdin: call.prompt,
+    run: (prompt, session) => ({
+      args: [
+        // Without a title, it asks the model for one and does not count that call.
+        ...["run", "--format", "json", "--title", "trial"],
+        ...givesFlag(call, ["--log-level"]) ? [] : ["--log-level", "ERROR"],
+        "--print-logs",
+        ...call.model ? ["--model", call.model] : [],
+        ...session ? ["--session", session] : [],
+        ...call.extraArgs,
+      ],
+      stdin: prompt,
+    }),
     env: {
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
       OPENCODE_PERMISSION: undefined,

@@ -2,7 +2,7 @@ import { deepMerge } from "@std/collections/deep-merge";
 import { pick } from "@std/collections/pick";
 import { isFile } from "../../support/files.ts";
 import { dirname, join, resolve } from "../../support/paths.ts";
-import type { Launch } from "./cli.ts";
+import type { SetUp } from "./cli.ts";
 import { lendLogin } from "./login.ts";
 import { parseSettings, readSettings, type Settings, userHome, writeSettings } from "./settings.ts";
 
@@ -10,8 +10,6 @@ import { parseSettings, readSettings, type Settings, userHome, writeSettings } f
 const PROVIDER_SETTINGS = ["provider", "model", "enabled_providers", "disabled_providers"];
 const DATABASE = "opencode.db";
 const LOGIN = "auth.json";
-
-type SetUp = Pick<Launch, "env" | "finish">;
 
 function userFolder(variable: string, usual: string): string {
   return join(Deno.env.get(variable) || join(userHome(), usual), "opencode");

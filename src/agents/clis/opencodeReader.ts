@@ -3,8 +3,9 @@ import type { Exited } from "../../support/process.ts";
 import { asText, tryJson } from "../../support/values.ts";
 import { CallError } from "../errors.ts";
 import { Tokens } from "../models/usage.ts";
+import { Settled } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
+import { as, type CliCall, type Ending, type Query, type Reader } from "./cli.ts";
 import { failureOf, isLasting } from "./failure.ts";
 
 /** How opencode starts to say that a rule denied a call. */
@@ -39,6 +40,7 @@ const Step = v.object({
     {},
   ),
 });
+const Named = v.object({ sessionID: v.string() });
 const PartEvent = v.object({ part: v.unknown() });
 const Failure = v.object({ type: v.literal("error"), error: v.optional(v.unknown()) });
 const Described = v.object({
@@ -52,7 +54,11 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
   let ending: Ending = {};
   let failure: v.InferOutput<typeof Failure> | undefined;
   let logged: string | undefined;
+  let session: string | undefined;
+  let settled: Settled | undefined;
   const subagents = new Set<string>();
+  /** A follow-up may go back to a subagent, whose session then holds its earlier parts too. */
+  const exported = new Set<string>();
 
   function record(part: unknown): void {
     const [call, step] = [as(Call, part), as(Step, part)];
@@ -61,7 +67,13 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
       const result = error ?? output;
       const isDenied = [DENIED, REJECTED].some((start) => result?.startsWith(start));
       const status = isDenied ? "denied" : error || metadata.exit ? "error" : "ok";
-      recorder.call(call.tool, input, { output: result, status });
+      try {
+        recorder.call(call.tool, input, { output: result, status });
+      } catch (error) {
+        if (!(error instanceof Settled)) throw error;
+        // The step's usage comes right after its calls.
+        settled = error;
+      }
       if (call.tool === "task" && metadata.sessionId) subagents.add(metadata.sessionId);
     }
     if (step) {
@@ -76,8 +88,26 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
     }
   }
 
+  /** A subagent's calls and tokens are only in its own session. */
+  async function recordSubagents(query: Query): Promise<void> {
+    // The set grows as it is read.
+    for (const id of subagents) {
+      const saved = as(Session, tryJson((await query(["export", id])).stdout));
+      if (!saved) throw new CallError("opencode did not report what its subagent did");
+      for (const [index, part] of saved.messages.flatMap(({ parts }) => parts).entries()) {
+        if (!exported.has(`${id} ${index}`)) record(part);
+        exported.add(`${id} ${index}`);
+      }
+    }
+    subagents.clear();
+  }
+
   return {
+    get session() {
+      return session;
+    },
     event(event) {
+      session ??= as(Named, event)?.sessionID;
       failure ??= as(Failure, event);
       const part = as(PartEvent, event)?.part;
       record(part);
@@ -88,6 +118,8 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
         ending = { answer: ending.answer ? `${ending.answer}\n${said.text}` : said.text };
       }
       if (step) ending = endingAfter(step.reason, ending.answer);
+      if (step && settled) throw settled;
+      if (step?.reason === "tool-calls") recorder.turn();
     },
     log(line) {
       logged = /\berror="((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? logged;
@@ -97,16 +129,16 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
       }
     },
     async end(exited, query) {
+      if (settled) throw settled;
       if (failure) return { error: describe(failure.error, logged) };
       if (printedHelp(exited)) return { error: `unknown option or value: ${extraArgs.join(" ")}` };
-      // A subagent's calls and tokens are only in its own session. The set grows as it is read.
-      for (const id of subagents) {
-        const session = as(Session, tryJson((await query(["export", id])).stdout));
-        if (!session) throw new CallError("opencode did not report what its subagent did");
-        session.messages.flatMap(({ parts }) => parts).forEach(record);
-      }
-      return ending;
+      await recordSubagents(query);
+      if (settled) throw settled;
+      const last = ending;
+      ending = {};
+      return last;
     },
+    cutShort: recordSubagents,
   };
 }
 

@@ -1,8 +1,8 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { reasonOf } from "../../support/errors.ts";
-import { isFile, readText } from "../../support/files.ts";
+import { entriesOf, isFile, readText, statOf } from "../../support/files.ts";
 import { parseJson } from "../../support/json.ts";
-import { dirname } from "../../support/paths.ts";
+import { dirname, join } from "../../support/paths.ts";
 import { isObject, tryJson } from "../../support/values.ts";
 import { FatalCallError } from "../errors.ts";
 
@@ -35,4 +35,9 @@ export function parseSettings(source: string, read: () => string): Settings {
 export function writeSettings(path: string, settings: Settings): void {
   ensureDirSync(dirname(path));
   Deno.writeTextFileSync(path, JSON.stringify(settings), { mode: 0o600 });
+}
+
+/** What is in a CLI's folder; nothing if there is no such folder. */
+export function pathsIn(dir: string): string[] {
+  return statOf(dir)?.isDirectory ? entriesOf(dir).map(({ name }) => join(dir, name)) : [];
 }

@@ -1,13 +1,10 @@
 import { assert, assertEquals } from "@std/assert";
 import { plantCanaries } from "../canaries.ts";
 import type { Scenarios } from "../fixture.ts";
-import { PASS, Rig } from "../rig.ts";
+import { filesAtHome, PASS, Rig } from "../rig.ts";
 
 const sent = (rig: Rig, secret: string) =>
   [...rig.model.requests.at(-1)!.headers.values()].some((value) => value.includes(secret));
-
-const filesAtHome = ({ project }: Rig) =>
-  Object.fromEntries(project.files("home").map((path) => [path, project.read(path)]));
 
 export const isolation: Scenarios = (cli, test) => {
   test("sees nothing personal, and leaves nothing in the home", async () => {
