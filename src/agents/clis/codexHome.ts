@@ -62,11 +62,13 @@ export async function isolateCodex(call: CliCall): Promise<CodexSetUp> {
     }
   }
   // Making its databases anew adds a third to a short trial. Given a file, it does without them.
-  const noDatabases = join(home, "no-databases");
-  Deno.writeTextFileSync(noDatabases, "");
+  // It needs them to resume.
+  const databases = join(home, "databases");
+  if (call.followUps.length > 0) Deno.mkdirSync(databases);
+  else Deno.writeTextFileSync(databases, "");
   return {
     args: overrides(NOTHING_PERSONAL),
-    env: { CODEX_HOME: home, CODEX_SQLITE_HOME: noDatabases },
+    env: { CODEX_HOME: home, CODEX_SQLITE_HOME: databases },
     finish: lendLogin(join(own, "auth.json"), join(home, "auth.json")),
   };
 }

@@ -37,7 +37,7 @@ export const offers: Scenarios = (cli, test) => {
     const over = Promise.withResolvers<Turn>();
     rig.model.script = ({ body, results }) =>
       plays[/Query-\w+/.exec(body)![0]][results] ?? over.promise;
-    (await rig.eval("--triggers", "--trials", "1").finally(() => over.resolve(PASS))).exits(0);
+    (await rig.eval("--triggers").finally(() => over.resolve(PASS))).exits(0);
 
     const trials = await shownTrials(rig, "--triggers");
     assertEquals(trials.map(({ transcript }) => transcript?.offer?.loaded), [
