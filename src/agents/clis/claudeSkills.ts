@@ -33,13 +33,18 @@ export function offerSkills(call: CliCall, configDir: string): ClaudeOffer {
   const root = isolate ? configDir : join(scratch, "project");
   linkSkills(unseen, workspace, join(root, "skills"));
   const restores = skills.map(({ folder }) => disarm(join(workspace, folder, SKILL_FILE)));
-  // A rule takes `//c/dir` for `C:\dir`.
-  const rooted = root.replaceAll("\\", "/").replace(/^(\w):/, (_, d) => `/${d.toLowerCase()}`);
   return {
     args: !isolate && unseen.length > 0 ? [`--plugin-dir=${root}`] : [],
-    allow: ["Skill", `Read(/${rooted}/skills/**)`],
+    // A path through a link needs a rule for both of its ends.
+    allow: ["Skill", ...[join(root, "skills"), workspace].map(ruleToRead)],
     restore: () => restores.forEach((restore) => restore()),
   };
+}
+
+function ruleToRead(dir: string): string {
+  // A rule takes `//c/dir` for `C:\dir`.
+  const path = dir.replaceAll("\\", "/").replace(/^(\w):/, (_, drive) => `/${drive.toLowerCase()}`);
+  return `Read(/${path}/**)`;
 }
 
 /** claude would grant a loaded skill its `allowed-tools`, and run its `hooks`. */

@@ -81,9 +81,8 @@ export const offers: Scenarios = (cli, test) => {
       const last = `/help with @${rig.home}/private.txt`;
       rig.project.write(SUITE, [{
         prompt: "Do it.",
-        should_trigger: true,
         follow_ups: ["And again.", last],
-        assertions: [{ type: "contains", value: PASS.text }],
+        assertions: [{ type: "skill_loaded" }],
       }]);
       rig.model.script = ({ body }) => {
         // claude names a folder of its own for the skill.
