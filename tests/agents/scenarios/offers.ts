@@ -21,6 +21,10 @@ export const offers: Scenarios = (cli, test) => {
   test("offered skills: sees each load, stops there, and is shown nothing personal", async () => {
     await using rig = new Rig(cli);
     const leaked = plantCanaries(rig);
+    // Both are inside the project, whose own skills the canaries would otherwise be.
+    for (const dir of ["home", "temp"]) {
+      rig.project.write(`${dir}/.git/HEAD`, "ref: refs/heads/main\n");
+    }
     const [home, temp] = [filesAtHome(rig), rig.project.files("temp")];
     rig.project.write("skills/rival/SKILL.md", SIBLING);
     const plays: Record<string, Turn[]> = {
@@ -59,8 +63,11 @@ export const offers: Scenarios = (cli, test) => {
     await using rig = new Rig(cli);
     rig.project.write(TRIGGERS, [{ query: "Do it.", should_trigger: true }]);
     rig.model.script = ({ body }) => body.includes("Does it.") ? load("demo") : PASS;
-    (await rig.eval("--triggers")).exits(0);
+    // Such a link puts the skill below the folder in which a CLI looks.
     const path = "skills/demo/SKILL.md";
+    rig.project.write("AGENTS.md", "House rules.");
+    rig.project.write(path, `${rig.project.read(path)}See [the rules](../../AGENTS.md).\n`);
+    (await rig.eval("--triggers")).exits(0);
     rig.project.write(path, rig.project.read(path).replace("Does it.", "Does things."));
     (await rig.eval("--triggers")).exits(1);
 
