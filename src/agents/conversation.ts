@@ -23,7 +23,7 @@ export async function converse(
   let answer = await answerTo();
   for (const followUp of followUps) {
     recorder.say(answer);
-    recorder.prompt(followUp);
+    recorder.followUp(followUp);
     answer = await answerTo(followUp);
   }
   return answer;

@@ -99,7 +99,7 @@ export class Recorder {
   }
 
   /** A follow-up prompt. */
-  prompt(text: string): void {
+  followUp(text: string): void {
     this.#add({ type: "message", text: this.#keep(text), isPrompt: true });
   }
 

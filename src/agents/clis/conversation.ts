@@ -75,7 +75,7 @@ export function converse(
       let answer = await answerTo(launch.run(call.prompt));
       for (const prompt of call.followUps) {
         if (!reader.session) throw new CallError(`${name} named no session to continue`);
-        recorder.prompt(prompt);
+        recorder.followUp(prompt);
         answer = await answerTo(launch.run(prompt, reader.session));
       }
       return answer;
