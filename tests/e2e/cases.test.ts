@@ -152,3 +152,18 @@ Deno.test("a case that cannot be judged as it is meant is refused by name", asyn
     (await project.eval("--dry-run")).exits(2).says('case "notes/one"', said);
   }
 });
+
+Deno.test("an agent CLI gets a case's variables, and its load is seen", async () => {
+  using project = plugin({
+    fired: [{ type: "tool_used", tool: "Skill" }],
+    said: [{ type: "regex" }, "mode=fast"],
+  }, { env: { EVAL_MODE: "fast" } });
+  const use = { type: "tool_use", id: "1", name: "Skill", input: { skill: "demo" } };
+  project.program(
+    "claude",
+    `cat > /dev/null
+echo '${JSON.stringify({ type: "assistant", message: { id: "m", content: [use] } })}'
+echo '{"type":"result","subtype":"success","is_error":false,"result":"mode='$EVAL_MODE'"}'`,
+  );
+  (await project.eval("--agent", "claude", "--json")).exits(0).says('"passRate": 1');
+});

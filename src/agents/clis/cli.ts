@@ -20,6 +20,8 @@ export interface CliCall extends CliOptions {
   followUps: string[];
   offer?: Offer;
   workspace: string;
+  /** The task's own variables. */
+  variables?: Record<string, string>;
   /** The skill's scripts, by their paths in the workspace. */
   scripts: string[];
   /** A folder outside the workspace, removed afterwards. Its `tmp` is the CLI's TMPDIR. */

@@ -42,8 +42,9 @@ export async function cliAgent(name: CliName, options: CliOptions): Promise<Agen
       const scripts = (request.skill ? scriptsOf(request.skill) : [])
         .map((path) => installedPath(request.workspace!.skillFolder!, path));
       const { followUps, offer } = request;
+      const variables = request.workspace!.env;
       const call = { ...options, program, prompt, followUps, offer, workspace, scripts };
-      return converse(name, cli, { ...call, role: "agent" }, recorder, meter);
+      return converse(name, cli, { ...call, variables, role: "agent" }, recorder, meter);
     },
   };
 }

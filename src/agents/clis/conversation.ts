@@ -90,13 +90,14 @@ export function converse(
 }
 
 function placeOf(
-  { workspace, scratch }: CliCall,
+  { workspace, scratch, variables }: CliCall,
   { env }: Launch,
 ): Pick<ProcessOptions, "cwd" | "env"> {
   const temp = join(scratch, "tmp");
   return {
     cwd: workspace,
     env: {
+      ...variables,
       // opencode trusts PWD over its real working folder.
       PWD: workspace,
       // A repository above the workspace is not the agent's to see or change.
