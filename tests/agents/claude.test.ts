@@ -1,8 +1,10 @@
 // What only claude needs.
+import { SUITE } from "../support/project.ts";
 import { assert, assertEquals } from "@std/assert";
 import { delay } from "@std/async/delay";
 import { fixture } from "./clis/claude.ts";
 import { PASS, Rig } from "./rig.ts";
+import { shownTrials } from "./shown.ts";
 import { standInFor } from "./tlsProxy.ts";
 
 const SETTINGS = ".claude/settings.json";
@@ -57,3 +59,23 @@ Deno.test("claude: gets no shell from the user's own rules, even with --no-isola
   for (const flags of [[], ["--no-isolate"]]) (await rig.eval(...flags)).exits(0);
   assert(!rig.project.files().includes("ran"));
 });
+
+for (const flags of [[], ["--no-isolate"]]) {
+  Deno.test(
+    `claude: a loaded skill runs nothing, and no session is kept ${flags}`.trim(),
+    async () => {
+      await using rig = new Rig(fixture);
+      rig.write("private.txt", "CANARY-file");
+      const path = "skills/demo/SKILL.md";
+      const body = `See @${rig.home}/private.txt and !\`touch ran\`\n`;
+      rig.project.write(path, rig.project.read(path) + body);
+      const assertions = [{ type: "skill_loaded" }];
+      rig.project.write(SUITE, [{ prompt: "Do it.", follow_ups: ["Again."], assertions }]);
+      rig.model.script = [{ tool: "skill", name: "demo" }, PASS];
+      (await rig.eval(...flags)).exits(0);
+      assert(rig.model.saw("The body under test.") && !rig.model.saw("CANARY-file"));
+      assertEquals((await shownTrials(rig))[0].transcript!.files, []);
+      assertEquals(rig.project.files("home/.claude/projects"), []);
+    },
+  );
+}

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Exited } from "../../support/process.ts";
-import type { Offer } from "../offer.ts";
+import { type Offer, Settled } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
 
 /** What the user chose for a CLI. */
@@ -99,4 +99,14 @@ export function as<S extends v.GenericSchema>(
 ): v.InferOutput<S> | undefined {
   const { success, output } = v.safeParse(schema, event);
   return success ? output : undefined;
+}
+
+/** Gives the `Settled` that `record` throws, for a reader that must first wait for the usage. */
+export function settledBy(record: () => void): Settled | undefined {
+  try {
+    record();
+  } catch (error) {
+    if (error instanceof Settled) return error;
+    throw error;
+  }
 }

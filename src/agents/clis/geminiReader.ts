@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import { isFile } from "../../support/files.ts";
 import { Tokens } from "../models/usage.ts";
+import type { Settled } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
+import { as, type CliCall, type Ending, type Reader, settledBy } from "./cli.ts";
 import { telemetryFile } from "./geminiHome.ts";
 import { savedUsage } from "./geminiSession.ts";
 
@@ -41,6 +42,7 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
   let notice: string | undefined;
   let ending: Ending = {};
   let session: string | undefined;
+  let loaded: Settled | undefined;
   const waiting = new Set<string>();
   return {
     get session() {
@@ -54,7 +56,10 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
         // What it says before a tool call is narration, not the answer.
         recorder.say(said);
         said = "";
-        recorder.call(used.tool_name, used.parameters, { id: used.tool_id });
+        // It saves a reply's usage after it prints the calls, and before their results.
+        loaded ??= settledBy(() =>
+          recorder.call(used.tool_name, used.parameters, { id: used.tool_id })
+        );
         waiting.add(used.tool_id);
       }
       if (settled) {
@@ -64,11 +69,13 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
           output: error?.message ?? output,
           status: error ? failure : "ok",
         });
+        if (loaded) throw loaded;
         if (waiting.delete(tool_id) && waiting.size === 0) recorder.turn();
       }
       const noticed = as(Notice, event);
       if (noticed?.severity === "error") notice = noticed.message;
       if (result) {
+        if (loaded) throw loaded;
         const { total_tokens, input_tokens: inputTokens, cached: cachedTokens } = result.stats;
         // Only the total counts thinking.
         recorder.spend({ inputTokens, cachedTokens, outputTokens: total_tokens - inputTokens });
@@ -81,6 +88,7 @@ export function geminiReader(recorder: Recorder, call: CliCall): Reader {
     },
     close: () => recorder.say(said),
     end() {
+      if (loaded) throw loaded;
       const last = { ...ending, isCutOff: ending.answer !== undefined && wasCutOff(call) };
       [said, notice, ending] = ["", undefined, {}];
       return last;

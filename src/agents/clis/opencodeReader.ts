@@ -3,9 +3,9 @@ import type { Exited } from "../../support/process.ts";
 import { asText, tryJson } from "../../support/values.ts";
 import { CallError } from "../errors.ts";
 import { Tokens } from "../models/usage.ts";
-import { Settled } from "../offer.ts";
+import type { Settled } from "../offer.ts";
 import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Query, type Reader } from "./cli.ts";
+import { as, type CliCall, type Ending, type Query, type Reader, settledBy } from "./cli.ts";
 import { failureOf, isLasting } from "./failure.ts";
 
 /** How opencode starts to say that a rule denied a call. */
@@ -67,13 +67,9 @@ export function opencodeReader(recorder: Recorder, { extraArgs }: CliCall): Read
       const result = error ?? output;
       const isDenied = [DENIED, REJECTED].some((start) => result?.startsWith(start));
       const status = isDenied ? "denied" : error || metadata.exit ? "error" : "ok";
-      try {
-        recorder.call(call.tool, input, { output: result, status });
-      } catch (error) {
-        if (!(error instanceof Settled)) throw error;
-        // The step's usage comes right after its calls.
-        settled = error;
-      }
+      // The step's usage comes right after its calls.
+      settled = settledBy(() => recorder.call(call.tool, input, { output: result, status })) ??
+        settled;
       if (call.tool === "task" && metadata.sessionId) subagents.add(metadata.sessionId);
     }
     if (step) {
