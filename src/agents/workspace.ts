@@ -48,7 +48,7 @@ const INSTRUCTIONS = /^(SKILL|AGENTS|CLAUDE|GEMINI)\.md$/i;
  * leave the workspace, configure the agent or meet an attachment, it is one so
  * far below that all of them stay inside the usual folder.
  */
-function folderFor(
+export function folderFor(
   { skill, folder }: Required<Contents>["installed"],
   attachments: TreeFile[],
 ): string {
@@ -78,7 +78,7 @@ export function withWorkspace<T>(
     const own = installed ? allFilesOf(installed.skill).map(placed) : [];
     // A link may lead into a sibling, and the version under test decides what is there.
     const taken = new Set([...attachments, ...own].map(({ path }) => path));
-    const others = siblings.filter(({ path }) => !taken.has(path));
+    const others = siblings.filter(({ path }) => !taken.has(path) && taken.add(path));
     const linked = [...installed?.skill.linked.map(placed) ?? [], ...others].map(({ path }) =>
       path
     );

@@ -1,7 +1,8 @@
 import type { Offer } from "../agents/offer.ts";
-import type { Contents, Workspace } from "../agents/workspace.ts";
+import { type Contents, folderFor, installedPath, type Workspace } from "../agents/workspace.ts";
 import type { Task } from "../evals/task.ts";
-import { type Skill, SKILL_FILE } from "../skills/skill.ts";
+import { allFilesOf, type Skill, SKILL_FILE } from "../skills/skill.ts";
+import { attachedTo } from "../suites/attachments.ts";
 
 /** The skills that a run can put in front of an agent, beside the version under test. */
 export interface Stage {
@@ -18,19 +19,32 @@ const folderOf = ({ skillHome = ".agents/skills" }: Stage, name: string): string
 const nameOf = ({ member }: Stage, { offered }: Task, skill?: Skill): string =>
   (offered && skill?.name) || member;
 
-function rivalsOf(stage: Stage, task: Task, skill?: Skill): [string, Skill][] {
-  return task.offered
-    ? [...stage.siblings].filter(([name]) => name !== nameOf(stage, task, skill))
-    : [];
+/** Another skill as a trial gets it, and where it goes. */
+interface Rival {
+  name: string;
+  skill: Skill;
+  folder: string;
+}
+
+function rivalsOf(stage: Stage, task: Task, tested?: Skill): Rival[] {
+  if (!task.offered) return [];
+  const attachments = attachedTo(task, tested);
+  return [...stage.siblings].filter(([name]) => name !== nameOf(stage, task, tested))
+    .map(([name, whole]) => {
+      const skill = task.offered === "whole"
+        ? whole
+        : { ...whole, files: whole.files.filter(({ path }) => path === SKILL_FILE), linked: [] };
+      const folder = folderFor({ skill, folder: folderOf(stage, name) }, attachments);
+      return { name, skill, folder };
+    });
 }
 
 /** The skills that a trial's workspace holds. */
 export function skillsFor(stage: Stage, task: Task, skill?: Skill): Omit<Contents, "attachments"> {
   return {
     installed: skill && { skill, folder: folderOf(stage, nameOf(stage, task, skill)) },
-    siblings: rivalsOf(stage, task, skill).flatMap(([name, { files }]) =>
-      files.filter(({ path }) => task.offered === "whole" || path === SKILL_FILE)
-        .map((file) => ({ ...file, path: `${folderOf(stage, name)}/${file.path}` }))
+    siblings: rivalsOf(stage, task, skill).flatMap(({ skill, folder }) =>
+      allFilesOf(skill).map((file) => ({ ...file, path: installedPath(folder, file.path) }))
     ),
   };
 }
@@ -45,10 +59,10 @@ export function offerFor(
   if (!task.offered) return undefined;
   const own = nameOf(stage, task, skill);
   const skills = [
-    ...rivalsOf(stage, task, skill).map(([name, { description = "" }]) => ({
+    ...rivalsOf(stage, task, skill).map(({ name, skill: { description = "" }, folder }) => ({
       name,
       description,
-      folder: folderOf(stage, name),
+      folder,
     })),
     ...skill
       ? [{ name: own, description: skill.description ?? "", folder: workspace.skillFolder! }]

@@ -1,8 +1,8 @@
 import { InputError } from "../support/errors.ts";
-import { isInside } from "../support/paths.ts";
+import { basename, isInside } from "../support/paths.ts";
 import { allSkills, type SkillLocation } from "./find.ts";
 import { readSkill } from "./read.ts";
-import type { Skill } from "./skill.ts";
+import { isSkillFile, type Skill } from "./skill.ts";
 
 /** The project's other skills by name, as an agent that is offered them would find them. */
 export async function siblingsOf(
@@ -12,11 +12,16 @@ export async function siblingsOf(
   warn: (message: string) => void,
 ): Promise<Map<string, Skill>> {
   const siblings = new Map<string, Skill>();
+  const ownDir = Deno.realPathSync(member.dir);
   for (const { name, dir } of allSkills(root)) {
     if (dir === member.dir || name === member.name || isInside(suitePath, dir)) continue;
     try {
       const skill = await readSkill(dir, root, suitePath);
-      siblings.set(skill.name ?? name, skill);
+      // A copy would offer a skill twice, or put today's files in a trial of another version.
+      const linked = skill.linked.filter(({ path, source }) =>
+        !isSkillFile(basename(path)) && !isInside(ownDir, source!)
+      );
+      siblings.set(skill.name ?? name, { ...skill, linked });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       warn(`The skill ${name} is not offered beside ${member.name}. ${error.message}`);

@@ -137,9 +137,12 @@ onEachProtocol("a script needs --allow-shell, and gets no key", async (rig) => {
   project.env.MY_SETTING = "inherited";
   project.write("skills/demo/scripts/run.sh", 'echo "[t0]${MY_SETTING-}"');
   const command = "sh .agents/skills/demo/scripts/run.sh";
-  server.handler = script([["run_shell", { command }]], ({ outputs }) => outputs[0]);
+  server.handler = script(
+    ({ tools }) => tools.includes("run_shell") ? [["run_shell", { command }]] : "I cannot run it.",
+    ({ outputs }) => outputs[0],
+  );
   (await run("--no-record")).exits(3).says("denied the skill's script", "--allow-shell");
-  assertEquals(server.calls[0].tools, FILE_TOOLS);
+  assertMatch(server.calls[1].outputs[0], /^Error: shell commands are not allowed/);
   // The command is not one of the two calls.
   const { record } = (await run("--allow-shell", "--max-calls", "2", ...ONCE)).exits(0).json;
   assertEquals([record.passRate, server.calls[1].outputs], [1, ["[t0]\n"]]);
@@ -228,6 +231,26 @@ onEachProtocol("a follow-up sees the turns before it", async ({ project, server,
   server.handler = script("first", "[t0]");
   assertEquals((await run(...ONCE)).exits(0).json.record.passRate, 1);
   assertEquals([second(server.calls[1]), server.calls[1].tools], ["t0,and then?|first|", []]);
+});
+
+Deno.test("another skill comes with what it links to, but for the skill under test", async () => {
+  using project = new Project(1);
+  offerSkills(project);
+  project.write(REFERENCE, "OWN");
+  project.write("shared/a.md", "SHARED");
+  project.write("settings.json", "BURIED");
+  const paths = ["../../shared/a.md", "../demo/references/rules.md", "../../settings.json"];
+  for (const [name, links] of Object.entries({ other: paths.slice(0, 2), deep: paths.slice(2) })) {
+    project.write(`skills/${name}/SKILL.md`, `---\nname: ${name}\n---\n${links.join(" ")}`);
+  }
+  const assertions = [{ type: "contains", value: "done" }];
+  project.write(SUITE, [{ prompt: "p", expected_skill: "other", assertions }]);
+  const reads = [...paths, ".agents/settings.json"].map((path): Use => ["read_file", { path }]);
+  await using server = new ModelServer(script([load("other"), load("deep"), ...reads], "done"));
+  (await project.eval(...server.flags(), "--against", "none", "--confirm", "never")).exits(0);
+  const seen = server.calls.filter(({ turn }) => turn === 1)
+    .map(({ outputs }) => outputs.slice(2).map((text) => text.slice(0, 6)).join(" "));
+  assertEquals(seen.sort(), ["SHARED Error: BURIED Error:", "SHARED OWN BURIED Error:"]);
 });
 
 Deno.test("a skill of one file costs one call, with 0.1.0's request", async () => {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { ToolCall } from "../../evals/transcript.ts";
 import { bodyIn } from "../../skills/frontmatter.ts";
-import { SKILL_FILE } from "../../skills/skill.ts";
+import { scriptsOf, SKILL_FILE } from "../../skills/skill.ts";
 import { cut, quoted } from "../../support/text.ts";
 import type { Request } from "../agent.ts";
 import type { Meter, ToolSpec } from "../model.ts";
@@ -27,12 +27,14 @@ interface Tool {
 export class Toolbox {
   readonly #tools: Tool[];
   readonly #workspace: Workspace;
+  readonly #allowShell: boolean;
   /** The folders of the skills in use, the latest first. A skill names its files from its own. */
   readonly #skillFolders: string[];
 
-  constructor({ workspace, offer }: Request, allowShell: boolean, meter: Meter) {
+  constructor({ workspace, skill, offer }: Request, allowShell: boolean, meter: Meter) {
     const { dir, skillFolder } = this.#workspace = workspace!;
     const path = "The file's path from the working folder";
+    this.#allowShell = allowShell;
     this.#skillFolders = skillFolder && !offer ? [skillFolder] : [];
     this.#tools = [{
       name: "read_file",
@@ -58,12 +60,17 @@ export class Toolbox {
         run: ({ name }) => this.#load(name, offer.skills),
       });
     }
-    if (allowShell) {
+    // A model asks only for a tool that it is shown, and its asking tells that a script was needed.
+    const mayNeedScript = skill && !offer?.untilLoaded && scriptsOf(skill).length > 0;
+    if (allowShell || mayNeedScript) {
       this.#tools.push({
         name: "run_shell",
         description: "Run a shell command. Each starts in the working folder.",
         parameters: { command: "The command line" },
-        run: ({ command }) => runShell(workspace!, command, meter),
+        run: ({ command }) => {
+          if (!allowShell) throw noShell();
+          return runShell(workspace!, command, meter);
+        },
       });
     }
   }
@@ -100,8 +107,8 @@ export class Toolbox {
     const tool = this.#tools.find((tool) => tool.name === name);
     if (!tool) {
       const next = `Use one of: ${this.#tools.map(({ name }) => name).join(", ")}.`;
-      throw kindOfTool(name) === "shell" && !this.#tools.some(({ name }) => name === "run_shell")
-        ? new ToolError(`shell commands are not allowed. ${next}`, "denied")
+      throw kindOfTool(name) === "shell" && !this.#allowShell
+        ? noShell()
         : new ToolError(`there is no tool ${quoted(name)}. ${next}`);
     }
     const keys = Object.keys(tool.parameters);
@@ -120,4 +127,8 @@ export class Toolbox {
     this.#skillFolders.unshift(folder);
     return `${body}\n\nThe files of this skill are in ${folder}/.`;
   }
+}
+
+function noShell(): ToolError {
+  return new ToolError("shell commands are not allowed. Use the other tools.", "denied");
 }
