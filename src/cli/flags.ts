@@ -89,6 +89,8 @@ export const FLAGS = {
   shard: flag("I/N", Slice, "Run one slice of the suite and print it as JSON, for `record`"),
   resume: toggle("Finish the last run, paying only for the trials that it lacks"),
   against: flag("REF", Text, "Also run the skill as it is at a git ref, or `none` for no skill"),
+  blame: toggle("After a regression, find the lines of the edit that caused it"),
+  patch: flag("FILE", Text, "Write what undoes the guilty lines, for `git apply`"),
   allowCommands: toggle("Let the suite's checks run shell commands"),
   trustConfig: toggle("Let the config run programs and say where keys go, for this run"),
   revoke: toggle("Withdraw all consent given in this project"),

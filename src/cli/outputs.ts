@@ -12,8 +12,8 @@ import type { Flags } from "./flags.ts";
 const located = (path: string): string =>
   statOf(path)?.isFile ? Deno.realPathSync(path) : resolve(path);
 
-const reportsIn = ({ benchmark, junit, markdown }: Flags): string[] =>
-  [benchmark, junit, markdown].filter((path) => path !== undefined);
+const reportsIn = ({ benchmark, junit, markdown, patch }: Flags): string[] =>
+  [benchmark, junit, markdown, patch].filter((path) => path !== undefined);
 
 function hasOutputs(flags: Flags): boolean {
   return flags.updateBaseline === true || reportsIn(flags).length > 0;

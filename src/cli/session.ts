@@ -18,6 +18,12 @@ interface Purpose {
   makesCalls: boolean;
 }
 
+/** For a command whose trials `--resume` takes up. */
+export const RESUMABLE: Purpose = {
+  ifInterrupted: "Finished trials are kept: run the same command with --resume.",
+  makesCalls: true,
+};
+
 /**
  * Lends `use` a session whose events are shown. Children run in process groups
  * of their own, so a signal is caught here and passed on.

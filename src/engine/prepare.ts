@@ -19,7 +19,10 @@ export interface PreparedRun {
   isResuming: boolean;
 }
 
-export async function prepareRun(plan: Plan): Promise<PreparedRun> {
+export async function prepareRun(
+  plan: Plan,
+  search?: JournalHeader["search"],
+): Promise<PreparedRun> {
   const { session, member, skill, suite, agent, judge } = plan;
   const { project, secrets, settings: { shard, repeat, resume, timeout, maxTokens } } = session;
   const run: Run = {
@@ -39,6 +42,7 @@ export async function prepareRun(plan: Plan): Promise<PreparedRun> {
   };
   const header = {
     run,
+    search,
     repeat,
     limits: { timeout, maxTokens },
     suiteHash: await suiteHashOf(plan),

@@ -7,6 +7,7 @@ import type { Against, GateResult } from "../verdict/decide.ts";
 import type { Series } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
+import type { Blame } from "./blame.ts";
 
 export interface BaselineResult extends BaselineFinding {
   path: string;
@@ -33,6 +34,8 @@ export interface Result extends Conclusion {
   against?: Against;
   /** Set if the last edit changed only what this run could not test. */
   untested?: string;
+  /** With `--blame`, the lines that did it, and where what undoes them was written. */
+  blame?: Blame & { patch?: string };
   /** Whether `--resume` can finish the run, if it is not complete. */
   isResumable: boolean;
   /** Whether it is the history's last run, which is what `accept` and `show` take. */

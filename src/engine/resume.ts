@@ -70,7 +70,7 @@ function requireNames(plan: Plan): void {
 
 function lastJournal(
   plan: Plan,
-  { run, shard }: JournalHeader,
+  { run, shard, search }: JournalHeader,
 ): JournalContents & { predatesIsolation: boolean } | undefined {
   const journals = new Journals(plan.session.project.runsDir, run.member);
   for (const { runId } of journals.latestFirst()) {
@@ -87,7 +87,7 @@ function lastJournal(
       return { ...entry, trial: abridged(entry.trial, answerCharsOf(plan)) };
     });
     const isAlike = last?.run.suiteName === run.suiteName && last.run.narrowed === run.narrowed;
-    if (!isAlike || last.shard !== shard) continue;
+    if (!isAlike || last.shard !== shard || last.search !== search) continue;
     const usedCli = [last.run.agent, last.run.judge].some((label) => label?.startsWith("cli:"));
     const overruns = (last.overruns ?? []).concat(
       overran.map((overrun) => ({ ...overrun, value: last.limits?.[overrun.limit] })),

@@ -15,8 +15,8 @@ import { earlierTimeouts } from "./resume.ts";
 import { trialSourceFor } from "./trialSource.ts";
 import { untestedEdit } from "./untested.ts";
 
-/** Says what is about to run, and gives the runner of its trials. */
-export function startRun({ plan, header, resumed }: PreparedRun, journal: Journal): Runner {
+/** Says what is about to run. */
+export function announce({ plan, header, resumed }: PreparedRun): void {
   const { session, skill, agent, judge } = plan;
   const { member, version, suiteName, tasks } = header.run;
   session.emit({
@@ -32,7 +32,17 @@ export function startRun({ plan, header, resumed }: PreparedRun, journal: Journa
     judge: judge?.description,
   });
   for (const caution of cautionsFor(plan)) session.say("note", caution);
+}
 
+/** Announces a run, and gives the runner of its trials. */
+export function startRun(prepared: PreparedRun, journal: Journal): Runner {
+  announce(prepared);
+  return runnerFor(prepared, journal);
+}
+
+export function runnerFor({ plan, header, resumed }: PreparedRun, journal: Journal): Runner {
+  const { session, agent, judge } = plan;
+  const { member } = header.run;
   return new Runner({
     member,
     siblings: plan.siblings,
@@ -93,7 +103,6 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
     against && runsOtherSide(plan)
       ? runner.tasks(plan.tasks, against.skill, session.settings.repeat, {
         label: against.name,
-        isCheck: false,
       })
       : undefined,
     mendSnapshots(plan, [header.run, ...plan.history.runs.slice(-1)]),

@@ -8,12 +8,14 @@ import { equip } from "./equip.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
 import type { Plan } from "./plan.ts";
 
+const ACTIVITY = "checking the change with extra trials";
+
 /** The gate's way to run extra trials. */
 export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
   const on =
     (skill: Skill | undefined, label: string, agent = plan.agent): RunTrial => (fingerprint) =>
-      runner.trial(tasks.get(fingerprint)!, skill, { label, isCheck: true }, agent);
+      runner.trial(tasks.get(fingerprint)!, skill, { label, activity: ACTIVITY }, agent);
   return {
     concurrency: plan.session.settings.concurrency,
     current: on(plan.skill, "extra trial, this version"),

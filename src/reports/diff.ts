@@ -15,6 +15,10 @@ export interface Difference extends Changes {
 
 const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "faint" };
 
+export function patchLines(diff: string): Line[] {
+  return diff.split("\n").map((line) => toned(TONES[line[0]], line));
+}
+
 export function diffLines({ from, to, diff, ...changes }: Difference, columns: number): Line[] {
   const side = (run: Difference["from"]): string =>
     `iteration ${run.iteration}, version ${versionOf(run)}, ${percent(run.passRate)}` +
@@ -58,6 +62,8 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
         : "changed, though not in its text",
     ],
   ];
-  const patch = diff ? diff.split("\n").map((line) => toned(TONES[line[0]], line)) : [];
-  return paragraphs([labelled(rows.filter(([, text]) => text), columns), patch]);
+  return paragraphs([
+    labelled(rows.filter(([, text]) => text), columns),
+    diff ? patchLines(diff) : [],
+  ]);
 }

@@ -98,8 +98,11 @@ function nextStep(result: Result): string | undefined {
     if (baseline.updated) {
       return `The best run is still the bar. ${accept}, and then store the baseline again.`;
     }
-    const look = isEdited
-      ? `See what changed: skilltrack diff ${member} ${iteration}`
+    if (result.blame) return accept;
+    const look = isEdited && gate.basis !== "stays-broken"
+      ? gate.tested || gate.standing
+        ? `Find the lines that did it: skilltrack blame ${member}`
+        : `See what changed: skilltrack diff ${member} ${iteration}`
       : `Read the answers: skilltrack show ${member}`;
     return `${look}. ${accept}`;
   }

@@ -3,6 +3,7 @@ import { SKILL_FILE, skillFileIn } from "../skills/skill.ts";
 import { EXIT } from "../support/errors.ts";
 import { resolve } from "../support/paths.ts";
 import { excerpt } from "../support/text.ts";
+import { harmOf } from "./blame.ts";
 import { explain } from "./explain.ts";
 import { defused, inert } from "./inert.ts";
 
@@ -20,7 +21,7 @@ function annotation(
   return `::${level} ${fields.join(",")}::${safe(message, /[%\n]/g)}\n`;
 }
 
-/** GitHub Actions annotations. It shows ten a step, so each skill gets one at most. */
+/** GitHub Actions annotations. It shows ten a step, so a skill gets one, or one for each guilty hunk. */
 export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: string): string {
   const verdicts = results.flatMap((result) => {
     const { exitCode, gate, record: { member, skillPath } } = result;
@@ -34,7 +35,13 @@ export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: 
     const file = skillPath &&
       `${skillPath}/${skillFileIn(resolve(root, skillPath)) ?? SKILL_FILE}`.replace(/^\.\//, "");
     const lines = [summary, ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`)];
-    return [annotation(level, { file, title: `${member}: ${title}` }, lines.join("\n"))];
+    const places = result.blame?.culprits.map((culprit) => ({
+      place: { file: culprit.file, line: `${culprit.startLine}`, endLine: `${culprit.endLine}` },
+      lead: [`This ${harmOf(culprit)}.`],
+    })) ?? [];
+    return (places.length > 0 ? places : [{ place: { file }, lead: [] }]).map(({ place, lead }) =>
+      annotation(level, { ...place, title: `${member}: ${title}` }, [...lead, ...lines].join("\n"))
+    );
   });
   return [
     ...verdicts,

@@ -1,5 +1,6 @@
 import type { Result } from "../engine/result.ts";
 import { isSameVersion } from "../evals/record.ts";
+import { passRateOf } from "../evals/run.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
 import { counted } from "../support/text.ts";
@@ -38,12 +39,17 @@ function comparison(result: Result): string {
   const way = exceeds(Math.abs(size), 0)
     ? `${points(size)} ${size > 0 ? "below" : "above"}`
     : "level with";
-  const isPartial = shared > 0 && (shared !== record.taskCount || shared !== reference.taskCount);
+  const isPartial = !drop.outcomes && shared > 0 &&
+    (shared !== record.taskCount || shared !== reference.taskCount);
   return [
     `${percent(record.passRate)},`,
     level === "checks" && "with its share of checks passed",
     record.errorCount && "at best",
-    `${way} ${referenceName(result)} (${percent(reference.passRate)})`,
+    drop.outcomes
+      ? `${way} ${referenceName(result)}'s version (${
+        percent(passRateOf(drop.outcomes))
+      } on these tasks)`
+      : `${way} ${referenceName(result)} (${percent(reference.passRate)})`,
     isPartial && `on the ${counted(shared, "task")} they share`,
   ].filter(Boolean).join(" ");
 }

@@ -12,6 +12,7 @@ import { isJudged } from "../evals/trial.ts";
 import { mean, round } from "../support/numbers.ts";
 import type { Unit } from "../verdict/gate/units.ts";
 import { trendAdvice } from "./advice.ts";
+import { blameJson } from "./blame.ts";
 import { triedIn } from "./evidence.ts";
 import { explain } from "./explain.ts";
 import { idleChecks } from "./sides.ts";
@@ -100,6 +101,7 @@ export function resultJson(result: Result): Record<string, unknown> {
       tasks: against.tasks.map(reportedTask),
       idleChecks: idleChecks(against),
     },
+    blame: result.blame && blameJson(result.blame),
     explanation: [...details.map(([label, text]) => `${label}: ${text}`), `${title}: ${summary}`],
     exitCode: result.exitCode,
   };

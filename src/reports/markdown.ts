@@ -1,16 +1,19 @@
+import type { Blame } from "../engine/blame.ts";
 import type { Result, SkippedSkill } from "../engine/result.ts";
-import { excerpt } from "../support/text.ts";
+import { cut, excerpt } from "../support/text.ts";
 import { adviceOn, convergenceLine } from "./advice.ts";
+import { bodyOf, findingOf, harmOf, placeOf } from "./blame.ts";
 import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
 import { localTime, percent, signed, versionOf } from "./format.ts";
 import { historyRows, noteOn } from "./historyTable.ts";
-import { inertMarkdown as text } from "./inert.ts";
+import { inert, inertMarkdown as text } from "./inert.ts";
 import { textIn } from "./layout.ts";
 import { idleChecks, idleHeading, sideBySide } from "./sides.ts";
 
 const RECENT_RUNS = 5;
+const MOST_HUNKS = 5;
 const MOST_ITEMS = 15;
 /** GitHub takes 65,536 characters in a comment. */
 const MOST_CHARS = 60_000;
@@ -46,6 +49,7 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
     `## ${text(record.member)}: ${title.toLowerCase()}`,
     `**${title}:** ${text(summary)}`,
     items(details),
+    result.blame ? blameSection(result.blame) : "",
   ];
   if (brief) return verdict.filter(Boolean).join("\n\n");
 
@@ -85,6 +89,18 @@ function section(result: Result, withConvergence: boolean, brief: boolean): stri
       ]),
     ),
   ].filter(Boolean).join("\n\n");
+}
+
+function blameSection(blame: Blame): string {
+  const hunks = blame.culprits.slice(0, MOST_HUNKS).map((culprit) => {
+    const body = inert(cut(bodyOf(culprit), 2000));
+    // A fence is closed only by one as long as itself.
+    const fence = "`".repeat(
+      Math.max(2, ...body.match(/`+/g)?.map(({ length }) => length) ?? []) + 1,
+    );
+    return `${text(placeOf(culprit))} ${text(harmOf(culprit))}:\n\n${fence}diff\n${body}\n${fence}`;
+  });
+  return [`**Blame:** ${text(findingOf(blame))}`, ...hunks].join("\n\n");
 }
 
 function list(heading: string, items: string[]): string {

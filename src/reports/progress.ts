@@ -9,7 +9,7 @@ export class Progress {
   readonly #counts = { pass: 0, fail: 0, error: 0 };
   #queued = 0;
   #done = 0;
-  #isChecking = false;
+  #activity?: string;
   #isDrawPending = false;
 
   constructor(namesMembers: boolean) {
@@ -31,7 +31,7 @@ export class Progress {
 
   #queue({ purpose }: TrialQueued): void {
     this.#queued++;
-    this.#isChecking = purpose?.isCheck ?? false;
+    this.#activity = purpose?.activity;
     // A whole suite is queued in one go, and is drawn once after that.
     if (!stderr.isTerminal || this.#isDrawPending) return;
     this.#isDrawPending = true;
@@ -56,9 +56,8 @@ export class Progress {
   #draw(): void {
     this.#isDrawPending = false;
     const { pass, fail, error } = this.#counts;
-    const doing = this.#isChecking
-      ? "checking the drop with extra trials"
-      : `${pass} passed, ${fail} failed${error > 0 ? `, ${error} not judged` : ""}`;
+    const doing = this.#activity ??
+      `${pass} passed, ${fail} failed${error > 0 ? `, ${error} not judged` : ""}`;
     stderr.live(`${bar(this.#done / this.#queued, 20)} ${this.#done}/${this.#queued}  ${doing}`);
   }
 }

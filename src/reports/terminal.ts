@@ -4,6 +4,7 @@ import type { TaskRun } from "../evals/run.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import type { Against } from "../verdict/decide.ts";
 import { convergenceLines } from "./advice.ts";
+import { blameLines } from "./blame.ts";
 import { explain } from "./explain.ts";
 import { factsOf } from "./facts.ts";
 import { failuresIn } from "./failures.ts";
@@ -35,6 +36,7 @@ export function resultLines(result: Result, withConvergence: boolean, columns: n
     withConvergence ? convergenceLines(result, columns) : [],
     labelled(details, columns),
     hanging(toned(tone, `${title}: `), summary, columns),
+    result.blame ? blameLines(result.blame, result.blame.patch, columns) : [],
   ]);
 }
 

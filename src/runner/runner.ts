@@ -9,8 +9,8 @@ import { runTrial, type TrialSetup } from "./runTrial.ts";
 /** Why a trial is run that is no part of the pass rate. */
 export interface Purpose {
   label: string;
-  /** Whether it checks a drop, as opposed to running the other side of `--against`. */
-  isCheck: boolean;
+  /** What the trials are for, unless they are the other side of `--against`. */
+  activity?: string;
 }
 
 export interface RunnerOptions extends TrialSetup {

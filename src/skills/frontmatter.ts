@@ -13,6 +13,11 @@ export function bodyIn(text: string): string {
   return text.replace(FRONTMATTER, "").trim();
 }
 
+/** How many lines the frontmatter takes; 0 if there is none. */
+export function frontmatterLines(text: string): number {
+  return FRONTMATTER.exec(text)?.[0].trimEnd().split("\n").length ?? 0;
+}
+
 /** The frontmatter's `name`, which Agent Skills limits to one word. */
 export function nameIn(text: string): string | undefined {
   const name = fieldIn(text, "name");

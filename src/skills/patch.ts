@@ -40,3 +40,18 @@ export function patchBetween(from: Skill, to: Skill, hidden: string[] = []): str
   );
   return [...modes, ...contents];
 }
+
+/** The first and last line that differ in `to`. Where lines were only removed, the one before. */
+export function changedLines(from: Skill, to: Skill, path: string): [start: number, end: number] {
+  const [old, text] = [from, to].map((skill) => {
+    const file = allFilesOf(skill).find((file) => file.path === path);
+    return (file && textOf(file.bytes)) ?? "";
+  });
+  const hunks =
+    structuredPatch(path, path, old, text, "", "", { context: 0, timeout: TIMEOUT_MS })?.hunks ??
+      [];
+  const lines = hunks.flatMap((
+    { newStart, newLines },
+  ) => [newLines > 0 ? newStart : newStart - 1, newStart + newLines - 1]);
+  return [Math.max(1, Math.min(...lines, lines.at(-1) ?? 1)), Math.max(1, ...lines)];
+}

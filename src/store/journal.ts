@@ -35,6 +35,8 @@ const HeaderSchema = v.object({
   repeat: v.optional(v.number()),
   /** Which of several shards this is, such as `2/4`. */
   shard: v.optional(v.string()),
+  /** Set if it holds the trials of a search, and is no run of the suite. */
+  search: v.optional(v.picklist(["blame", "coverage"])),
   limits: v.optional(v.object({ timeout: v.number(), maxTokens: v.optional(v.number()) })),
   /** Those of the runs that this one resumes. */
   overruns: v.optional(v.array(OverrunSchema)),

@@ -11,6 +11,7 @@ const RUN_FLAGS: FlagName[] = [
   "shard",
   "resume",
   "dryRun",
+  "blame",
   "updateBaseline",
   "benchmark",
   "junit",
@@ -19,9 +20,19 @@ const RUN_FLAGS: FlagName[] = [
 
 function checkCombination(flags: Flags, hasMember: boolean): void {
   refuseWith(flags, "history", RUN_FLAGS);
-  refuseWith(flags, "all", ["suite", "only", "tag", "shard", "baseline", "benchmark"]);
-  refuseWith(flags, "shard", ["against", "updateBaseline", "benchmark", "junit", "markdown"]);
+  refuseWith(flags, "all", ["suite", "only", "tag", "shard", "baseline", "benchmark", "patch"]);
+  refuseWith(flags, "shard", [
+    "against",
+    "blame",
+    "updateBaseline",
+    "benchmark",
+    "junit",
+    "markdown",
+  ]);
   refuseWith(flags, "updateBaseline", ["only", "tag"]);
+  if (flags.patch && !flags.blame) {
+    throw new InputError("--patch goes with --blame. Add that, or drop it.");
+  }
   if (flags.limit && !flags.history) {
     throw new InputError("--limit goes with --history. Add that, or drop it.");
   }

@@ -1,7 +1,8 @@
 import { prepareAll } from "../../engine/all.ts";
 import { makePlan } from "../../engine/makePlan.ts";
 import { type PreparedRun, prepareRun } from "../../engine/prepare.ts";
-import type { NotRun } from "../../engine/result.ts";
+import type { Plan } from "../../engine/plan.ts";
+import type { NotRun, Result } from "../../engine/result.ts";
 import { runShard, runSuite } from "../../engine/runSuite.ts";
 import { errorOf } from "../../evals/run.ts";
 import type { ShardDocument } from "../../importers/shards.ts";
@@ -13,15 +14,13 @@ import { counted } from "../../support/text.ts";
 import type { Flags } from "../flags.ts";
 import { checkOutputs, inputsOf } from "../outputs.ts";
 import { publish } from "../publish.ts";
-import { withSession } from "../session.ts";
+import { RESUMABLE, withSession } from "../session.ts";
 import type { Invocation } from "./invocation.ts";
-
-const RESUME = "Finished trials are kept: run the same command with --resume.";
 
 /** `skilltrack eval`, when it runs a suite. */
 export default function runSuites(invocation: Invocation): Promise<number> {
   const { project, operands, flags } = invocation;
-  const purpose = { ifInterrupted: RESUME, makesCalls: !flags.dryRun };
+  const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun };
   return withSession(invocation, purpose, async (session) => {
     const { runs, ...notRun } = flags.all ? await prepareAll(session) : {
       runs: [await prepareRun(await makePlan(session, findSkill(project.root, operands[0])))],
@@ -41,8 +40,30 @@ export default function runSuites(invocation: Invocation): Promise<number> {
       plans.map(({ baseline }) => baseline.path),
     );
     if (flags.shard) return printShard(runs[0]);
-    return publish(await Promise.all(runs.map(runSuite)), invocation, notRun);
+    const results = await Promise.all(runs.map(async (run) => {
+      const result = await runSuite(run);
+      return flags.blame && result.gate.verdict === "regression"
+        ? withBlame(result, run.plan, flags)
+        : result;
+    }));
+    return publish(results, invocation, notRun);
   });
+}
+
+/** The verdict is in, so a regression that cannot be blamed is still reported. */
+async function withBlame(result: Result, plan: Plan, { patch }: Flags): Promise<Result> {
+  const { regressionOf } = await import("../../engine/regression.ts");
+  const { blame } = await import("../../engine/blame.ts");
+  try {
+    const regression = await regressionOf(plan, result.timeline, result.record, result.gate.drop);
+    const found = await blame(plan, regression, true);
+    const isWritten = await (await import("../patch.ts")).writePatch(found, plan, patch);
+    return { ...result, blame: { ...found, patch: isWritten ? patch : undefined } };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    plan.session.say("note", error.message);
+    return result;
+  }
 }
 
 async function printDryRun(

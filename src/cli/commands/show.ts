@@ -93,9 +93,13 @@ function unrecordedRun(project: Project, member: string, name: string): Found | 
   if (!isId && isFile(history.path)) return undefined;
   const matches = ({ runId }: { runId?: string }): boolean =>
     !isId || Boolean(runId?.startsWith(name));
-  const found = history.load().some(matches) ? undefined : journals.latestFirst().find(matches);
-  const journal = found &&
-    journals.read(found.runId, (entry) => ({ ...entry, trial: abridged(entry.trial, 0) }));
-  return journal &&
-    { record: recordOf(runIn(journal), new Date(found.time).toISOString()), iteration: null };
+  if (history.load().some(matches)) return undefined;
+  for (const { runId, time } of journals.latestFirst().filter(matches)) {
+    const journal = journals.read(
+      runId,
+      (entry) => ({ ...entry, trial: abridged(entry.trial, 0) }),
+    );
+    if (!journal || journal.search) continue;
+    return { record: recordOf(runIn(journal), new Date(time).toISOString()), iteration: null };
+  }
 }

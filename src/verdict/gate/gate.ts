@@ -53,7 +53,7 @@ export async function runGate(input: GateInput, evidence: Evidence): Promise<Rul
   if (!drops.tasks) return { verdict: "first-run" };
   try {
     const onNew = await dropsOnNewTasks(inquiry);
-    drops.tasks = larger(onNew.tasks, drops.tasks)!;
+    drops.tasks = larger(drops.tasks, onNew.tasks)!;
     const ruling = await ruleOn(drops.tasks, inquiry);
     if (ruling.verdict === "regression") return ruling;
 

@@ -1,0 +1,172 @@
+import { assert, assertEquals } from "@std/assert";
+import { ECHO_SKILL, HISTORY, ids, Project, SKILL, task } from "../support/project.ts";
+import { ModelServer } from "../support/server.ts";
+
+/** Answers with every file of the skill. */
+const ECHO_FILES = [
+  "--command",
+  'cd "$(dirname "$SKILLTRACK_SKILL")" && find . -type f | xargs cat',
+];
+
+const rules = (text: (id: string) => string, count = 8) =>
+  `---\nname: demo\n---\n\n${
+    ids(count).map((id) => `- Rule ${id} says ${text(id)}.`).join("\n")
+  }\n`;
+
+/** A skill of eight rules, all of them then reworded, and those of `broken` for the worse. */
+async function afterEdit(broken: string[], agent = ECHO_SKILL) {
+  const project = new Project(8);
+  project.write(SKILL, rules((id) => `[${id}]`));
+  (await project.eval(...agent)).exits(0);
+  await project.commit();
+  project.write(SKILL, rules((id) => broken.includes(id) ? "nothing" : `firmly [${id}]`));
+  return project;
+}
+
+Deno.test("blame names the guilty line, writes nothing, and its patch mends the skill", async () => {
+  using project = await afterEdit(["t5"]);
+  (await project.eval(...ECHO_SKILL)).exits(1).says("skilltrack blame demo");
+  const before = [project.read(HISTORY), project.read(SKILL)];
+  const blame = (...flags: string[]) => project.run("blame", "demo", ...ECHO_SKILL, ...flags);
+  (await blame()).exits(0).says(
+    "about 10 trials",
+    `${SKILL}:10 breaks t5`,
+    "-- Rule t5 says [t5].",
+    "BLAME: 1 of 8 hunks",
+  );
+  const again = (await blame("--resume", "--patch", "undo.patch", "--json")).exits(0);
+  assert(!again.stderr.includes("[1/"), again.stderr);
+  const { culprits: [{ diff, ...culprit }], trials } = again.json;
+  assertEquals(culprit, { file: SKILL, startLine: 10, endLine: 10, tasks: ["t5"], isJoint: false });
+  assert(diff.includes("+- Rule t5 says nothing.") && trials <= 14);
+  assertEquals([project.read(HISTORY), project.read(SKILL)], before);
+
+  await project.git("apply", "undo.patch");
+  assertEquals(project.read(SKILL), rules((id) => id === "t5" ? "[t5]" : `firmly [${id}]`));
+  (await project.eval(...ECHO_SKILL)).exits(0);
+});
+
+Deno.test("eval --blame finds two culprits, and every report points at them", async () => {
+  using project = await afterEdit(["t1", "t6"]);
+  project.env.GITHUB_ACTIONS = "true";
+  const { json, stderr } = (await project.eval(
+    ...ECHO_SKILL,
+    "--blame",
+    "--against",
+    "main",
+    "--no-record",
+    "--json",
+    "--markdown",
+    "out.md",
+  )).exits(1);
+  assertEquals(
+    json.blame.culprits.map((
+      { startLine, tasks }: { startLine: number; tasks: string[] },
+    ) => [startLine, tasks]),
+    [[6, ["t1"]], [11, ["t6"]]],
+  );
+  assert(stderr.includes(`::error file=${SKILL},line=6,endLine=6,`), stderr);
+  assert(/```diff\n[^`]*\+- Rule t6 says nothing/.test(project.read("out.md")));
+});
+
+Deno.test("blame finds hunks that fail only together, in a skill of many files with CRLF", async () => {
+  using project = new Project(1);
+  project.write(SKILL, "---\r\nname: demo\r\n---\r\nOne.\r\n\r\nSay [t0].\r\n\r\nThree.");
+  project.write("skills/demo/references/copy.md", "[t0]\n");
+  (await project.eval(...ECHO_FILES)).exits(0);
+  await project.commit();
+  project.write(SKILL, "---\r\nname: demo\r\n---\r\nOne!\r\n\r\nSay less.\r\n\r\nThree!");
+  project.remove("skills/demo/references");
+  project.write("skills/demo/logo.bin", new Uint8Array([0, 1, 2]));
+  (await project.eval(...ECHO_FILES, "--blame", "--patch", "undo.patch")).exits(1)
+    .says("2 of 5 hunks", "references/copy.md:1 breaks t0, together with another hunk");
+  await project.git("apply", "undo.patch");
+  assertEquals(
+    project.read(SKILL),
+    "---\r\nname: demo\r\n---\r\nOne!\r\n\r\nSay [t0].\r\n\r\nThree!",
+  );
+  (await project.eval(...ECHO_FILES)).exits(0);
+});
+
+Deno.test("blame follows the checks that a failing task lost", async () => {
+  using project = await afterEdit([]);
+  project.suite([{
+    id: "a",
+    input: "a",
+    assertions: ["t0", "t3", "never"].flatMap((id) => task(id).assertions),
+  }]);
+  (await project.eval(...ECHO_SKILL)).exits(0).says(
+    "level with iteration 1's version (0.0% on these tasks).\n",
+  );
+  project.write(SKILL, rules((id) => id === "t3" ? "nothing" : `[${id}]`));
+  (await project.eval(...ECHO_SKILL, "--blame")).exits(1).says(`${SKILL}:8 breaks a`);
+});
+
+Deno.test("blame names nothing when the old version fails too, and stops at --max-calls", async () => {
+  await using server = new ModelServer();
+  using project = await afterEdit(["t5"], server.flags());
+  (await project.eval(...server.flags())).exits(1);
+  const blame = (...flags: string[]) => project.run("blame", "demo", ...server.flags(), ...flags);
+  server.calls = [];
+  (await blame("--max-calls", "3")).exits(3).says("cut short", "--resume");
+  const { trials } = (await blame("--resume", "--json")).exits(0).json;
+  assertEquals(server.calls.length, trials);
+  server.handler = () => "oops";
+  (await blame()).exits(0).says("No hunk is named. The old version fails t5 too.");
+});
+
+Deno.test("blame says why there is nothing to blame, before any call", async () => {
+  await using server = new ModelServer();
+  using project = new Project();
+  const refuses = async (why: string, agent = server.flags()) => {
+    server.calls = [];
+    (await project.run("blame", "demo", ...agent)).exits(2).says(why);
+    assertEquals(server.calls, []);
+  };
+  await refuses("no recorded run");
+  (await project.eval(...server.flags())).exits(0);
+  await refuses("It is no regression");
+  project.skill(ids(3));
+  (await project.eval(...server.flags())).exits(1);
+  await refuses("would ignore every change", ["--command", `cat ${SKILL}`]);
+  project.remove(".agenthood/evals/snapshots");
+  await refuses("cannot be run");
+});
+
+const SECTIONS =
+  "---\nname: demo\n---\n# Demo\n\n## Needed\n\n[t0]\n\n## Idle\n\nBe nice.\n\n## Twin\n\n[t1]\n\n## Its twin\n\n[t1]\n";
+
+Deno.test("coverage tells guarded sections from unguarded, and finds those that back each other up", async () => {
+  using project = new Project();
+  project.write(SKILL, SECTIONS);
+  project.write("skills/demo/references/a.md", "[t2]\n");
+  project.write("skills/demo/references/b.md", "Nothing.\n");
+  const coverage = (...flags: string[]) => project.run("coverage", "demo", ...ECHO_FILES, ...flags);
+  (await coverage()).exits(2).says("First run: skilltrack eval");
+  (await project.eval(...ECHO_FILES)).exits(0);
+  const history = project.read(HISTORY);
+
+  const cut = (await coverage("--max-calls", "2", "--json")).exits(3).json;
+  assert(cut.sections.every(({ status }: { status: string }) => status === "unknown"));
+  const { sections } = (await coverage("--resume", "--json")).exits(0).json;
+  assertEquals(
+    sections.map(({ file, heading, status, tasks }: Record<string, string>) =>
+      `${heading ?? file} ${status} ${tasks}`.trim()
+    ),
+    [
+      "Demo unguarded",
+      "Needed guarded t0",
+      "Idle unguarded",
+      "Twin guarded t1",
+      "Its twin guarded t1",
+      "references/a.md guarded t2",
+      "references/b.md unguarded",
+    ],
+  );
+  (await coverage("--resume")).exits(0).says(
+    "guarded*",
+    "Not passing reliably: t3",
+    "4 of 7 sections",
+  );
+  assertEquals([project.read(HISTORY), project.read(SKILL)], [history, SECTIONS]);
+});
