@@ -12,6 +12,7 @@ interface Step {
   story: string;
   /** The rules of the finished skill that this version lacks. */
   without?: RegExp;
+  rewords?: Record<string, string>;
   extra?: string;
   exitCode?: number;
 }
@@ -21,11 +22,19 @@ const STEPS: Step[] = [
   { story: "It improves: the skill now asks for a type", without: /scope|ticket|breaking/ },
   { story: "It improves again, with scopes and tickets", without: /breaking/ },
   {
-    story: "It regresses: a tidy-up drops two rules",
-    without: /scope|ticket|breaking/,
+    story: "It regresses: a tidy-up rewords most of the skill",
+    without: /breaking/,
+    rewords: {
+      "and nothing else": "and no more",
+      "Write the subject": "Keep the subject",
+      "Put no full stop": "Use no full stop",
+      "with a type and a colon: fix, feat or docs": "with the kind of change",
+      "Give the area": "Name the area",
+      "If a ticket is named": "For a ticket",
+    },
     exitCode: 1,
   },
-  { story: "It recovers: the rules are back, with one more" },
+  { story: "It recovers: the rule is back, with one more" },
   { story: "More polish changes nothing", extra: "Be brief." },
   { story: "It has converged: time to stop", extra: "Be brief and plain." },
 ];
@@ -84,16 +93,20 @@ try {
   );
   console.log("The agent here is a stand-in, not a model: examples/standIn.ts.");
 
-  for (const [i, { story, without, extra = "", exitCode }] of STEPS.entries()) {
+  for (const [i, { story, without, rewords = {}, extra = "", exitCode }] of STEPS.entries()) {
     const text = finished.replace("1.0.0", `0.${i + 1}.0`).split("\n").filter((
       line,
     ) => !without?.test(line));
-    Deno.writeTextFileSync(join(skillDir, "SKILL.md"), text.join("\n") + extra);
+    const reworded = Object.entries(rewords).reduce(
+      (text, [from, to]) => text.replace(from, to),
+      text.join("\n"),
+    );
+    Deno.writeTextFileSync(join(skillDir, "SKILL.md"), reworded + extra);
     heading(`== ${i + 1}. ${story}`);
     await skilltrack(["eval", "commit-message", "--convergence"], exitCode);
     if (!exitCode) continue;
-    heading("== What changed since the best run?");
-    await skilltrack(["diff", "commit-message"]);
+    heading("== Which lines did it?");
+    await skilltrack(["blame", "commit-message"]);
   }
   heading("== The whole story");
   await skilltrack(["eval", "commit-message", "--history"]);

@@ -64,7 +64,10 @@ export const COMMANDS: Record<string, Command> = {
     operands: "<member> [RUN]",
     arity: [1, 2],
     summary: "Find the lines of an edit that broke a task",
-    flags: { Flags: ["suite", "only", "patch", "resume", ...CALLS, "json"], ...MODEL_FLAGS },
+    flags: {
+      Flags: ["suite", "triggers", "only", "patch", "resume", ...CALLS, "json"],
+      ...MODEL_FLAGS,
+    },
     load: () => import("./commands/blame.ts"),
   },
   coverage: {

@@ -1,4 +1,4 @@
-import type { Blame } from "../engine/blame.ts";
+import type { Blame } from "../engine/findings.ts";
 import type { Plan } from "../engine/plan.ts";
 import { stderr } from "../reports/screen.ts";
 import { gitPatchBetween } from "../skills/gitPatch.ts";

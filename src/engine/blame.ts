@@ -7,41 +7,12 @@ import { type Skill, SKILL_FILE, skillFileIn } from "../skills/skill.ts";
 import { join, pathFrom } from "../support/paths.ts";
 import { counted } from "../support/text.ts";
 import { type Answer, search } from "../verdict/search/search.ts";
-import { pooled, type Tally } from "../verdict/weighing/rates.ts";
+import { pooled } from "../verdict/weighing/rates.ts";
+import { equip } from "./equip.ts";
+import type { Blame, Culprit } from "./findings.ts";
 import type { Plan } from "./plan.ts";
 import type { Regression } from "./regression.ts";
-import { type SearchEnd, startSearch } from "./searching.ts";
-
-/** A hunk of an edit that broke a task. */
-export interface Culprit {
-  /** From the project's root. Its lines are those of the failing version. */
-  file: string;
-  startLine: number;
-  endLine: number;
-  diff: string;
-  tasks: string[];
-  /** Whether it does harm only together with another culprit. */
-  isJoint: boolean;
-}
-
-/** What was found of one broken task. */
-export interface BlamedTask {
-  id: string;
-  /** `passes-anyway`: with the whole edit. `fails-anyway`: with none of it. */
-  ending: "mended" | "passes-anyway" | Exclude<Answer["ending"], "complete">;
-  /** Its trials with nothing of the edit but its culprits, and with all of it but those. */
-  alone: Tally;
-  undone: Tally;
-}
-
-export interface Blame extends SearchEnd {
-  hunks: number;
-  culprits: Culprit[];
-  tasks: BlamedTask[];
-  failing: Skill;
-  /** The failing version, with the culprits undone. */
-  mended: Skill;
-}
+import { startSearch } from "./searching.ts";
 
 /** Finds the hunks of an edit that broke its tasks. */
 export async function blame(
@@ -52,11 +23,10 @@ export async function blame(
   const { old, failing, broken } = regression;
   const edit = editBetween(old, failing);
   const parts = [...edit.hunks.keys()];
-  const trials = await startSearch({
-    ...plan,
-    skill: failing,
-    tasks: broken.map(({ task }) => task),
-  }, {
+  // Every mixture gets the tools that either version needs.
+  const agent = await equip(plan.agent!, [], [old, failing]);
+  const tasks = broken.map(({ task }) => task);
+  const trials = await startSearch({ ...plan, agent, skill: failing, tasks }, {
     kind: "blame",
     scope: `${counted(parts.length, "hunk")} for what broke ${counted(broken.length, "task")}`,
     likelyTrials: 4 + 2 * Math.log2(parts.length) + 2 * (broken.length - 1),

@@ -9,8 +9,9 @@ import { search } from "../verdict/search/search.ts";
 import { seriesOf } from "../verdict/series.ts";
 import { timelineOf } from "../verdict/timeline.ts";
 import { type Belief, RATES } from "../verdict/weighing/rates.ts";
+import type { SearchEnd } from "./findings.ts";
 import type { Plan } from "./plan.ts";
-import { requireOtherVersions, type SearchEnd, startSearch } from "./searching.ts";
+import { requireOtherVersions, startSearch } from "./searching.ts";
 
 export interface CoveredSection extends Section {
   /** `guarded`: a task fails without it. `unguarded`: none does, with all such sections cut. */

@@ -7,7 +7,6 @@ import {
 } from "../evals/record.ts";
 import type { Task } from "../evals/task.ts";
 import type { Skill } from "../skills/skill.ts";
-import { skillOfRun } from "../store/versions.ts";
 import { InputError } from "../support/errors.ts";
 import { type Drop, findDrops, unitsIn } from "../verdict/gate/drop.ts";
 import { trackRecords } from "../verdict/gate/trackRecord.ts";
@@ -17,6 +16,7 @@ import type { Timeline } from "../verdict/timeline.ts";
 import type { Belief } from "../verdict/weighing/rates.ts";
 import type { Plan } from "./plan.ts";
 import { requireOtherVersions } from "./searching.ts";
+import { runnableVersion } from "./trialSource.ts";
 
 /** An edit that broke some tasks. */
 export interface Regression {
@@ -45,7 +45,7 @@ export async function regressionOf(
   run: EvalRunRecord,
   drop?: Drop,
 ): Promise<Regression> {
-  const { session: { project }, member, suitePath } = plan;
+  const { member } = plan;
   const iteration = timeline.runs.lastIndexOf(run) + 1;
   const earlier = { ...timeline, runs: timeline.runs.slice(0, iteration - 1) };
   const refuse = (why: string): never => {
@@ -69,10 +69,7 @@ export async function regressionOf(
   requireOtherVersions(plan);
 
   const versionOf = async (run: EvalRunRecord): Promise<Skill> =>
-    [plan.skill, plan.against?.skill].find((skill) =>
-      skill && skill.versionHash === run.versionHash
-    ) ??
-      await skillOfRun(run, project, member.dir, suitePath) ??
+    await runnableVersion(plan, run) ??
       refuse("One of the two versions cannot be run: neither a snapshot nor a commit holds it.");
   const [old, failing] = [await versionOf(reference), await versionOf(run)];
 

@@ -7,7 +7,7 @@ import type { Against, GateResult } from "../verdict/decide.ts";
 import type { Series } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
-import type { Blame } from "./blame.ts";
+import type { Blame } from "./findings.ts";
 
 export interface BaselineResult extends BaselineFinding {
   path: string;

@@ -5,6 +5,7 @@ import type { Purpose } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
 import { counted } from "../support/text.ts";
+import type { SearchEnd } from "./findings.ts";
 import type { Plan } from "./plan.ts";
 import { prepareRun } from "./prepare.ts";
 import { announce, runnerFor } from "./runSuite.ts";
@@ -15,11 +16,6 @@ export interface SearchTrials {
   run(task: Task, skill: Skill, purpose: Purpose): Promise<JudgedTrial | undefined>;
   /** Says how many were judged, and if the search was cut short, why. */
   finish(isCutShort: boolean): SearchEnd;
-}
-
-export interface SearchEnd {
-  trials: number;
-  problem?: string;
 }
 
 interface Search {

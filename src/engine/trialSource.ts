@@ -1,3 +1,4 @@
+import type { EvalRunRecord } from "../evals/record.ts";
 import { NO_SKILL } from "../evals/trial.ts";
 import type { Runner } from "../runner/runner.ts";
 import { type Skill, skillOf } from "../skills/skill.ts";
@@ -9,6 +10,18 @@ import { mendSnapshots } from "./mendSnapshots.ts";
 import type { Plan } from "./plan.ts";
 
 const ACTIVITY = "checking the change with extra trials";
+
+/** The version that a run tested, as an agent may see it; nothing if it is no longer to be had. */
+export async function runnableVersion(plan: Plan, run: EvalRunRecord): Promise<Skill | undefined> {
+  await mendSnapshots(plan, [run]);
+  const skill =
+    [plan.skill, plan.against?.skill].find((skill) =>
+      skill && skill.versionHash === run.versionHash
+    ) ??
+      await skillOfRun(run, plan.session.project, plan.member.dir, plan.suitePath);
+  // A snapshot of 0.1.0 may hold a trigger file.
+  return skill && { ...skill, files: skill.files.filter((file) => !isTriggerFile(file)) };
+}
 
 /** The gate's way to run extra trials. */
 export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
@@ -22,17 +35,11 @@ export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
     async on(reference): Promise<RunTrial | NoEvidence | "same-version"> {
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
       if (reference.skillHash === NO_SKILL) return on(undefined, "extra trial, no skill");
-      await mendSnapshots(plan, [reference]);
-      const other = plan.against?.skill;
-      const skill = other && other.versionHash === reference.versionHash
-        ? other
-        : await skillOfRun(reference, plan.session.project, plan.member.dir, plan.suitePath);
-      if (!skill) return "old-version-missing";
-      // A snapshot of 0.1.0 may hold a trigger file.
-      const files = skill.files.filter((file) => !isTriggerFile(file));
-      const { versionHash } = await skillOf(files, skill.linked);
-      if (versionHash === plan.skill.versionHash) return "same-version";
-      const old = { ...skill, files };
+      const old = await runnableVersion(plan, reference);
+      if (!old) return "old-version-missing";
+      if ((await skillOf(old.files, old.linked)).versionHash === plan.skill.versionHash) {
+        return "same-version";
+      }
       // If the edit took out the last mention of a file, this run has no tools. The old version
       // would fail without the ones that it passed with, and so clear the edit of blame.
       return on(old, "extra trial, old version", await equip(plan.agent!, [], [old]));

@@ -1,4 +1,4 @@
-import type { Blame, BlamedTask, Culprit } from "../engine/blame.ts";
+import type { Blame, BlamedTask, Culprit } from "../engine/findings.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import type { Tally } from "../verdict/weighing/rates.ts";
 import { patchLines } from "./diff.ts";

@@ -1,4 +1,4 @@
-import type { Blame } from "../engine/blame.ts";
+import type { Blame } from "../engine/findings.ts";
 import type { Result, SkippedSkill } from "../engine/result.ts";
 import { cut, excerpt } from "../support/text.ts";
 import { adviceOn, convergenceLine } from "./advice.ts";

@@ -1,4 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
+import { serveChooser } from "../../examples/standInChooser.ts";
 import { ECHO_SKILL, HISTORY, ids, Project, SKILL, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
 
@@ -169,4 +170,22 @@ Deno.test("coverage tells guarded sections from unguarded, and finds those that 
     "4 of 7 sections",
   );
   assertEquals([project.read(HISTORY), project.read(SKILL)], [history, SECTIONS]);
+});
+
+Deno.test("blame finds a description that stopped triggering, beside an edit to the body", async () => {
+  await using server = serveChooser();
+  const url = `http://127.0.0.1:${server.addr.port}/v1`;
+  const flags = ["--triggers", "--provider", "openai", "--model", "m", "--base-url", url];
+  using project = new Project();
+  const text = (description: string, body: string) =>
+    `---\nname: demo\ndescription: ${description}\n---\n${body}\n`;
+  project.write("skills/demo/evals/trigger-evals.json", [{
+    query: "Write a commit message",
+    should_trigger: true,
+  }]);
+  project.write(SKILL, text("Writes a commit message.", "One.\n\nTwo."));
+  (await project.eval(...flags)).exits(0);
+  project.write(SKILL, text("Does things.", "One!\n\nTwo!"));
+  (await project.eval(...flags)).exits(1).says("skilltrack blame demo --triggers");
+  (await project.run("blame", "demo", ...flags)).exits(0).says(`1 of 3 hunks, at ${SKILL}:3.`);
 });
