@@ -89,7 +89,7 @@ try {
   }"`;
   Deno.writeTextFileSync(
     join(dir, ".agenthood", "config.json"),
-    JSON.stringify({ eval: { command, commandReadsSkill: true } }),
+    JSON.stringify({ eval: { command, commandReadsSkill: true, windowSize: 3 } }),
   );
   console.log("The agent here is a stand-in, not a model: examples/standIn.ts.");
 
