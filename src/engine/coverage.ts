@@ -68,7 +68,7 @@ export async function coverage(plan: Plan): Promise<Coverage> {
     sections: sections.map((section, part) => {
       const guards = answers.filter(({ causes }) => causes.flat().includes(part));
       const isUnguarded = telling.length > 0 &&
-        telling.every(({ ending, harmless }) => ending === "complete" && harmless.includes(part));
+        telling.every(({ harmless }) => harmless.includes(part));
       return {
         ...section,
         heading: section.heading && plan.session.secrets.redact(section.heading),

@@ -42,7 +42,13 @@ export function findingOf({ culprits, hunks, tasks }: Blame): string {
     ),
     ...those("fails-anyway", (names) => `The old version fails ${names} too.`),
     ...those("passes-anyway", (names) => `With the whole edit, the skill now passes ${names}.`),
-    ...those("unclear", (names) => `The trials of ${names} disagree, so the search cannot tell.`),
+    ...those(
+      "unclear",
+      (names) =>
+        culprits.length > 0
+          ? `Undoing that does not clearly mend ${names}: other hunks may share the blame.`
+          : `No one hunk breaks ${names} cleanly, so the search cannot tell.`,
+    ),
     ...those("cut-short", (names) => `The search for ${names} was cut short, and is unconfirmed.`),
   ].join(" ");
 }

@@ -49,7 +49,14 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
       "Left out",
       tasks.leftOut.length > 0 ? `Not passing reliably: ${taskList(tasks.leftOut)}.` : "",
     ],
-    ["Unsettled", taskList(tasks.unsettled)],
+    [
+      "Unsettled",
+      tasks.unsettled.length > 0 && !problem
+        ? `No one cut breaks ${
+          taskList(tasks.unsettled)
+        } cleanly. The unknown sections may share the work.`
+        : taskList(tasks.unsettled),
+    ],
     ["Spent", `${counted(trials, "trial")} of ${counted(tasks.searched.length, "task")}`],
     ["Problem", excerpt(problem ?? "", 400)],
     ["Next", next],

@@ -27,21 +27,32 @@ export interface Row {
   tryAt(step: number): Promise<void>;
 }
 
-/** The index in `prior` of what is so; nothing if the trials would not settle it. */
-export async function bisect(row: Row): Promise<number | undefined> {
-  // Several times what a clean break needs.
-  const mostTrials = 16 + 4 * Math.log2(row.prior.length);
-  for (let trials = 0;; trials++) {
-    const chances = posteriorOf(row);
-    const answer = chances.findIndex((chance, step) => chance >= row.sureAt(step));
-    if (answer >= 0) return answer;
-    if (trials >= mostTrials) return undefined;
+export interface Place {
+  /** The index in `prior` of what is so. If the trials do not settle it, the first that may be. */
+  step: number;
+  isSettled: boolean;
+}
+
+export async function bisect(row: Row): Promise<Place> {
+  // About three times what a clean break needs. A task that fades step by step has no one place.
+  const mostTrials = 18 + 3 * Math.log2(row.prior.length);
+  for (;;) {
+    const tallies = row.prior.slice(1).map((_, step) => row.tallyAt(step));
+    const chances = posteriorOf(row, tallies);
+    const step = chances.findIndex((chance, step) => chance >= row.sureAt(step));
+    if (step >= 0) return { step, isSettled: true };
+    if (pooled(tallies).trials >= mostTrials) {
+      let below = 0;
+      return {
+        step: chances.findIndex((chance) => (below += chance) > 1 - row.sureAt(0)),
+        isSettled: false,
+      };
+    }
     await row.tryAt(mostTelling(chances));
   }
 }
 
-function posteriorOf({ prior, belief, tallyAt }: Row): number[] {
-  const tallies = prior.slice(1).map((_, step) => tallyAt(step));
+function posteriorOf({ prior, belief }: Row, tallies: Tally[]): number[] {
   const all = pooled(tallies);
   let sound: Tally = { passes: 0, trials: 0 };
   const weights = prior.map((chance, step) => {

@@ -1,6 +1,6 @@
 import { sum } from "../../support/numbers.ts";
 import { type Belief, pooled, type Tally, UNTRIED } from "../weighing/rates.ts";
-import { bisect } from "./bisect.ts";
+import { bisect, type Place } from "./bisect.ts";
 
 // Finds the parts of a skill that break a task when they are altered: the hunks of
 // an edit that are applied, or the sections that are cut. It adds parts one by one
@@ -45,7 +45,8 @@ const SUSPICION = 4;
 /** The chance at which an answer is taken, and at which a part is worth trying by itself. */
 const SURE = 0.988;
 const SUSPECT = 0.9;
-const MOST_ERRORS = 3;
+/** A search goes on through this many errors, and one more for every four trials. */
+const ERRORS_ALLOWED = 3;
 
 class CutShort extends Error {}
 
@@ -63,7 +64,7 @@ export async function search({ parts, known = [], belief, run }: Question): Prom
     row: number[],
     { start, never }: typeof CHANCES.partner,
     sure = SURE,
-  ): Promise<number | undefined> {
+  ): Promise<Place> {
     const at = (step: number): number[] => [...base, ...row.slice(0, step)];
     const keys = [0, ...row].map((_, step) => keyOf(at(step)));
     const likely = row.filter((part) => suspects.includes(part)).length;
@@ -81,19 +82,27 @@ export async function search({ parts, known = [], belief, run }: Question): Prom
       async tryAt(step) {
         let passed: boolean | undefined;
         while ((passed = await run(at(step))) === undefined) {
-          if (++errors >= MOST_ERRORS) throw new CutShort();
+          if (++errors >= ERRORS_ALLOWED + pooled([...tallies.values()]).trials / 4) {
+            throw new CutShort();
+          }
         }
         tallies.set(keys[step], pooled([tallyOf(at(step)), { passes: Number(passed), trials: 1 }]));
       },
     });
   }
 
+  /** Nothing if the trials do not settle it. */
+  async function breaks(altered: number[], sure = SURE): Promise<boolean | undefined> {
+    const { step, isSettled } = await firstBreak(altered, [], CHANCES.partner, sure);
+    return isSettled ? step === 0 : undefined;
+  }
+
   /** `last` seemed to break the task when it was added to `before`. Which of those does it need? */
   async function causeEndingIn(last: number, before: number[]): Promise<number[] | undefined> {
     const cause = [last];
     for (;;) {
-      const step = await firstBreak(cause, before, CHANCES.partner);
-      if (step === undefined || step > before.length) return undefined;
+      const { step, isSettled } = await firstBreak(cause, before, CHANCES.partner);
+      if (!isSettled || step > before.length) return undefined;
       if (step === 0) break;
       cause.unshift(before[step - 1]);
       before = before.slice(0, step - 1);
@@ -101,8 +110,8 @@ export async function search({ parts, known = [], belief, run }: Question): Prom
     if (cause.length === 1) return cause;
     // If `last` was a false lead, its partners break the task without it.
     const partners = cause.slice(0, -1);
-    const step = await firstBreak(partners, [], CHANCES.partner);
-    return step === undefined ? undefined : step === 0 ? partners : cause;
+    const isBroken = await breaks(partners);
+    return isBroken === undefined ? undefined : isBroken ? partners : cause;
   }
 
   const causes: number[][] = [];
@@ -121,27 +130,28 @@ export async function search({ parts, known = [], belief, run }: Question): Prom
   try {
     // If undoing the one known cause mends this task too, there is no more to ask.
     const others = parts.filter((part) => !suspects.includes(part));
-    if (known.length === 1 && await firstBreak(others, [], CHANCES.partner, SUSPECT) === 1) {
+    if (known.length === 1 && await breaks(others, SUSPECT) === false) {
       return { causes: known, harmless: others, ending: "complete", tallyOf };
     }
     // The trials of a suspect by itself also confirm it, so at first a good guess will do.
     for (let sure = SUSPECT;;) {
-      const step = await firstBreak(
+      const { step, isSettled } = await firstBreak(
         harmless,
         rest,
         CHANCES[causes.length === 0 ? "firstCause" : passes() < 2 ? "afterFailures" : "nextCause"],
         rest.length > 0 ? sure : SURE,
       );
-      if (step === undefined) return ended("unclear");
+      const before = [...harmless, ...rest.slice(0, Math.max(0, step - 1))];
+      if (!isSettled && step > 0) return { ...ended("unclear"), harmless: before };
+      if (!isSettled && passes() > 1) return { ...ended("unclear"), harmless: [] };
       if (step === 0) {
         // It fails without the causes too, so any were false leads.
         [causes.length, harmless] = [0, []];
-        return ended(await firstBreak([], [], CHANCES.partner) === 0 ? "fails-anyway" : "unclear");
+        return ended(await breaks([]) ? "fails-anyway" : "unclear");
       }
-      const before = [...harmless, ...rest.slice(0, step - 1)];
       if (step > rest.length) return { ...ended("complete"), harmless: before };
       const cause = await causeEndingIn(rest[step - 1], before);
-      if (!cause && sure === SURE) return ended("unclear");
+      if (!cause && sure === SURE) return { ...ended("unclear"), harmless: before };
       sure = cause ? SUSPECT : SURE;
       if (!cause) continue;
       causes.push(cause);

@@ -65,3 +65,19 @@ Deno.test("search() is right on noisy tasks, in few trials", async () => {
   const { guiltyFound, innocentNamed, trials } = await measure(COVERAGE[0], 40, seeded(1));
   assert(guiltyFound >= 90 && innocentNamed <= 2 && trials <= 120);
 });
+
+Deno.test("search() gives up on a task that fades, and keeps what it knows", async () => {
+  let [trials, isPass] = [0, false];
+  const { ending, causes, harmless } = await search({
+    parts: range(12),
+    belief,
+    run(altered) {
+      trials++;
+      const lost = altered.filter((part) => part >= 7).length;
+      return Promise.resolve(lost === 0 || (lost < 5 && (isPass = !isPass)));
+    },
+  });
+  assertEquals([ending, causes], ["unclear", []]);
+  assert(harmless.length > 0 && !harmless.includes(11));
+  assert(trials <= 50, `${trials}`);
+});
