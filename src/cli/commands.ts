@@ -43,6 +43,7 @@ export const COMMANDS: Record<string, Command> = {
         "suite",
         "triggers",
         "all",
+        "changed",
         "only",
         "tag",
         "repeat",

@@ -10,7 +10,7 @@ import type { Invocation } from "./commands/invocation.ts";
 export async function publish(
   results: Result[],
   { project, flags }: Pick<Invocation, "project" | "flags">,
-  { skipped, withoutSuite }: NotRun = { skipped: [], withoutSuite: [] },
+  { skipped, withoutSuite, change }: NotRun = { skipped: [], withoutSuite: [] },
 ): Promise<number> {
   const withConvergence = flags.convergence ?? false;
   const codes = [...results.map(({ exitCode }) => exitCode), ...skipped.map(() => EXIT.badInput)];
@@ -63,7 +63,7 @@ export async function publish(
       const exitCode = mostSerious(codes);
       return printJson(
         flags.all
-          ? { results: documents, refused: skipped, withoutSuite, exitCode }
+          ? { results: documents, refused: skipped, withoutSuite, change, exitCode }
           : { ...documents[0], exitCode },
       );
     }

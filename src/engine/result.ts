@@ -52,8 +52,19 @@ export interface SkippedSkill {
   error: string;
 }
 
+/** How the project differs from its merge base with a git ref. */
+export interface Change {
+  ref: string;
+  /** The merge base's commit. */
+  base: string;
+  /** What the change does to its own gate, in plain sentences. They lead every report. */
+  gateChanges: string[];
+}
+
 /** The skills that `--all` found and did not run. */
 export interface NotRun {
   skipped: SkippedSkill[];
   withoutSuite: string[];
+  /** With `--changed`, what was found besides the skills to run. */
+  change?: Change;
 }
