@@ -1,5 +1,6 @@
 import { detectConvergence, detectRegression } from "../evals/convergence.ts";
 import { errorOf, type Run } from "../evals/run.ts";
+import { UNKNOWN_SPENT } from "../evals/spent.ts";
 import type { Skill } from "../skills/skill.ts";
 import { counted } from "../support/text.ts";
 import { conclusionOf } from "../verdict/conclusion.ts";
@@ -64,6 +65,7 @@ export async function conclude(completed: CompletedRun): Promise<Result> {
     ...conclusionOf({ gate, baseline, record, problems, isBaselineStored: updated }),
     run,
     record,
+    spent: record.spent ?? UNKNOWN_SPENT,
     timeline,
     gate,
     against,

@@ -1,6 +1,7 @@
 import type { ConvergenceResult, RegressionResult } from "../evals/convergence.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { Run } from "../evals/run.ts";
+import type { Spent } from "../evals/spent.ts";
 import type { BaselineFinding } from "../verdict/baselineCheck.ts";
 import type { Conclusion } from "../verdict/conclusion.ts";
 import type { Against, GateResult } from "../verdict/decide.ts";
@@ -25,6 +26,8 @@ export interface Result extends Conclusion {
   /** The best of the earlier runs that it was held to. */
   best?: EvalRunRecord;
   recording: "recorded" | "already-recorded" | "skipped" | "failed";
+  /** As in the record, and with what `--blame` took. */
+  spent: Spent;
   gate: GateResult;
   /** The bare rule, on whole pass rates. */
   regression: RegressionResult;

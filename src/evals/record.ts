@@ -1,4 +1,5 @@
 import { highest } from "../support/numbers.ts";
+import type { Spent } from "./spent.ts";
 
 /** How a run ended. `inconclusive`: a drop whose check was cut short. */
 export type Verdict =
@@ -86,6 +87,8 @@ export interface EvalRunRecord {
   /** Set when `--only` or `--tag` left tasks out. */
   narrowed?: boolean;
   tasks?: readonly TaskOutcome[];
+  /** All that the run took, with its extra trials and its parts before `--resume`. */
+  spent?: Spent;
   verdict?: Verdict;
   confirmed?: Confirmation;
   noise?: Noise;

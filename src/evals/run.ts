@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
+import { SpentSchema } from "./spent.ts";
 import { isJudged, type JudgedTrial, TrialSchema } from "./trial.ts";
 import { type EvalRunRecord, FORMAT, type TaskOutcome } from "./record.ts";
 
@@ -32,6 +33,7 @@ export const RunSchema = v.object({
   narrowed: v.optional(v.boolean()),
   goneCount: v.optional(v.number()),
   continues: v.optional(v.object({ member: v.string(), suiteName: v.string() })),
+  spent: v.optional(SpentSchema),
   tasks: v.array(TaskRunSchema),
 });
 

@@ -69,6 +69,7 @@ export function resultJson(result: Result): Record<string, unknown> {
     updated: baseline.updated || undefined,
     record,
     recording: result.recording,
+    spent: result.spent,
     iteration: result.timeline.runs.length,
     regression: result.regression,
     convergence: result.convergence,

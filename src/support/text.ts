@@ -45,3 +45,9 @@ export function cut(text: string, length: number): string {
 export function copyOf(text: string): string {
   return JSON.parse(JSON.stringify(text));
 }
+
+/** To the cent, or for less than ten cents to two figures, so that no cost reads as none. */
+export function dollars(usd: number): string {
+  const places = usd > 0 ? Math.min(12, Math.max(2, 1 - Math.floor(Math.log10(usd)))) : 2;
+  return `$${usd.toFixed(places)}`;
+}
