@@ -39,7 +39,11 @@ export async function publish(
   }
 
   const markdown = async (): Promise<string> =>
-    (await import("../reports/markdown.ts")).markdownOf(results, skipped, withConvergence);
+    (await import("../reports/markdown.ts")).markdownOf(
+      results,
+      { skipped, change },
+      withConvergence,
+    );
   await save(flags.markdown, markdown);
   await save(inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined, markdown, true);
   await save(

@@ -1,52 +1,57 @@
 import type { Result, SkippedSkill } from "../engine/result.ts";
 import { SKILL_FILE, skillFileIn } from "../skills/skill.ts";
-import { EXIT } from "../support/errors.ts";
 import { resolve } from "../support/paths.ts";
 import { excerpt } from "../support/text.ts";
 import { harmOf } from "./blame.ts";
 import { explain } from "./explain.ts";
 import { defused, inert } from "./inert.ts";
+import { type Entry, isFailing, worstFirst } from "./ranking.ts";
+
+/** GitHub shows no more errors than this for a step. */
+const MOST_ANNOTATIONS = 10;
 
 const safe = (text: string, special: RegExp): string =>
   defused(inert(text)).replace(special, encodeURIComponent);
 
 function annotation(
-  level: string,
   properties: Record<string, string | undefined>,
   message: string,
 ): string {
   const fields = Object.entries(properties).flatMap(([key, value]) =>
     value ? [`${key}=${safe(value, /[%\n:,]/g)}`] : []
   );
-  return `::${level} ${fields.join(",")}::${safe(message, /[%\n]/g)}\n`;
+  return `::error ${fields.join(",")}::${safe(message, /[%\n]/g)}\n`;
 }
 
-/** GitHub Actions annotations. It shows ten a step, so a skill gets one, or one for each guilty hunk. */
+/** GitHub Actions annotations for what broke or could not be judged, the worst first. */
 export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: string): string {
-  const verdicts = results.flatMap((result) => {
-    const { exitCode, gate, record: { member, skillPath } } = result;
-    const level = exitCode !== EXIT.pass
-      ? "error"
-      : gate.verdict === "first-run"
-      ? "warning"
-      : gate.verdict === "noise" && "notice";
-    if (!level) return [];
-    const { title, summary, details } = explain(result);
-    const file = skillPath &&
-      `${skillPath}/${skillFileIn(resolve(root, skillPath)) ?? SKILL_FILE}`.replace(/^\.\//, "");
-    const lines = [summary, ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`)];
-    const places = result.blame?.culprits.map((culprit) => ({
-      place: { file: culprit.file, line: `${culprit.startLine}`, endLine: `${culprit.endLine}` },
-      lead: [`This ${harmOf(culprit)}.`],
-    })) ?? [];
-    return (places.length > 0 ? places : [{ place: { file }, lead: [] }]).map(({ place, lead }) =>
-      annotation(level, { ...place, title: `${member}: ${title}` }, [...lead, ...lines].join("\n"))
+  const failing = worstFirst(results, skipped).filter(isFailing).slice(0, MOST_ANNOTATIONS);
+  // Each skill has one before any has a second.
+  let spare = MOST_ANNOTATIONS - failing.length;
+  return failing.flatMap((entry) => {
+    const kept = annotationsOn(entry, root).slice(0, 1 + spare);
+    spare -= kept.length - 1;
+    return kept;
+  }).join("");
+}
+
+/** One for each guilty hunk, or else one for the skill. */
+function annotationsOn(entry: Entry, root: string): string[] {
+  if (!entry.result) return [annotation({ title: `${entry.name}: NOT RUN` }, entry.error)];
+  const { blame, record: { skillPath } } = entry.result;
+  const { title: verdict, summary, details } = explain(entry.result);
+  const title = `${entry.name}: ${verdict}`;
+  const message = [summary, ...details.map(([label, text]) => `${label}: ${excerpt(text, 500)}`)]
+    .join("\n");
+  if (blame?.culprits.length) {
+    return blame.culprits.map((culprit) =>
+      annotation(
+        { file: culprit.file, line: `${culprit.startLine}`, endLine: `${culprit.endLine}`, title },
+        `This ${harmOf(culprit)}.\n${message}`,
+      )
     );
-  });
-  return [
-    ...verdicts,
-    ...skipped.map(({ member, error }) =>
-      annotation("error", { title: `${member}: NOT RUN` }, error)
-    ),
-  ].join("");
+  }
+  const file = skillPath &&
+    `${skillPath}/${skillFileIn(resolve(root, skillPath)) ?? SKILL_FILE}`.replace(/^\.\//, "");
+  return [annotation({ file, title }, message)];
 }

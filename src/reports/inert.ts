@@ -36,3 +36,8 @@ export function inertMarkdown(text: string): string {
     // GitHub finds these after it has read the Markdown, so escapes do not help.
     .replace(/@|(?<!&)#(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, "$&\u200b");
 }
+
+/** The same, for the inside of an HTML tag in Markdown, where a backslash escapes nothing. */
+export function inertHtml(text: string): string {
+  return inertMarkdown(text).replace(/\\(.)/g, (_, char: string) => `&#${char.charCodeAt(0)};`);
+}

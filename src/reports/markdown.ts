@@ -1,118 +1,118 @@
-import type { Blame } from "../engine/findings.ts";
-import type { Result, SkippedSkill } from "../engine/result.ts";
-import { cut, excerpt } from "../support/text.ts";
-import { adviceOn, convergenceLine } from "./advice.ts";
-import { bodyOf, findingOf, harmOf, placeOf } from "./blame.ts";
-import { explain } from "./explain.ts";
-import { factsOf } from "./facts.ts";
-import { failuresIn } from "./failures.ts";
-import { localTime, percent, signed, versionOf } from "./format.ts";
-import { historyRows, noteOn } from "./historyTable.ts";
-import { inert, inertMarkdown as text } from "./inert.ts";
-import { textIn } from "./layout.ts";
-import { idleChecks, idleHeading, sideBySide } from "./sides.ts";
+import type { NotRun, Result } from "../engine/result.ts";
+import { excerpt } from "../support/text.ts";
+import { percent, signed, taskList } from "./format.ts";
+import { headline } from "./headline.ts";
+import { inertHtml, inertMarkdown as text } from "./inert.ts";
+import { detailOf, tableRow } from "./markdownDetail.ts";
+import { type Entry, isFailing, worstFirst } from "./ranking.ts";
 
-const RECENT_RUNS = 5;
-const MOST_HUNKS = 5;
-const MOST_ITEMS = 15;
-/** GitHub takes 65,536 characters in a comment. */
+/** GitHub takes 65,536 characters in a comment. The rest is for the notes on what is left out. */
 const MOST_CHARS = 60_000;
+/** These two leave room for the worst result's detail. */
+const MOST_GATE_CHARS = 8_000;
+const MOST_TABLE_CHARS = 30_000;
+/** Past this row only failures are listed, so that the detail stays within reach. */
+const MOST_ROWS = 30;
+/** The room left for detail is split among the failures to come, in no more shares than this. */
+const SHARES = 4;
 
-/** A report that fits in a pull request comment. */
+/** A report that fits in a pull request comment: one table, worst first, and then a fold a row. */
 export function markdownOf(
   results: Result[],
-  skipped: SkippedSkill[],
+  { skipped, change }: Pick<NotRun, "skipped" | "change">,
   withConvergence: boolean,
 ): string {
-  const refused = skipped.map(({ member, error }) =>
-    `## ${text(member)}: not run\n\n> Error: ${text(error)}`
+  const entries = worstFirst(results, skipped);
+  const rows = fitting(
+    entries.filter((entry, i) => i < MOST_ROWS || isFailing(entry)).map(rowOf),
+    MOST_TABLE_CHARS,
   );
-  const report = (brief: boolean): string =>
-    [
-      "<!-- skilltrack -->",
-      ...results.map((result) => section(result, withConvergence, brief)),
-      ...refused,
-    ].join("\n\n");
-  const full = report(false);
-  if (full.length <= MOST_CHARS) return `${full}\n`;
-  const brief = `${report(true)}\n`;
-  const kept = brief.slice(0, brief.lastIndexOf("\n", MOST_CHARS));
-  return `${kept}\n\nCut to fit; the log has the rest.\n`;
-}
-
-function section(result: Result, withConvergence: boolean, brief: boolean): string {
-  const { record, run, against, timeline } = result;
-  const { title, summary, details } = explain(result);
-  const items = (rows: [string, string][]): string =>
-    rows.map(([label, value]) => `- **${label}:** ${text(excerpt(value, 1000))}`).join("\n");
-  const verdict = [
-    `## ${text(record.member)}: ${title.toLowerCase()}`,
-    `**${title}:** ${text(summary)}`,
-    items(details),
-    result.blame ? blameSection(result.blame) : "",
-  ];
-  if (brief) return verdict.filter(Boolean).join("\n\n");
-
-  const failures = failuresIn(run.tasks).map(({ title, isError, reasons }) =>
-    `**${text(excerpt(title, 100))}**${isError ? " (not judged)" : ""}: ` +
-    text(excerpt(reasons.join("; "), 400))
-  );
-  const sides = against ? sideBySide(run.tasks, against) : [];
-  return [
-    ...verdict,
-    items(factsOf(result)),
-    withConvergence &&
-    `${convergenceLine(result.convergence)}\\\nTrend: ${adviceOn(result)}`,
-    list("Tasks that did not pass", failures),
-    against &&
-    table(["Task", "this version", against.name], [
-      ...sides.slice(0, -3).slice(0, 50),
-      ...sides.slice(-3),
-    ]),
-    against &&
-    list(
-      idleHeading(idleChecks(against)),
-      idleChecks(against).map(({ task, check }) =>
-        `**${text(task)}**: ${text(excerpt(check, 200))}`
-      ),
+  const rest = entries.slice(rows.length);
+  const lead = [
+    `<!-- skilltrack -->\n## skilltrack: ${tallyOf(entries) || "no skill to run"}`,
+    gateNotice(change?.gateChanges ?? []),
+    rows.length > 0 &&
+    ["| Skill | Verdict | Pass rate | Change | Note |", "|---|---|--:|--:|---|", ...rows].join(
+      "\n",
     ),
-    "### Recent runs",
-    table(
-      ["Iteration", "Time", "Version", "Pass rate", "Change", ""],
-      historyRows([timeline], RECENT_RUNS).map((row) => [
-        `${row.iteration}`,
-        localTime(row.record.timestamp),
-        versionOf(row.record),
-        percent(row.record.passRate),
-        row.change === null ? "" : signed(row.change),
-        textIn(noteOn(row)),
-      ]),
-    ),
+    rest.length > 0 && `And ${rest.length} more, which the log has: ${tallyOf(rest)}.`,
   ].filter(Boolean).join("\n\n");
+  const folds = foldsOf(entries.slice(0, rows.length), MOST_CHARS - lead.length, withConvergence);
+  return `${[lead, ...folds].join("\n\n")}\n`;
 }
 
-function blameSection(blame: Blame): string {
-  const hunks = blame.culprits.slice(0, MOST_HUNKS).map((culprit) => {
-    const body = inert(cut(bodyOf(culprit), 2000));
-    // A fence is closed only by one as long as itself.
-    const fence = "`".repeat(
-      Math.max(2, ...body.match(/`+/g)?.map(({ length }) => length) ?? []) + 1,
-    );
-    return `${text(placeOf(culprit))} ${text(harmOf(culprit))}:\n\n${fence}diff\n${body}\n${fence}`;
-  });
-  return [`**Blame:** ${text(findingOf(blame))}`, ...hunks].join("\n\n");
+/** As many of the first blocks as fit, with a blank line after each. A block is never cut. */
+function fitting(blocks: string[], room: number): string[] {
+  return blocks.filter((block) => (room -= block.length + 2) >= 0);
 }
 
-function list(heading: string, items: string[]): string {
-  const more = items.length > MOST_ITEMS ? [`and ${items.length - MOST_ITEMS} more`] : [];
-  return items.length === 0 ? "" : [
-    `### ${heading}\n`,
-    ...[...items.slice(0, MOST_ITEMS), ...more].map((item) => `- ${item}`),
-  ].join("\n");
+function verdictOf({ result }: Entry): string {
+  return result ? headline(result)[0].toLowerCase() : "not run";
 }
 
-function table(head: string[], rows: string[][]): string {
-  return [head, head.map(() => "---"), ...rows].map((row) =>
-    `| ${row.map((cell) => text(excerpt(cell, 100))).join(" | ")} |`
-  ).join("\n");
+function tallyOf(entries: Entry[]): string {
+  return [...Map.groupBy(entries, verdictOf)]
+    .map(([verdict, { length }]) => `${verdict} (${length})`).join(", ");
+}
+
+/** On one line of source, so that the table still starts in the first few. */
+function gateNotice(changes: string[]): string {
+  if (changes.length === 0) return "";
+  const lines = fitting(changes.map((one) => `<br>${text(excerpt(one, 500))}`), MOST_GATE_CHARS);
+  const more = changes.length - lines.length;
+  return `> **This change alters its own gate.**${lines.join("")}` +
+    (more > 0 ? `<br>And ${more} more, which the log has.` : "");
+}
+
+function rowOf(entry: Entry): string {
+  const { record, gate } = entry.result ?? {};
+  return tableRow([
+    excerpt(entry.name, 100),
+    isFailing(entry) ? verdictOf(entry).toUpperCase() : verdictOf(entry),
+    record ? percent(record.passRate) : "",
+    gate?.drop ? signed(-gate.drop.size) : "",
+    excerpt(entry.result ? noteOf(entry.result) : entry.error, 160),
+  ]);
+}
+
+function noteOf(result: Result): string {
+  const { gate, outcome, untested } = result;
+  const named = (label: string, tasks: { id: string }[]): string[] =>
+    tasks.length > 0 ? [`${label}: ${taskList(tasks.map(({ id }) => id), 3)}`] : [];
+  const moved = [
+    ...named("broken", gate.broken),
+    ...named("worse", gate.worse),
+    ...named("fixed", gate.fixed),
+    ...untested ? ["the edit is untested"] : [],
+  ].join("; ");
+  if (outcome === "pass") return moved;
+  return outcome === "regression" && moved ? moved : headline(result)[1];
+}
+
+function foldsOf(entries: Entry[], room: number, withConvergence: boolean): string[] {
+  const folds: string[] = [];
+  let failing = entries.filter(isFailing).length;
+  for (const entry of entries) {
+    const blocks = entry.result
+      ? detailOf(entry.result, withConvergence)
+      : [`Error: ${text(excerpt(entry.error, 1000))}`];
+    const share = room / Math.max(1, Math.min(failing--, SHARES));
+    const fold = foldOf(entry, blocks, share);
+    if (!fold) continue;
+    folds.push(fold);
+    room -= fold.length + 2;
+  }
+  const missing = entries.length - folds.length;
+  return missing > 0 ? [...folds, `The log has the detail of ${missing} more.`] : folds;
+}
+
+/** The blocks that fit, folded; nothing if none does. */
+function foldOf(entry: Entry, blocks: string[], room: number): string | undefined {
+  const title = inertHtml(`${excerpt(entry.name, 100)}: ${verdictOf(entry)}`);
+  const folded = (body: string[]): string =>
+    [`<details><summary>${title}</summary>`, ...body, "</details>"].join("\n\n");
+  const note = "Cut to fit; the log has the rest.";
+  const kept = fitting(blocks, room - folded([note]).length);
+  if (kept.length === 0) return undefined;
+  return folded(kept.length < blocks.length ? [...kept, note] : kept);
 }

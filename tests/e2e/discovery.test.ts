@@ -109,7 +109,7 @@ Deno.test("an annotation names skill.md as it is spelled", async () => {
   using project = new Project(1);
   Deno.renameSync(project.path(SKILL), project.path("skills/demo/skill.md"));
   project.env.GITHUB_ACTIONS = "true";
-  (await project.eval(...ECHO_SKILL)).exits(0).says("file=skills/demo/skill.md,");
+  (await project.eval("--command", "exit 1")).exits(3).says("file=skills/demo/skill.md,");
 });
 
 Deno.test("--all exits 2 for a skill with a history that lost its suite or SKILL.md", async () => {

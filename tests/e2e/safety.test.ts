@@ -189,7 +189,8 @@ Deno.test("under GitHub Actions there is a summary and an annotation, with no fl
     GITHUB_ACTIONS: "true",
     GITHUB_STEP_SUMMARY: project.path("summary.md"),
   });
-  (await project.eval(...ECHO_SKILL)).exits(0).says("::warning ", "nothing was compared");
+  const first = (await project.eval(...ECHO_SKILL)).exits(0).says("nothing was compared");
+  assert(!/^::/m.test(first.output));
   project.skill(ids(3));
   const { stderr, json } = (await project.eval(...ECHO_SKILL, "--json")).exits(1);
   assertMatch(
@@ -199,7 +200,7 @@ Deno.test("under GitHub Actions there is a summary and an annotation, with no fl
   assertEquals(json.gate.broken, ["t3"]);
   assertMatch(
     project.read("summary.md"),
-    /## demo: first run[^]*## demo: regression[^]*\*\*Broken:\*\* t3[^]*Recent runs[^]*\| 2 \|/,
+    /demo: first run[^]*demo: regression[^]*\*\*Broken:\*\* t3[^]*Recent runs[^]*\| 2 \|/,
   );
 });
 
