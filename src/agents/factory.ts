@@ -80,9 +80,21 @@ export class AgentFactory {
       "This suite needs a judge, and this agent cannot be its own",
       howToChoose,
     );
+    return this.#model(choice, "--judge-");
+  }
+
+  /** What is chosen as the agent, for one call with no skill and no tools. */
+  model(): Promise<Model> {
+    const { agent = {}, maxTokens } = this.#options;
+    const choice = typeof agent === "function" ? {} : agent;
+    checkChoice(choice, "--", "No model is chosen");
+    return this.#model(choice, "--", maxTokens);
+  }
+
+  async #model(choice: Choice, prefix: string, maxTokens?: number): Promise<Model> {
     const { command, cli, model, cliArgs = [] } = choice;
     if (command !== undefined) return (await import("./command.ts")).commandModel(command);
-    if (!cli) return this.#httpModel(choice, "--judge-");
+    if (!cli) return this.#httpModel(choice, prefix, maxTokens);
     return (await import("./clis/cliAgent.ts")).cliModel(cli, { model, extraArgs: cliArgs });
   }
 

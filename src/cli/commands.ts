@@ -31,6 +31,7 @@ const CALLS: FlagName[] = [
   "allowCommands",
   "trustConfig",
 ];
+const MODEL_CALLS: FlagName[] = ["timeout", "maxCalls", "trustConfig"];
 const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
 
 export const COMMANDS: Record<string, Command> = {
@@ -92,6 +93,17 @@ export const COMMANDS: Record<string, Command> = {
     flags: { Flags: ["suite", "triggers", "task", "json"] },
     load: () => import("./commands/show.ts"),
   },
+  regrade: {
+    operands: "<member> [RUN]",
+    arity: [1, 2],
+    summary: "Grade a run's stored answers with today's checks and judge",
+    flags: {
+      Flags: ["suite", "triggers", "only", "tag", "concurrency", ...MODEL_CALLS, "json"],
+      Judge: MODEL_FLAGS.Judge,
+      "The agent's model, as the judge": ["provider", "model", "baseUrl", "agent"],
+    },
+    load: () => import("./commands/regrade.ts"),
+  },
   diff: {
     operands: "<member> [RUN [RUN]]",
     arity: [1, 3],
@@ -137,7 +149,19 @@ export const COMMANDS: Record<string, Command> = {
     operands: "<member>",
     arity: [1, 1],
     summary: "Write a starter suite and config, overwriting nothing",
-    flags: { Flags: ["json"] },
+    flags: {
+      Flags: ["draft", "json"],
+      "With --draft": [
+        "provider",
+        "model",
+        "baseUrl",
+        "agent",
+        "agentArg",
+        "command",
+        "maxTokens",
+        ...MODEL_CALLS,
+      ],
+    },
     load: () => import("./commands/init.ts"),
   },
 };

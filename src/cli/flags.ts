@@ -109,6 +109,7 @@ export const FLAGS = {
   suiteName: flag("NAME", Text, "The suite's name in the history, if not the file's own"),
   select: flag("NAME", Text, "Which model, prompt or configuration in the file to record"),
   task: flag("ID", Text, "Show this task alone"),
+  draft: toggle("Have the chosen model draft cases and trigger queries from SKILL.md"),
   yes: toggle("Do not ask"),
   json: toggle("Print one JSON document"),
   help: toggle("Print help"),

@@ -10,6 +10,8 @@ export interface FitOptions {
   isIdle?: boolean;
   /** With no agent, whether to plan for one that can be offered skills. */
   offers?: boolean;
+  /** Stands in for the session's own. */
+  allowShell?: boolean;
 }
 
 /** The suite as this agent can be tested on it, and the skills that it offers beside its own. */
@@ -42,10 +44,9 @@ export async function fitSuite(
 /** The most that the agent can show. */
 async function abilitiesFor(
   session: Session,
-  { isIdle, offers = true }: FitOptions,
+  { isIdle, offers = true, allowShell = session.settings.allowShell ?? false }: FitOptions,
 ): Promise<Setting["abilities"]> {
   // A command always has a shell, but most report no calls, so the flag has to be given.
-  const { allowShell = false } = session.settings;
   if (isIdle) return { offers, toolCalls: true, shell: allowShell };
   const agent = await session.agent();
   const { abilities } = await agent.withTools?.() ?? agent;

@@ -3,6 +3,7 @@ import type { Task } from "../evals/task.ts";
 import type { TrialEntry } from "../evals/trial.ts";
 import { untried } from "../runner/runner.ts";
 import type { JournalHeader } from "../store/journal.ts";
+import { setupHashOf } from "../suites/fingerprint.ts";
 import { hashOf } from "../support/hash.ts";
 import { pathFrom } from "../support/paths.ts";
 import type { Plan } from "./plan.ts";
@@ -42,6 +43,12 @@ export async function prepareRun(
   };
   const header = {
     run,
+    given: agent && {
+      setups: await Promise.all(plan.tasks.map(setupHashOf)),
+      abilities: agent.abilities,
+      allowShell: session.settings.allowShell,
+      skillHome: agent.skillHome,
+    },
     search,
     repeat,
     limits: { timeout, maxTokens },

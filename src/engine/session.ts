@@ -58,6 +58,10 @@ export class Session {
     return this.#judge ??= this.#factory.judge();
   }
 
+  model(): Promise<Model> {
+    return this.#factory.model();
+  }
+
   emit(event: EngineEvent): void {
     this.settings.onEvent?.(event);
   }

@@ -116,7 +116,7 @@ export async function grade(
   };
 }
 
-async function testByMachine(
+export async function testByMachine(
   test: Exclude<Test, { kind: "prose" }>,
   negated: boolean,
   answer: string,

@@ -1,5 +1,5 @@
-import { CallError } from "../agents/errors.ts";
-import type { ReplySchema } from "../agents/model.ts";
+import { CallError, LimitError } from "../agents/errors.ts";
+import type { Meter, Model, Prompt, ReplySchema } from "../agents/model.ts";
 import { toolCallsIn } from "../evals/transcript.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { excerpt } from "../support/text.ts";
@@ -10,6 +10,25 @@ import { unescaped } from "./plantedMarks.ts";
 
 /** Sends a prompt to the judge and gives its reply. */
 export type AskJudge = (prompt: string, schema: ReplySchema) => Promise<string>;
+
+/** Makes one call to a judge. An error says that it was the judge's. */
+export async function callJudge(model: Model, prompt: Prompt, meter: Meter): Promise<string> {
+  try {
+    return (await model.generate(prompt, meter)).text;
+  } catch (error) {
+    if (error instanceof LimitError && error.limit === "maxTokens") {
+      // --max-tokens is the agent's alone.
+      throw new CallError(
+        "judge: its reply was cut off at the model's token limit. Choose a judge that thinks " +
+          "less, or give its server a larger context.",
+      );
+    }
+    if (error instanceof CallError && error !== meter.signal.reason) {
+      error.message = `judge: ${error.message}`;
+    }
+    throw error;
+  }
+}
 
 /** Has the judge mark every criterion. An unreadable reply is asked for once more. */
 export async function judge(

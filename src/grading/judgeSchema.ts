@@ -6,7 +6,7 @@ const TENTHS = Array.from({ length: 11 }, (_, i) => i / 10);
 /** A small model can go on giving reasons for ever. */
 const LONGEST_REASON = 300;
 
-function objectOf(properties: Record<string, Schema>): Schema {
+export function objectOf(properties: Record<string, Schema>): Schema {
   return {
     type: "object",
     additionalProperties: false,

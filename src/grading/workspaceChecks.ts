@@ -77,7 +77,7 @@ function searchableText(path: string): string {
 }
 
 /** A glob looks inside a folder of a `closed` name only if it names that folder. */
-function entriesMatching(path: string, workspace: Workspace, closed: string[]): Entry[] {
+export function entriesMatching(path: string, workspace: Workspace, closed: string[]): Entry[] {
   // A name such as `[id].ts` is a file before it is a glob.
   const exact = entryAt(workspace, path);
   if (exact) return [exact];

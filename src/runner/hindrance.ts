@@ -19,7 +19,7 @@ const RUNS_NOTHING = new Set(
  * doing what the skill asks. Any other denial is the agent's own doing.
  */
 export function hindranceIn(
-  { hindrance, transcript }: Recorder,
+  { hindrance, transcript }: Pick<Recorder, "hindrance" | "transcript">,
   skill: Skill | undefined,
   workspace: Workspace | undefined,
 ): string | undefined {
@@ -53,7 +53,7 @@ export function hindranceIn(
 export function withheldTool(
   checks: Check[],
   transcript: Transcript,
-  { shell }: Abilities,
+  { shell }: Pick<Abilities, "shell">,
 ): string | undefined {
   const calls = toolCallsIn(transcript);
   const required = checks

@@ -10,6 +10,7 @@ import { describeCall, toolCallsIn } from "../evals/transcript.ts";
 import type { Trial } from "../evals/trial.ts";
 import { exhibitChanges } from "../grading/exhibits.ts";
 import { type Grade, grade } from "../grading/grade.ts";
+import { callJudge } from "../grading/judge.ts";
 import type { Skill } from "../skills/skill.ts";
 import { attachedTo } from "../suites/attachments.ts";
 import { reasonOf } from "../support/errors.ts";
@@ -57,21 +58,7 @@ export async function runTrial(
 
   async function askJudge(user: string, schema: ReplySchema): Promise<string> {
     await beforeJudging();
-    try {
-      return (await setup.judge!.generate({ taskId: task.id, user, schema }, budget)).text;
-    } catch (error) {
-      if (error instanceof LimitError && error.limit === "maxTokens") {
-        // --max-tokens is the agent's alone.
-        throw new CallError(
-          "judge: its reply was cut off at the model's token limit. Choose a judge that thinks " +
-            "less, or give its server a larger context.",
-        );
-      }
-      if (error instanceof CallError && error !== budget.signal.reason) {
-        error.message = `judge: ${error.message}`;
-      }
-      throw error;
-    }
+    return callJudge(setup.judge!, { taskId: task.id, user, schema }, budget);
   }
 
   async function attempt(workspace?: Workspace): Promise<Grade> {

@@ -29,8 +29,22 @@ const OverrunSchema = v.object({
 /** A try in which the agent ran into a limit. */
 export type Overrun = v.InferOutput<typeof OverrunSchema>;
 
+/** What the agent had beside its prompts, which `regrade` must know. */
+const GivenSchema = v.object({
+  /** The hash of each task's setup, in the order of the run's tasks. */
+  setups: v.array(v.string()),
+  abilities: v.object({
+    workspace: v.boolean(),
+    shell: v.boolean(),
+    offers: v.optional(v.boolean()),
+  }),
+  allowShell: v.optional(v.boolean()),
+  skillHome: v.optional(v.string()),
+});
+
 const HeaderSchema = v.object({
   run: RunSchema,
+  given: v.optional(GivenSchema),
   suiteHash: v.optional(v.string()),
   repeat: v.optional(v.number()),
   /** Which of several shards this is, such as `2/4`. */

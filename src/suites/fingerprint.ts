@@ -8,16 +8,30 @@ import { hashOfScaffold } from "./cases/scaffold.ts";
 
 /** Covers the input and all that grades it, but not ids, tags, labels or weights. */
 export async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
+  const { files, more } = await frozenSetup(task);
+  const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
+  const { input, reference, skillPaths, metrics } = task;
+  return hashOf([input, reference, files, skillPaths, checks, metrics, ...more]);
+}
+
+/** Covers what the agent is given beside the prompt; empty if that is nothing. */
+export async function setupHashOf(task: Task): Promise<string> {
+  const { files, more } = await frozenSetup(task);
+  const parts = [files, task.skillPaths, more];
+  return parts.some((part) => part.length > 0) ? hashOf(parts) : "";
+}
+
+async function frozenSetup(
+  task: Omit<Task, "fingerprint">,
+): Promise<Record<"files" | "more", unknown[]>> {
   const files = await Promise.all(
     task.attachments.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)]),
   );
-  const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
-  const { input, reference, skillPaths, metrics, offered, followUps } = task;
-  const more = offered || followUps ? [{ offered, followUps }] : [];
+  const { offered, followUps } = task;
+  const turns = offered || followUps ? [{ offered, followUps }] : [];
   const scaffold = task.scaffold && await hashOfScaffold(task.scaffold);
   const env = task.env && Object.entries(task.env).sort();
-  const setup = scaffold || env ? [{ scaffold, env }] : [];
-  return hashOf([input, reference, files, skillPaths, checks, metrics, ...more, ...setup]);
+  return { files, more: [...turns, ...scaffold || env ? [{ scaffold, env }] : []] };
 }
 
 function frozenTest(test: Test): unknown {

@@ -6,7 +6,7 @@ import { isObject } from "./values.ts";
 const SHORTEST_SECRET = 7;
 /** This much of a key's start names only its kind, as `sk-proj-` does. */
 const PUBLIC_START = 8;
-const REDACTED = "[redacted]";
+export const REDACTED = "[redacted]";
 
 /** The keys that local servers tell their users to give. */
 const PLACEHOLDER = /^(lm-?studio|not-needed|anything|sk-no-key-required)$/i;

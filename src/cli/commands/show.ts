@@ -1,27 +1,18 @@
-import type { EvalRunRecord } from "../../evals/record.ts";
-import { recordOf } from "../../evals/run.ts";
-import { RunHistory } from "../../evals/runHistory.ts";
 import { abridged, type Trial } from "../../evals/trial.ts";
 import { stderr, stdout } from "../../reports/screen.ts";
 import { outcomeLines, printRun, printRunJson } from "../../reports/show.ts";
-import { memberName } from "../../store/histories.ts";
 import { Journals, runIn } from "../../store/journal.ts";
-import type { Project } from "../../store/project.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { isFile } from "../../support/files.ts";
 import { listed, quoted } from "../../support/text.ts";
-import { iterationOf } from "../../verdict/timeline.ts";
-import { findRun, requireTimeline, suiteNamed } from "../timelines.ts";
+import { storedRun } from "../storedRun.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack show`. */
 export default async function show(
   invocation: Invocation,
 ): Promise<number> {
-  const { project, operands: [target, name = "latest"], flags } = invocation;
-  const member = memberName(project, target);
-  const { record, iteration } = unrecordedRun(project, member, name) ??
-    await recordedRun(project, member, name, await suiteNamed(invocation));
+  const { project, flags } = invocation;
+  const { record, iteration } = await storedRun(invocation);
   const journals = new Journals(project.runsDir, record.member);
 
   const wanted = record.tasks?.filter(({ id }) => flags.task === undefined || id === flags.task);
@@ -64,42 +55,4 @@ export default async function show(
     stdout.print(["", ...outcomeLines({ ...record, tasks: wanted }, stdout.columns)]);
   }
   return EXIT.pass;
-}
-
-interface Found {
-  record: EvalRunRecord;
-  /** Null for a run that is not in the history. */
-  iteration: number | null;
-}
-
-async function recordedRun(
-  project: Project,
-  member: string,
-  name: string,
-  suite?: string,
-): Promise<Found> {
-  const timeline = await requireTimeline(project, member, suite);
-  const record = findRun(timeline, name);
-  return { record, iteration: iterationOf(timeline, record) };
-}
-
-/** A run that only its journal knows: one with `--no-record`, a shard, or one that was interrupted. */
-function unrecordedRun(project: Project, member: string, name: string): Found | undefined {
-  const journals = new Journals(project.runsDir, member);
-  // Shorter names, and all numbers below that, are iterations.
-  const isId = /^[\da-f]{4,}$/.test(name) && !/^\d{1,7}$/.test(name);
-  if (!isId && name !== "latest") return undefined;
-  const history = new RunHistory(member, project.historyDir);
-  if (!isId && isFile(history.path)) return undefined;
-  const matches = ({ runId }: { runId?: string }): boolean =>
-    !isId || Boolean(runId?.startsWith(name));
-  if (history.load().some(matches)) return undefined;
-  for (const { runId, time } of journals.latestFirst().filter(matches)) {
-    const journal = journals.read(
-      runId,
-      (entry) => ({ ...entry, trial: abridged(entry.trial, 0) }),
-    );
-    if (!journal || journal.search) continue;
-    return { record: recordOf(runIn(journal), new Date(time).toISOString()), iteration: null };
-  }
 }

@@ -1,0 +1,61 @@
+import { draft } from "../engine/draft.ts";
+import type { SkillLocation } from "../skills/find.ts";
+import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
+import { triggerFilesOf } from "../suites/find.ts";
+import { InputError } from "../support/errors.ts";
+import { checkWritable, replaceFile, unwritable } from "../support/files.ts";
+import { displayPath, join } from "../support/paths.ts";
+import type { Invocation } from "./commands/invocation.ts";
+import { withSession } from "./session.ts";
+
+export interface Drafts {
+  model: string;
+  written: string[];
+  kept: string[];
+}
+
+/** `init --draft`: writes whichever of the suite and the trigger file the skill lacks. */
+export async function writeDrafts(
+  invocation: Invocation,
+  member: SkillLocation,
+  suite: string,
+): Promise<Drafts> {
+  const [triggers = join(member.dir, "evals", TRIGGER_FILES[0])] = triggerFilesOf(
+    invocation.project.root,
+    member,
+  );
+  const wanted = [suite, triggers].filter((path) => !isTaken(path));
+  if (wanted.length === 0) {
+    throw new InputError(
+      `${displayPath(suite)} and ${displayPath(triggers)} exist, and a draft overwrites nothing. ` +
+        "Move away the one that you want drafted.",
+    );
+  }
+  wanted.forEach(checkWritable);
+
+  const purpose = { ifInterrupted: "Nothing was written.", makesCalls: true };
+  const drafted = await withSession(invocation, purpose, (session) => draft(session, member));
+  const drafts: Drafts = { model: drafted.model, written: [], kept: [] };
+  for (const [path, text] of [[suite, drafted.suite], [triggers, drafted.triggers]]) {
+    // A file may have been made while the model wrote.
+    const isKept = isTaken(path);
+    try {
+      if (!isKept) replaceFile(path, text);
+    } catch (error) {
+      throw unwritable(path, error);
+    }
+    drafts[isKept ? "kept" : "written"].push(displayPath(path));
+  }
+  return drafts;
+}
+
+/** A link that leads nowhere is the user's too. */
+function isTaken(path: string): boolean {
+  try {
+    Deno.lstatSync(path);
+    return true;
+  } catch {
+    // Any fault but absence is reported when the path is tried for writing.
+    return false;
+  }
+}
