@@ -24,6 +24,7 @@ export type {
 } from "./evals/convergence.ts";
 export type { EvalRunRecord } from "./evals/record.ts";
 export { RunHistory } from "./evals/runHistory.ts";
+export type { Spent } from "./evals/spent.ts";
 export type { Transcript } from "./evals/transcript.ts";
 export type { Trial } from "./evals/trial.ts";
 export { InputError } from "./support/errors.ts";

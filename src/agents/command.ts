@@ -71,6 +71,8 @@ async function runCommand(
   options: Omit<ProcessOptions, "signal">,
 ): Promise<string> {
   const exited = await callProgram(inShell(command), options, meter);
+  // A command does not say what it cost.
+  meter.spend(NO_USAGE);
   if (exited.code !== 0) throw exitError("the command", exited);
   return exited.stdout;
 }

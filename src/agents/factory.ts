@@ -9,7 +9,8 @@ import { modelAgent } from "./modelAgent.ts";
 import { httpModel } from "./models/httpModel.ts";
 import type { ProviderEntry } from "./models/providers.ts";
 import { Throttle } from "./models/throttle.ts";
-import { PROVIDER_NAMES } from "./names.ts";
+import { type CliName, PROVIDER_NAMES } from "./names.ts";
+import { type Price, priceAt, priceIn, type Prices } from "./prices.ts";
 import { routeOf } from "./route.ts";
 
 export interface AgentOptions {
@@ -32,9 +33,15 @@ export interface AgentOptions {
   tools?: boolean;
   /** False gives an agent CLI the user's own skills, memory, hooks and MCP servers. */
   isolate?: boolean;
+  /** For the models whose price is not otherwise known. */
+  prices?: Prices;
+  /** In US dollars. No call starts once this much is spent, so every price must be known. */
+  maxCost?: number;
   /** No call will be made, so no key is needed. */
   dryRun?: boolean;
 }
+
+const REPORT_COST: CliName[] = ["claude", "opencode"];
 
 /** Builds the agent and the judge of one session. Each kind is loaded only if it is used. */
 export class AgentFactory {
@@ -61,16 +68,24 @@ export class AgentFactory {
       );
     }
     if (command !== undefined) {
+      this.#withoutPrice("a command");
       return (await import("./command.ts")).commandAgent(command, commandReadsSkill);
     }
-    if (!cli) return modelAgent(this.#httpModel(agent, "--", maxTokens), { tools, allowShell });
+    if (!cli) {
+      return modelAgent(await this.#httpModel(agent, "--", maxTokens), { tools, allowShell });
+    }
     const { cliAgent } = await import("./clis/cliAgent.ts");
-    return cliAgent(cli, { model, extraArgs: cliArgs, allowShell, isolate });
+    return cliAgent(
+      cli,
+      { model, extraArgs: cliArgs, allowShell, isolate },
+      await this.#cliPrice(cli, model),
+    );
   }
 
   async judge(): Promise<Model> {
     const { agent = {}, judge = {}, judgeName, howToChoose } = this.#options;
     if (typeof judge === "function") {
+      this.#withoutPrice("a judge that is a function");
       return (await import("./functions.ts")).functionModel(judge, judgeName);
     }
     const choice = judgeChoice(typeof agent === "function" ? {} : agent, judge);
@@ -93,12 +108,34 @@ export class AgentFactory {
 
   async #model(choice: Choice, prefix: string, maxTokens?: number): Promise<Model> {
     const { command, cli, model, cliArgs = [] } = choice;
-    if (command !== undefined) return (await import("./command.ts")).commandModel(command);
+    if (command !== undefined) {
+      this.#withoutPrice("a command");
+      return (await import("./command.ts")).commandModel(command);
+    }
     if (!cli) return this.#httpModel(choice, prefix, maxTokens);
-    return (await import("./clis/cliAgent.ts")).cliModel(cli, { model, extraArgs: cliArgs });
+    return (await import("./clis/cliAgent.ts")).cliModel(
+      cli,
+      { model, extraArgs: cliArgs },
+      await this.#cliPrice(cli, model),
+    );
   }
 
-  #httpModel(choice: Choice, prefix: string, maxTokens?: number): ChatModel {
+  async #cliPrice(cli: CliName, model?: string): Promise<Price | undefined> {
+    const price = await priceIn(cli, model, this.#options.prices);
+    if (price || REPORT_COST.includes(cli)) return price;
+    if (model) this.#withoutPrice(quoted(model), howToPrice(model));
+    else this.#withoutPrice(`the default model of ${cli}`, "Name its model");
+  }
+
+  /** A limit that could not be kept is refused before any call. */
+  #withoutPrice(what: string, remedy = "Drop --max-cost"): void {
+    if (this.#options.maxCost === undefined) return;
+    throw new InputError(
+      `--max-cost cannot be kept: the price of ${what} is unknown. ${remedy}, or use --max-calls instead.`,
+    );
+  }
+
+  async #httpModel(choice: Choice, prefix: string, maxTokens?: number): Promise<ChatModel> {
     const provider = choice.provider!;
     const entry = this.#options.providers?.find(({ name }) => name === provider);
     const model = choice.model ?? entry?.model;
@@ -111,11 +148,17 @@ export class AgentFactory {
     if (!this.#options.dryRun && endpoint.isHosted && !endpoint.key) {
       throw new InputError(`${provider} needs a key. Set ${endpoint.keyName}.`);
     }
+    const price = await priceAt(endpoint.url, model, this.#options.prices);
+    if (!price) this.#withoutPrice(quoted(model), howToPrice(model));
     const { origin } = endpoint.url;
     const throttle = this.#throttles.get(origin) ?? new Throttle(endpoint.width);
     this.#throttles.set(origin, throttle);
-    return httpModel({ provider, model, endpoint, throttle, maxTokens });
+    return httpModel({ provider, model, endpoint, throttle, maxTokens, price });
   }
+}
+
+function howToPrice(model: string): string {
+  return `Give --price ${model}=IN,OUT in dollars for a million tokens`;
 }
 
 /** `prefix` goes in front of the flags that an error names. */

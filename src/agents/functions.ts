@@ -25,7 +25,7 @@ export interface AgentInput {
 export interface AgentOutput {
   answer: string;
   toolCalls?: { tool: string; input?: unknown; output?: unknown }[];
-  usage?: Partial<Usage>;
+  usage?: Partial<Omit<Usage, "cacheWriteTokens">>;
 }
 
 /** An agent of your own. If it throws, the trial is unjudged. */
@@ -64,6 +64,7 @@ export function functionAgent(agent: AgentFunction, name?: string): Agent {
         recorder.call(call.tool, call.input, { output: asText(call.output) });
       }
       recorder.spend(output.usage ?? {});
+      meter.spend(recorder.usage);
       return output.answer;
     },
   };
@@ -72,10 +73,11 @@ export function functionAgent(agent: AgentFunction, name?: string): Agent {
 export function functionModel(judge: JudgeFunction, name?: string): Model {
   return {
     ...identityOf(name),
-    generate: async ({ user }, meter) => ({
-      text: asText(await callFunction(meter, (signal) => judge(user, signal))),
-      usage: NO_USAGE,
-    }),
+    async generate({ user }, meter) {
+      const text = asText(await callFunction(meter, (signal) => judge(user, signal)));
+      meter.spend(NO_USAGE);
+      return { text, usage: NO_USAGE };
+    },
   };
 }
 

@@ -8,6 +8,8 @@ export interface Meter {
   readonly secrets: Secrets;
   /** What `isFree`, such as a tool's command, is not counted. */
   call<T>(make: (signal: AbortSignal) => Promise<T>, isFree?: boolean): Promise<T>;
+  /** Hears what a call used, even if its reply is of no use. With no `costUsd`, that is unknown. */
+  spend(usage: Usage): void;
 }
 
 /** How an agent or a model is named. */

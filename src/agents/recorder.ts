@@ -64,6 +64,8 @@ export interface ToolResult {
 export class Recorder {
   readonly transcript: Transcript = { steps: [], reportsTools: true, files: [] };
   usage: Usage = NO_USAGE;
+  /** For an agent whose usage is known only from what it reports here. */
+  onSpend?: (usage: Usage) => void;
   /** Set if the agent was hindered, as by a sandbox that did not start. A failure is then unjudged. */
   hindrance?: string;
   /** Set if a check searches the calls' inputs, which are then kept whole, as commands are. */
@@ -150,6 +152,7 @@ export class Recorder {
 
   spend(usage: Partial<Usage>): void {
     this.usage = addUsage(this.usage, usage);
+    this.onSpend?.({ ...NO_USAGE, ...usage });
   }
 
   /** Adds a line of stderr. */

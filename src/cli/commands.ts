@@ -28,6 +28,8 @@ const CALLS: FlagName[] = [
   "timeout",
   "maxTokens",
   "maxCalls",
+  "maxCost",
+  "price",
   "allowCommands",
   "trustConfig",
 ];

@@ -22,6 +22,14 @@ const Cli = v.picklist(CLI_NAMES);
 const Texts = v.array(Text);
 const upTo = (most: number): v.GenericSchema<number> => v.pipe(Count, v.maxValue(most));
 
+const Price = v.pipe(
+  v.string(),
+  v.regex(
+    /^.+=\d{1,9}(\.\d+)?(,\d{1,9}(\.\d+)?){1,2}$/,
+    "expected MODEL=IN,OUT in dollars for a million tokens. Write it like my-model=0.5,2.",
+  ),
+);
+
 const Slice = v.pipe(
   v.string(),
   v.transform((text) => (/^(\d+)\/(\d+)$/.exec(text) ?? []).slice(1).map(Number)),
@@ -72,6 +80,12 @@ export const SETTINGS = {
   maxTokens: flag("N", Count, "The longest answer from a model over HTTP"),
   repeat: flag("N", upTo(1000), "The trials of each task"),
   maxCalls: flag("N", Count, "A hard limit on calls, with the judge's, the gate's and retries"),
+  maxCost: flag(
+    "USD",
+    v.pipe(v.number(), v.gtValue(0)),
+    "Start no call once this many dollars are spent",
+  ),
+  price: flag("MODEL=IN,OUT", v.array(Price), "An unlisted model's dollars for a million tokens"),
 };
 
 export const FLAGS = {

@@ -18,6 +18,8 @@ export function optionsOf(config: Config, flags: Flags): Options {
     concurrency: both.concurrency,
     timeout: both.timeout,
     maxCalls: both.maxCalls,
+    maxCost: both.maxCost,
+    prices: pricesIn([...config.eval.price ?? [], ...flags.price ?? []]),
     regressionThreshold: both.regressionThreshold,
     confirm: both.confirm,
     convergence: convergenceIn(flags),
@@ -44,6 +46,14 @@ export function optionsOf(config: Config, flags: Flags): Options {
 /** Whether the flags themselves name an agent. */
 export function namesAgent(flags: Flags): boolean {
   return isChosen(agentIn(flags));
+}
+
+function pricesIn(texts: string[]): Options["prices"] {
+  return Object.fromEntries(texts.map((text) => {
+    const at = text.lastIndexOf("=");
+    const [input, output, cachedInput] = text.slice(at + 1).split(",").map(Number);
+    return [text.slice(0, at), { input, output, cachedInput }];
+  }));
 }
 
 function convergenceIn({ windowSize, threshold, minRuns }: Flags): Partial<ConvergenceConfig> {

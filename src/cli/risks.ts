@@ -35,6 +35,9 @@ const SETTING_RISKS: Record<keyof typeof SETTINGS, [Role, Field] | "harmless"> =
   maxTokens: "harmless",
   repeat: "harmless",
   maxCalls: "harmless",
+  maxCost: "harmless",
+  // It cannot undercut a listed price, nor one that a flag gives.
+  price: "harmless",
 };
 
 /** For `provider` and each of `providers`. Their model is only ever sent over HTTP. */

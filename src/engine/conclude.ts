@@ -1,6 +1,7 @@
 import { detectConvergence, detectRegression } from "../evals/convergence.ts";
 import { errorOf, type Run } from "../evals/run.ts";
 import { UNKNOWN_SPENT } from "../evals/spent.ts";
+import type { Runner } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { counted } from "../support/text.ts";
 import { conclusionOf } from "../verdict/conclusion.ts";
@@ -20,6 +21,8 @@ export interface CompletedRun
   /** The version that ran, to keep a snapshot of. */
   skill?: Skill;
   trials?: TrialSource;
+  /** Knows what was spent, once the extra trials are done. */
+  runner?: Runner;
   /** The other side of `--against`, once it has run. */
   other?: Against;
   /** Whether `--resume` can finish this run. */
@@ -42,6 +45,7 @@ export async function conclude(completed: CompletedRun): Promise<Result> {
     baseline: completed.baseline.stored,
   });
   budget.interrupt.throwIfAborted();
+  if (completed.runner && !isDuplicate) record.spent = completed.runner.spent;
   const { recording, updated, problems: unstored } = await storeRun(completed, record, isDuplicate);
 
   const otherErrors = against && against.tasks !== run.tasks

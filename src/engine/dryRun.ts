@@ -2,6 +2,7 @@ import { attachedTo } from "../suites/attachments.ts";
 import { needsJudge } from "../evals/task.ts";
 import { displayPath } from "../support/paths.ts";
 import { cautionsFor } from "./cautions.ts";
+import { type Estimate, estimateFor } from "./estimate.ts";
 import { runsOtherSide } from "./plan.ts";
 import type { PreparedRun } from "./prepare.ts";
 
@@ -17,6 +18,8 @@ export interface DryRunSummary {
   taskCount: number;
   checkCount: number;
   calls: { agent: number; judge: number; total: number };
+  /** From the last run, without extra trials; null if there is none to go by. */
+  estimate: Estimate | null;
   notes: string[];
   tasks: {
     id: string;
@@ -52,6 +55,7 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     taskCount: tasks.length,
     checkCount: tasks.flatMap(({ checks }) => checks).length,
     calls: { agent, judge, total: agent + judge },
+    estimate: estimateFor(plan, agent) ?? null,
     notes: cautionsFor(plan),
     tasks: tasks.map((task) => ({
       id: task.id,

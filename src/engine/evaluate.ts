@@ -1,6 +1,7 @@
 import type { ConvergenceResult } from "../evals/convergence.ts";
 import type { EvalRunRecord, Verdict } from "../evals/record.ts";
 import type { TaskRun } from "../evals/run.ts";
+import type { Spent } from "../evals/spent.ts";
 import { findSkill } from "../skills/find.ts";
 import { openProject } from "../store/project.ts";
 import { InputError } from "../support/errors.ts";
@@ -25,6 +26,8 @@ export interface Evaluation {
   convergence: ConvergenceResult;
   /** What went wrong, other than errors in single trials. */
   problems: string[];
+  /** Every call to the agent and the judge, with their tokens and their cost. */
+  spent: Spent;
   /** The run's line of history. */
   record: EvalRunRecord;
 }
@@ -50,7 +53,7 @@ async function evaluateChecked(
   const howToChoose = `${HOW_TO_CHOOSE} as the judge option`;
   const session = new Session(openProject(root), { ...options, secrets, howToChoose });
   const plan = await makePlan(session, findSkill(session.project.root, skill));
-  const { record, exitCode, gate, run, convergence, problems } = await session.settle(
+  const { record, exitCode, gate, run, convergence, problems, spent } = await session.settle(
     runSuite(await prepareRun(plan)),
   );
   return {
@@ -62,6 +65,7 @@ async function evaluateChecked(
     tasks: run.tasks,
     convergence,
     problems,
+    spent,
     record,
   };
 }

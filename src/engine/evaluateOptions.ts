@@ -20,6 +20,7 @@ export interface EvaluateOptions
 export const HOW_TO_CHOOSE = "Give a function, {provider, model}, {cli} or {command}";
 
 const Filled = v.pipe(v.string(), v.trim(), v.nonEmpty());
+const Dollars = v.pipe(v.number(), v.finite(), v.minValue(0));
 const Maybe = {
   text: v.optional(Filled),
   texts: v.optional(v.array(Text)),
@@ -68,6 +69,13 @@ const OptionsSchema = exactObject(
     repeat: Maybe.count,
     concurrency: Maybe.count,
     maxCalls: Maybe.count,
+    maxCost: v.optional(v.pipe(Dollars, v.gtValue(0))),
+    prices: v.optional(
+      v.record(
+        Text,
+        exactObject({ input: Dollars, output: Dollars, cachedInput: v.optional(Dollars) }),
+      ),
+    ),
     maxTokens: Maybe.count,
     timeout: v.optional(v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400))),
     regressionThreshold: Maybe.share,

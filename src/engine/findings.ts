@@ -1,3 +1,4 @@
+import type { Spent } from "../evals/spent.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Answer } from "../verdict/search/search.ts";
 import type { Tally } from "../verdict/weighing/rates.ts";
@@ -6,6 +7,7 @@ import type { Tally } from "../verdict/weighing/rates.ts";
 
 export interface SearchEnd {
   trials: number;
+  spent: Spent;
   /** Why it was cut short, if it was. */
   problem?: string;
 }

@@ -60,7 +60,7 @@ export async function prepareRun(
   if (last?.isFinished) run.runId = last.runId;
   return {
     plan,
-    header: { ...header, overruns: last?.overruns },
+    header: { ...header, overruns: last?.overruns, spent: last?.spent },
     resumed: last?.entries ?? [],
     resumes: last?.runId,
     isResuming: last?.isFinished === false,

@@ -1,4 +1,5 @@
 import type { Run } from "../evals/run.ts";
+import { UNKNOWN_SPENT } from "../evals/spent.ts";
 import { joinShards, type ShardFile } from "../importers/shards.ts";
 import { findSkill } from "../skills/find.ts";
 import { hasTriggerName } from "../skills/triggerFiles.ts";
@@ -56,7 +57,9 @@ export async function recordShards(
 
   const journal = session.startJournal({ run });
   journal.finish();
-  return conclude({ ...plan, run, trials: trialSourceFor(plan, startRun(prepared, journal)) });
+  const header = { ...prepared.header, spent: run.spent ?? UNKNOWN_SPENT };
+  const runner = startRun({ ...prepared, header }, journal);
+  return conclude({ ...plan, run, runner, trials: trialSourceFor(plan, runner) });
 }
 
 /** The run that the shards were slices of, prepared again from this checkout. */

@@ -1,3 +1,4 @@
+import { NOTHING_SPENT, type Spent, UNKNOWN_SPENT } from "../evals/spent.ts";
 import { abridged, isJudged, type TrialEntry } from "../evals/trial.ts";
 import {
   differencesBetween,
@@ -17,6 +18,7 @@ export interface Resumable {
   entries: TrialEntry[];
   /** Its tries that ran into a limit, and those of the runs that it resumed. */
   overruns: Overrun[];
+  spent: Spent;
 }
 
 /** The last run of this suite, if nothing has changed. Refuses a change to an unfinished one. */
@@ -39,7 +41,11 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   const changed = differencesBetween(last, header).map((what) => `the ${what}`);
   if (last.repeat !== header.repeat) changed.push("--repeat");
   if (changed.length === 0) {
-    return { runId, isFinished, entries: last.entries, overruns: last.overruns ?? [] };
+    const { entries, overruns = [] } = last;
+    // A journal of 0.1.0 has no total.
+    const spent = last.spent ??
+      (entries.length > 0 ? { ...UNKNOWN_SPENT, calls: entries.length } : NOTHING_SPENT);
+    return { runId, isFinished, entries, overruns, spent };
   }
   if (isFinished) return undefined;
   throw new InputError(

@@ -1,6 +1,7 @@
 import { errorOf, type Run, type TaskRun } from "../evals/run.ts";
 import { needsJudge } from "../evals/task.ts";
 import { isJudged } from "../evals/trial.ts";
+import { Account } from "../runner/account.ts";
 import { Runner } from "../runner/runner.ts";
 import type { Journal } from "../store/journal.ts";
 import { withVersionHashes } from "../store/versions.ts";
@@ -51,6 +52,7 @@ export function runnerFor({ plan, header, resumed }: PreparedRun, journal: Journ
     resumed,
     pool: session.pool,
     budget: session.budget,
+    account: new Account((_, total) => journal.tally(total), header.spent),
     keepWorkspaces: session.settings.keepWorkspaces,
     answerChars: answerCharsOf(plan),
     onQueued: ({ id: taskId }, purpose) =>
@@ -86,9 +88,10 @@ async function runTasks({ plan, header }: PreparedRun, runner: Runner): Promise<
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
 export async function runShard(prepared: PreparedRun): Promise<Run> {
   const journal = prepared.plan.session.startJournal(prepared.header, prepared.resumes);
-  const run = await runTasks(prepared, startRun(prepared, journal));
+  const runner = startRun(prepared, journal);
+  const run = await runTasks(prepared, runner);
   if (!run.tasks.some(errorOf)) journal.finish();
-  return run;
+  return { ...run, spent: runner.spent };
 }
 
 /** Runs the suite, reaches a verdict and records the run. */
@@ -115,6 +118,7 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
     },
     run,
     trials: trialSourceFor(plan, runner),
+    runner,
     isResumable: true,
     other: against && {
       name: against.name,

@@ -4,7 +4,8 @@ import { isJudged, type JudgedTrial } from "../evals/trial.ts";
 import type { Purpose } from "../runner/runner.ts";
 import type { Skill } from "../skills/skill.ts";
 import { InputError } from "../support/errors.ts";
-import { counted } from "../support/text.ts";
+import { counted, dollars } from "../support/text.ts";
+import { estimateFor } from "./estimate.ts";
 import type { SearchEnd } from "./findings.ts";
 import type { Plan } from "./plan.ts";
 import { prepareRun } from "./prepare.ts";
@@ -44,9 +45,11 @@ export async function startSearch(
   const journal = session.startJournal(prepared.header, prepared.resumes);
   if (!followsRun) announce(prepared);
   const judging = plan.tasks.some(needsJudge) ? ", and the judge's calls" : "";
+  const cost = estimateFor(plan, Math.round(likelyTrials))?.costUsd;
+  const money = cost ? `, for about ${dollars(cost)}` : "";
   session.say(
     "note",
-    `Searching ${scope}: about ${counted(Math.round(likelyTrials), "trial")}${judging}.`,
+    `Searching ${scope}: about ${counted(Math.round(likelyTrials), "trial")}${judging}${money}.`,
   );
 
   const runner = runnerFor(prepared, journal);
@@ -62,7 +65,11 @@ export async function startSearch(
     finish(isCutShort) {
       session.budget.interrupt.throwIfAborted();
       if (!isCutShort) journal.finish();
-      return { trials, problem: isCutShort ? session.budget.stopped ?? error : undefined };
+      return {
+        trials,
+        spent: runner.spent,
+        problem: isCutShort ? session.budget.stopped ?? error : undefined,
+      };
     },
   };
 }

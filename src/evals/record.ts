@@ -46,6 +46,14 @@ export interface Confirmation {
 /** How two trials of one task on one version were seen to differ. */
 export type Noise = "wording" | "grades";
 
+/** What one trial of a run's pass rate took, on average. */
+export interface TrialCost {
+  agentTokens: number;
+  /** These two include the judge's share. */
+  tokens: number;
+  costUsd: number | null;
+}
+
 /** What the runs of one skill on one suite are kept under. */
 export interface HistoryName {
   member: string;
@@ -89,6 +97,7 @@ export interface EvalRunRecord {
   tasks?: readonly TaskOutcome[];
   /** All that the run took, with its extra trials and its parts before `--resume`. */
   spent?: Spent;
+  perTrial?: TrialCost;
   verdict?: Verdict;
   confirmed?: Confirmation;
   noise?: Noise;

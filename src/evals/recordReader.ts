@@ -44,6 +44,11 @@ function isHistoryName(value: unknown): boolean {
     isText(value.suiteName);
 }
 
+function hasCost(value: unknown, counts: string[]): boolean {
+  return isObject(value) && counts.every((name) => isUpTo(value[name], Infinity)) &&
+    (value.costUsd === null || isUpTo(value.costUsd, Infinity));
+}
+
 function hasRecordFields(line: Record<string, unknown>): boolean {
   return isText(line.version) && isText(line.member) &&
     isText(line.suiteName) &&
@@ -130,6 +135,13 @@ export function recordReader(): (line: string) => EvalRunRecord | undefined {
         if (text !== undefined && record[key] === text) record[key] = text;
       }
       previous = record;
+    }
+    // Another tool may use these names for something else, which costs its line nothing.
+    if ("spent" in value && !hasCost(value.spent, ["calls", "inputTokens", "outputTokens"])) {
+      delete record.spent;
+    }
+    if ("perTrial" in value && !hasCost(value.perTrial, ["agentTokens", "tokens"])) {
+      delete record.perTrial;
     }
     if (record.reruns) {
       record.reruns = record.reruns.map((side) => ({ ...side, tasks: side.tasks.map(share) }));

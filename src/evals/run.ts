@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
-import { SpentSchema } from "./spent.ts";
+import { SpentSchema, tokensIn, totalSpent, UNKNOWN_SPENT } from "./spent.ts";
 import { isJudged, type JudgedTrial, TrialSchema } from "./trial.ts";
-import { type EvalRunRecord, FORMAT, type TaskOutcome } from "./record.ts";
+import { type EvalRunRecord, FORMAT, type TaskOutcome, type TrialCost } from "./record.ts";
 
 // Runs are stored in journals and shards, so their types come from schemas.
 
@@ -98,10 +98,23 @@ export function passRateOf(outcomes: readonly TaskOutcome[]): number {
   return judged.length === 0 ? -1 : mean(judged.map((task) => task.passes / task.trials));
 }
 
+/** Nothing if the trials reported neither tokens nor a cost. */
+function trialCostOf(tasks: TaskRun[]): TrialCost | undefined {
+  const trials = tasks.flatMap((task) => task.trials).filter(isJudged);
+  const total = totalSpent(trials.map(({ spent = UNKNOWN_SPENT }) => spent));
+  if (tokensIn(total) === 0 && !total.costUsd) return undefined;
+  return {
+    agentTokens: round(mean(trials.map(({ tokens }) => tokens)), 1),
+    tokens: round(tokensIn(total) / trials.length, 1),
+    costUsd: total.costUsd === null ? null : round(total.costUsd / trials.length, 9),
+  };
+}
+
 /** The history line for a run, before any verdict on it. */
 export function recordOf(run: Run, timestamp: string): EvalRunRecord {
   const { version, member, suiteName, tasks, ...identity } = run;
   const outcomes = tasks.map(outcomeOf);
+  const perTrial = trialCostOf(tasks);
   const errorCount = tasks.filter((task) => errorOf(task) !== undefined).length;
   return {
     version,
@@ -114,6 +127,7 @@ export function recordOf(run: Run, timestamp: string): EvalRunRecord {
     durationMs: spentOn(tasks, "durationMs"),
     format: FORMAT,
     ...identity,
+    ...(perTrial && { perTrial }),
     errorCount,
     ...(errorCount > 0 && { incomplete: true }),
     tasks: outcomes,

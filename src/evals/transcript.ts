@@ -7,6 +7,8 @@ export const UsageSchema = v.object({
   inputTokens: v.number(),
   /** The part of the input that was read from a cache. */
   cachedTokens: v.number(),
+  /** The part of one call's input that was written to a cache, which costs more. */
+  cacheWriteTokens: v.optional(v.number()),
   /** With the tokens spent on thinking. */
   outputTokens: v.number(),
   /** Only where the agent reports it. */

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { LIMITS } from "../support/limits.ts";
 import { cut } from "../support/text.ts";
+import { SpentSchema } from "./spent.ts";
 import { OfferSchema, TranscriptSchema, UsageSchema } from "./transcript.ts";
 
 // Trials are stored in journals and shards, so their types come from schemas.
@@ -10,6 +11,8 @@ const Common = {
   durationMs: v.number(),
   tokens: v.number(),
   usage: v.optional(UsageSchema),
+  /** With the judge's calls, and retries. */
+  spent: v.optional(SpentSchema),
   /** The tool calls that the agent was not allowed to make. */
   denied: v.optional(v.array(v.string())),
   /** As in the transcript, which reports and shards do not have. */

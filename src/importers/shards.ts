@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
+import { totalSpent, UNKNOWN_SPENT } from "../evals/spent.ts";
 import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { listed } from "../support/text.ts";
@@ -69,7 +70,8 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
   }
   // The same shards always give the same id, so they are recorded only once.
   const runId = (await hashOf(files.map(({ run }) => run.runId).sort())).slice(0, 12);
-  return { ...first.run, runId, tasks };
+  const spent = totalSpent(files.map(({ run }) => run.spent ?? UNKNOWN_SPENT));
+  return { ...first.run, runId, spent, tasks };
 }
 
 function traitsOf({ shard, run }: ShardDocument): Record<string, unknown> {

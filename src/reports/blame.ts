@@ -4,6 +4,7 @@ import type { Tally } from "../verdict/weighing/rates.ts";
 import { patchLines } from "./diff.ts";
 import { taskList, taskName } from "./format.ts";
 import { hanging, labelled, type Line, paragraphs, toned } from "./layout.ts";
+import { spentText } from "./spent.ts";
 
 const MOST_EVIDENCE = 4;
 
@@ -77,7 +78,7 @@ export function blameLines(blame: Blame, patch: string | undefined, columns: num
     : "Mend those lines. skilltrack blame --resume --patch FILE writes what undoes them, for no more calls.";
   const rows: [string, string][] = [
     ["Evidence", evidenceOf(blame)],
-    ["Spent", counted(trials, "trial")],
+    ["Spent", `${counted(trials, "trial")}, ${spentText(blame.spent)}`],
     ["Problem", excerpt(problem ?? "", 400)],
     ["Next", next],
   ];
@@ -92,7 +93,7 @@ export function blameLines(blame: Blame, patch: string | undefined, columns: num
 }
 
 export function blameJson(
-  { culprits, trials, hunks, tasks, problem }: Blame,
+  { culprits, trials, spent, hunks, tasks, problem }: Blame,
 ): Record<string, unknown> {
-  return { culprits, trials, hunks, tasks, problem };
+  return { culprits, trials, spent, hunks, tasks, problem };
 }

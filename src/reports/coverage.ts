@@ -3,6 +3,7 @@ import { sum } from "../support/numbers.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import { percent, taskList } from "./format.ts";
 import { hanging, labelled, type Line, paragraphs, table, toned } from "./layout.ts";
+import { spentText } from "./spent.ts";
 
 const TONES = { guarded: "good", unguarded: "warn", unknown: "faint" } as const;
 
@@ -57,7 +58,12 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
         } cleanly. The unknown sections may share the work.`
         : taskList(tasks.unsettled),
     ],
-    ["Spent", `${counted(trials, "trial")} of ${counted(tasks.searched.length, "task")}`],
+    [
+      "Spent",
+      `${counted(trials, "trial")} of ${counted(tasks.searched.length, "task")}, ${
+        spentText(coverage.spent)
+      }`,
+    ],
     ["Problem", excerpt(problem ?? "", 400)],
     ["Next", next],
   ];

@@ -1,16 +1,59 @@
 import type { DryRunSummary } from "../engine/dryRun.ts";
+import type { Estimate } from "../engine/estimate.ts";
 import { sum } from "../support/numbers.ts";
-import { counted, excerpt, listed } from "../support/text.ts";
+import { counted, dollars, excerpt, listed } from "../support/text.ts";
 import { clipped, hanging, labelled, type Line, paragraphs, toned } from "./layout.ts";
 
 /** What some runs would do, and what they would cost. */
 export function dryRunLines(summaries: DryRunSummary[], isMany: boolean, columns: number): Line[] {
-  const total = `${counted(sum(summaries.map(({ calls }) => calls.total)), "model call")} in all.`;
-  const sections = summaries.map((summary) => [
-    ...isMany ? [toned("strong", `== ${summary.member}`)] : [],
-    ...linesOf(summary, columns),
+  if (!isMany) return paragraphs(summaries.map((summary) => linesOf(summary, columns)));
+  const rows = summaries.map((summary): [string, string] => [
+    summary.member,
+    [
+      counted(summary.taskCount, "task"),
+      counted(summary.calls.total, "call"),
+      // Runs of one skill differ only in their agents.
+      summaries.some((other) => other !== summary && other.member === summary.member) &&
+      summary.agent,
+      summary.estimate && estimateText([summary.estimate]),
+    ].filter(Boolean).join(", "),
   ]);
-  return paragraphs([...sections, isMany ? [total] : []]);
+  const distinct = (label: string, texts: (string | null)[]): [string, string][] =>
+    [...new Set(texts)].flatMap((text) => text ? [[label, text]] : []);
+  const shared = [
+    ...distinct("Agent", summaries.map(({ agent }) => agent ?? "none chosen yet")),
+    ...distinct("Judge", summaries.map(({ judge }) => judge)),
+    ...distinct("Note", summaries.flatMap(({ notes }) => notes)),
+    // A dry run is how one reads a suite's commands before allowing them.
+    ...distinct("Runs", summaries.flatMap(commandsIn)),
+  ];
+  return paragraphs([
+    labelled(rows, columns),
+    labelled(shared, columns),
+    hanging("", totalOf(summaries), columns),
+  ]);
+}
+
+function commandsIn({ member, tasks }: DryRunSummary): string[] {
+  return tasks.flatMap((
+    { scaffold, checks },
+  ) => [scaffold, ...checks.map(({ command }) => command)])
+    .flatMap((command) => command ? `${member}: ${command}` : []);
+}
+
+function totalOf(summaries: DryRunSummary[]): string {
+  const calls = `${counted(sum(summaries.map(({ calls }) => calls.total)), "model call")} in all.`;
+  const known = summaries.flatMap(({ estimate }) => estimate ?? []);
+  if (known.length === 0) return calls;
+  const missing = summaries.length - known.length;
+  return `${calls} Estimate: ${estimateText(known)}` +
+    (missing > 0 ? `, without ${counted(missing, "skill")} with no run to go by.` : ".");
+}
+
+function estimateText(estimates: Estimate[]): string {
+  const costs = estimates.flatMap(({ costUsd }) => costUsd ?? []);
+  const tokens = counted(sum(estimates.map(({ tokens }) => tokens)), "token");
+  return `about ${tokens}${costs.length === estimates.length ? ` and ${dollars(sum(costs))}` : ""}`;
 }
 
 function linesOf(summary: DryRunSummary, columns: number): Line[] {
@@ -46,5 +89,8 @@ function linesOf(summary: DryRunSummary, columns: number): Line[] {
       "Checking a drop takes more.",
     ],
   ];
+  if (summary.estimate) {
+    rows.push(["Estimate", `${estimateText([summary.estimate])}, going by the last run`]);
+  }
   return paragraphs([tasks, labelled(rows, columns)]);
 }

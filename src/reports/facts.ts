@@ -1,10 +1,12 @@
 import type { Result } from "../engine/result.ts";
+import { type EvalRunRecord, isComplete, isSameVersion } from "../evals/record.ts";
 import { outcomeOf, passRateOf, spentOn } from "../evals/run.ts";
 import { sum } from "../support/numbers.ts";
 import { displayPath } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
 import { iterationOf } from "../verdict/timeline.ts";
 import { duration, movement, percent, versionOf } from "./format.ts";
+import { spentText } from "./spent.ts";
 import { triggerFacts } from "./triggers.ts";
 
 const RECORDING: Record<Result["recording"], string> = {
@@ -40,10 +42,12 @@ export function factsOf(result: Result): [label: string, text: string][] {
     ["Scores", scores],
     ["Baseline", [baselineFact(result)]],
     ["Spent", [
-      tokens > 0 && counted(tokens, "token"),
+      // Another harness's results have only the tokens of their trials.
+      result.spent.calls > 0 ? spentText(result.spent) : tokens > 0 && counted(tokens, "token"),
       `${duration(record.durationMs)} of agent time`,
       gate.extraTrials > 0 && counted(gate.extraTrials, "extra trial"),
     ]],
+    ["Tokens", [tokenGrowth(result)]],
     ["Iteration", [
       `${timeline.runs.length} of ${record.member} on ${record.suiteName}`,
       `version ${versionOf(record)}`,
@@ -56,6 +60,18 @@ export function factsOf(result: Result): [label: string, text: string][] {
   return facts
     .map(([label, parts]): [string, string] => [label, parts.filter(Boolean).join(", ")])
     .filter(([, text]) => text);
+}
+
+/** Mentions an edit that at least doubled what the agent uses on the same tasks. */
+function tokenGrowth({ record, series }: Result): string | undefined {
+  const last = series.runs.findLast((run) => run !== record && isComplete(run));
+  const [before, now] = [last?.perTrial?.agentTokens, record.perTrial?.agentTokens];
+  if (!last || !before || !now || now < 2 * before || isSameVersion(last, record)) return undefined;
+  const tasksOf = ({ tasks = [] }: EvalRunRecord): string =>
+    tasks.map(({ fingerprint }) => fingerprint).sort().join();
+  if (!isComplete(record) || tasksOf(last) !== tasksOf(record)) return undefined;
+  return `${(now / before).toFixed(1)} times as many since the edit: ` +
+    `${Math.round(now)} a trial, from ${Math.round(before)}`;
 }
 
 function baselineFact(

@@ -1,11 +1,15 @@
 import { CallError, type FatalCallError, LimitError } from "../agents/errors.ts";
 import type { Meter } from "../agents/model.ts";
+import { NOTHING_SPENT, type Spent, totalSpent } from "../evals/spent.ts";
+import type { Usage } from "../evals/transcript.ts";
 import type { Secrets } from "../support/secrets.ts";
-import { counted } from "../support/text.ts";
+import { counted, dollars } from "../support/text.ts";
+import type { Account } from "./account.ts";
 
 export interface BudgetOptions {
   timeout: number;
   maxCalls?: number;
+  maxCost?: number;
   /** Aborts when the caller gives up on the run. Nothing is then recorded. */
   interrupt: AbortSignal;
   secrets: Secrets;
@@ -18,7 +22,7 @@ export class Budget implements Meter {
   readonly secrets: Secrets;
   readonly #stop = new AbortController();
   readonly #options: BudgetOptions;
-  #calls = 0;
+  #total = NOTHING_SPENT;
   /** Why no more calls are made, once that is so. */
   stopped?: string;
 
@@ -31,29 +35,66 @@ export class Budget implements Meter {
 
   /** For what is timed and stopped like a call, but is not one. */
   get unmetered(): Meter {
-    return { signal: this.signal, secrets: this.secrets, call: (make) => this.#timed(make) };
+    return { ...this.meterFor(), call: (make) => this.#timed(make) };
   }
 
-  /** For a task that has a time limit of its own. */
-  within(timeout: number | undefined): Meter {
+  /** Also charges each call to `account`. A task may have a time limit of its own. */
+  meterFor(account?: Account, timeout?: number): Meter {
     return {
       signal: this.signal,
       secrets: this.secrets,
-      call: (make, isFree) => this.call(make, isFree, timeout),
+      call: (make, isFree) => this.call(make, isFree, timeout, account),
+      spend: (usage) => this.spend(usage, account),
     };
   }
 
   /** Makes one call. Retries count too, so the limit is a hard one. */
-  call<T>(make: (signal: AbortSignal) => Promise<T>, isFree = false, timeout?: number): Promise<T> {
+  call<T>(
+    make: (signal: AbortSignal) => Promise<T>,
+    isFree = false,
+    timeout?: number,
+    account?: Account,
+  ): Promise<T> {
     if (isFree) return this.#timed(make, timeout);
-    const { maxCalls = Infinity } = this.#options;
-    if (this.#calls >= maxCalls) {
+    const limit = this.#limitReached();
+    if (limit) {
       // Calls in flight are paid for, so they are left to finish.
-      this.stopped ??= `the limit of ${counted(maxCalls, "call")} was reached. Raise --max-calls.`;
-      return Promise.reject(new CallError("not run: --max-calls was reached"));
+      this.stopped ??= limit.reason;
+      return Promise.reject(new CallError(`not run: ${limit.error}`));
     }
-    if (!this.signal.aborted) this.#calls++;
+    if (!this.signal.aborted) this.#charge({ calls: 1 }, account);
     return this.#timed(make, timeout);
+  }
+
+  spend({ inputTokens, outputTokens, costUsd }: Usage, account?: Account): void {
+    this.#charge({ inputTokens, outputTokens, costUsd: costUsd ?? null }, account);
+  }
+
+  #charge(part: Partial<Spent>, account?: Account): void {
+    this.#total = totalSpent([this.#total, { ...NOTHING_SPENT, ...part }]);
+    account?.charge(part);
+  }
+
+  #limitReached(): { reason: string; error: string } | undefined {
+    const { maxCalls = Infinity, maxCost } = this.#options;
+    const { calls, costUsd } = this.#total;
+    if (calls >= maxCalls) {
+      return {
+        reason: `the limit of ${counted(maxCalls, "call")} was reached. Raise --max-calls.`,
+        error: "--max-calls was reached",
+      };
+    }
+    if (maxCost === undefined) return undefined;
+    if (costUsd === null) {
+      return {
+        reason: "a call did not say what it used, so --max-cost cannot be kept. Use --max-calls.",
+        error: "--max-cost cannot be kept",
+      };
+    }
+    return costUsd < maxCost ? undefined : {
+      reason: `the limit of ${dollars(maxCost)} was reached. Raise --max-cost.`,
+      error: "--max-cost was reached",
+    };
   }
 
   /** Ends every call, after an error that they would all meet. */

@@ -16,6 +16,7 @@ import { attachedTo } from "../suites/attachments.ts";
 import { reasonOf } from "../support/errors.ts";
 import { LIMITS } from "../support/limits.ts";
 import { cut, excerpt } from "../support/text.ts";
+import { Account } from "./account.ts";
 import type { Budget } from "./budget.ts";
 import { hindranceIn, withheldTool } from "./hindrance.ts";
 import { runScaffold } from "./scaffold.ts";
@@ -27,6 +28,8 @@ export interface TrialSetup extends Omit<Stage, "skillHome"> {
   agent: Agent;
   judge?: Model;
   budget: Budget;
+  /** The run's own, since several runs may share a budget. */
+  account: Account;
   /** Whether the workspace of a trial that does not pass is left on disk. */
   keepWorkspaces?: boolean;
 }
@@ -53,12 +56,13 @@ export async function runTrial(
   recorder.maxTurns = task.maxTurns ?? Infinity;
   const { transcript } = recorder;
   const attachments = attachedTo(task, skill);
+  const account = new Account((charge) => setup.account.charge(charge));
   let durationMs = 0;
   let answer: string | undefined;
 
   async function askJudge(user: string, schema: ReplySchema): Promise<string> {
     await beforeJudging();
-    return callJudge(setup.judge!, { taskId: task.id, user, schema }, budget);
+    return callJudge(setup.judge!, { taskId: task.id, user, schema }, budget.meterFor(account));
   }
 
   async function attempt(workspace?: Workspace): Promise<Grade> {
@@ -66,7 +70,7 @@ export async function runTrial(
     const offer = workspace && offerFor(stage, task, skill, workspace);
     if (offer) recorder.watch(offer);
     const request: Request = { taskId, input, followUps, skill, offer, attachments, workspace };
-    const meter = stopwatch(budget.within(task.timeout));
+    const meter = stopwatch(budget.meterFor(account, task.timeout));
     const reply = await agent.run(request, recorder, meter).catch((error) => {
       if (error instanceof Settled) return "";
       throw error;
@@ -93,6 +97,7 @@ export async function runTrial(
       durationMs,
       tokens: usage.inputTokens + usage.outputTokens,
       usage,
+      spent: account.spent,
       denied: denied.length > 0 ? denied : undefined,
       offer: transcript.offer,
       transcript,

@@ -1,4 +1,5 @@
 import type { TaskRun } from "../evals/run.ts";
+import type { Spent } from "../evals/spent.ts";
 import { shouldLoad, type Task } from "../evals/task.ts";
 import { abridged, NO_SKILL, type Trial, type TrialEntry } from "../evals/trial.ts";
 import type { Skill } from "../skills/skill.ts";
@@ -36,6 +37,11 @@ export class Runner {
   constructor(options: RunnerOptions) {
     this.#options = options;
     this.#resumed = new Map(options.resumed?.map((entry) => [keyOf(entry), entry.trial]));
+  }
+
+  /** All that the run has taken so far. */
+  get spent(): Spent {
+    return this.#options.account.spent;
   }
 
   /** One more trial of a task. With a `purpose`, it is no part of the pass rate. */

@@ -2,6 +2,7 @@ import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
 import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
+import { type Spent, SpentSchema } from "../evals/spent.ts";
 import {
   isJudged,
   LimitSchema,
@@ -54,11 +55,14 @@ const HeaderSchema = v.object({
   limits: v.optional(v.object({ timeout: v.number(), maxTokens: v.optional(v.number()) })),
   /** Those of the runs that this one resumes. */
   overruns: v.optional(v.array(OverrunSchema)),
+  /** What the run had taken when this part began. Later lines bring it up to date. */
+  spent: v.optional(SpentSchema),
 });
 
 const LineSchema = v.union([
   TrialEntrySchema,
   HeaderSchema,
+  v.object({ spent: SpentSchema }),
   v.object({ finished: v.literal(true) }),
 ]);
 
@@ -71,6 +75,8 @@ export interface JournalContents extends JournalHeader {
 
 export interface Journal {
   add(entry: TrialEntry): void;
+  /** Keeps the running total, so that a trial that a kill cuts short still counts. */
+  tally(spent: Spent): void;
   /** Marks the run as one that `--resume` has nothing to add to. */
   finish(): void;
 }
@@ -129,7 +135,11 @@ export class Journals {
       write(header, false);
       if (resumes) this.read(resumes, (entry) => void (isJudged(entry.trial) && write(entry)));
     }
-    return { add: write, finish: () => write({ finished: true }) };
+    return {
+      add: write,
+      tally: (spent) => write({ spent }),
+      finish: () => write({ finished: true }),
+    };
   }
 
   /**
@@ -158,6 +168,7 @@ export class Journals {
         const kept = keep(line, () => trialAt(index));
         if (kept) entries.push(kept);
       } else if ("run" in line) header = line;
+      else if ("spent" in line) header &&= { ...header, spent: line.spent };
       else finished = true;
     });
     return header && { ...header, entries, finished };

@@ -1,10 +1,12 @@
+import { tokensIn } from "../../evals/spent.ts";
 import { scriptsOf, SKILL_FILE } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { hashOf } from "../../support/hash.ts";
 import { IS_WINDOWS, join, resolve } from "../../support/paths.ts";
 import type { Agent, Request } from "../agent.ts";
-import type { Identity, Model } from "../model.ts";
+import type { Identity, Meter, Model } from "../model.ts";
 import type { CliName } from "../names.ts";
+import { type Price, priced } from "../prices.ts";
 import { Recorder } from "../recorder.ts";
 import { installedPath, withWorkspace } from "../workspace.ts";
 import { CLAUDE } from "./claude.ts";
@@ -22,7 +24,7 @@ const CLIS: Record<CliName, Cli> = {
 };
 
 /** An agent CLI, run inside the trial's workspace. */
-export async function cliAgent(name: CliName, options: CliOptions): Promise<Agent> {
+export async function cliAgent(name: CliName, options: CliOptions, price?: Price): Promise<Agent> {
   const cli = CLIS[name];
   const program = findProgram(name);
   const shell = options.allowShell || givesFlag(options, cli.permissionFlags);
@@ -44,6 +46,7 @@ export async function cliAgent(name: CliName, options: CliOptions): Promise<Agen
       const { followUps, offer } = request;
       const variables = request.workspace!.env;
       const call = { ...options, program, prompt, followUps, offer, workspace, scripts };
+      bill(recorder, priced(meter, price));
       return converse(name, cli, { ...call, variables, role: "agent" }, recorder, meter);
     },
   };
@@ -53,6 +56,7 @@ export async function cliAgent(name: CliName, options: CliOptions): Promise<Agen
 export async function cliModel(
   name: CliName,
   chosen: Pick<CliOptions, "model" | "extraArgs">,
+  price?: Price,
 ): Promise<Model> {
   const program = findProgram(name);
   const options = { ...chosen, allowShell: false, isolate: true };
@@ -61,10 +65,18 @@ export async function cliModel(
     generate: ({ user: prompt }, meter) =>
       withWorkspace({}, async ({ dir: workspace }) => {
         const recorder = new Recorder(meter.secrets);
+        bill(recorder, priced(meter, price));
         const call = { ...options, program, prompt, followUps: [], workspace, scripts: [] };
         const text = await converse(name, CLIS[name], { ...call, role: "judge" }, recorder, meter);
         return { text, usage: recorder.usage };
       }),
+  };
+}
+
+/** A CLI reports its usage in pieces, and some of them are empty. */
+function bill(recorder: Recorder, meter: Meter): void {
+  recorder.onSpend = (usage) => {
+    if (tokensIn(usage) > 0 || usage.costUsd) meter.spend(usage);
   };
 }
 

@@ -1,10 +1,12 @@
+import { tokensIn } from "../../evals/spent.ts";
+import { NO_USAGE } from "../../evals/transcript.ts";
 import { reasonOf } from "../../support/errors.ts";
 import { dirname, join } from "../../support/paths.ts";
 import { type ProcessOptions, runProcess } from "../../support/process.ts";
 import { withTempDir } from "../../support/tempDir.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
-import { CallError, cutOff } from "../errors.ts";
+import { CallError, cutOff, LimitError } from "../errors.ts";
 import type { Meter } from "../model.ts";
 import { withoutThinking } from "../models/thinking.ts";
 import { Settled } from "../offer.ts";
@@ -78,9 +80,13 @@ export function converse(
         recorder.followUp(prompt);
         answer = await answerTo(launch.run(prompt, reader.session));
       }
+      // An answer with no count of tokens was not free.
+      if (tokensIn(recorder.usage) === 0 && !recorder.usage.costUsd) meter.spend(NO_USAGE);
       return answer;
     } catch (error) {
       if (error instanceof Settled) await reader.cutShort?.(query);
+      // It may have worked for minutes, and was ended before it could say at what cost.
+      if (error instanceof LimitError && error.limit === "timeout") meter.spend(NO_USAGE);
       throw error;
     } finally {
       await launch.finish?.();

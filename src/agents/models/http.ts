@@ -1,6 +1,6 @@
+import { tokensIn } from "../../evals/spent.ts";
 import { reasonOf } from "../../support/errors.ts";
 import { LIMITS } from "../../support/limits.ts";
-import type { Secrets } from "../../support/secrets.ts";
 import { readReply, TooLong } from "../../support/streams.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
@@ -35,7 +35,7 @@ export async function post(
 ): Promise<ModelReply> {
   // The pause is set before this call gives up its turn, so that no other slips through.
   const attempt = (): Promise<ModelReply> =>
-    meter.call((signal) => send(endpoint, payload, throttle, meter.secrets, signal))
+    meter.call((signal) => send(endpoint, payload, throttle, meter, signal))
       .catch((error) => {
         if (error instanceof Retryable) holdBack(throttle, error);
         throw error;
@@ -78,10 +78,11 @@ async function send(
   endpoint: Endpoint,
   { body, triesTools }: Payload,
   throttle: Throttle,
-  secrets: Secrets,
+  meter: Meter,
   signal: AbortSignal,
 ): Promise<ModelReply> {
   const { url, protocol } = endpoint;
+  const { secrets } = meter;
   let response: Response;
   let text: string;
   try {
@@ -106,7 +107,11 @@ async function send(
 
   const json = tryJson(text);
   const isError = !response.ok || errorIn(json) !== undefined;
-  const reply = isError ? undefined : protocol.read(json);
+  const reply = protocol.read(json);
+  // A reply that failed midway is billed for what it says it used.
+  if (reply && (tokensIn(reply.usage) > 0 || !(isError || reply.ending === "error"))) {
+    meter.spend(reply.usage);
+  }
   if (isError || reply?.ending === "error") {
     throw refusalOf(response, secrets.redact(text), endpoint, triesTools);
   }

@@ -2,6 +2,7 @@ import { quoted } from "../../support/text.ts";
 import { CallError, cutOff } from "../errors.ts";
 import type { ChatModel, Meter } from "../model.ts";
 import type { ProviderName } from "../names.ts";
+import { type Price, priced } from "../prices.ts";
 import { Connection, type Exchange } from "./connection.ts";
 import { contextCheck } from "./context.ts";
 import type { ModelReply, Protocol } from "./protocol.ts";
@@ -15,18 +16,19 @@ export interface HttpModelOptions {
   endpoint: Endpoint;
   throttle: Throttle;
   maxTokens?: number;
+  price?: Price;
 }
 
 /** A model behind one of the HTTP protocols. */
 export function httpModel(options: HttpModelOptions): ChatModel {
-  const { provider, model, endpoint, throttle, maxTokens } = options;
+  const { provider, model, endpoint, throttle, maxTokens, price } = options;
   const { url, isHosted } = endpoint;
   const connection = new Connection(model, endpoint, throttle);
   const checkContext = isHosted ? undefined : contextCheck(url, model, provider === "ollama");
 
   async function send(exchange: Exchange, meter: Meter): ReturnType<Connection["send"]> {
     const { system = "", user } = exchange;
-    const reply = await connection.send({ ...exchange, maxTokens }, meter);
+    const reply = await connection.send({ ...exchange, maxTokens }, priced(meter, price));
     await checkContext?.(reply.usage, system.length + user.length, meter.signal);
     return reply;
   }

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Usage } from "../../evals/transcript.ts";
 
 /** A count of tokens. One that is missing or odd never spoils an answer. */
-export const Tokens = v.optional(v.fallback(v.pipe(v.number(), v.finite()), 0), 0);
+export const Tokens = v.optional(v.fallback(v.pipe(v.number(), v.finite(), v.minValue(0)), 0), 0);
 
 /** Anthropic counts cached input apart from the rest. */
 export const AnthropicUsage = v.pipe(
@@ -19,6 +19,8 @@ export const AnthropicUsage = v.pipe(
     inputTokens: usage.input_tokens + usage.cache_creation_input_tokens +
       usage.cache_read_input_tokens,
     cachedTokens: usage.cache_read_input_tokens,
+    ...(usage.cache_creation_input_tokens > 0 &&
+      { cacheWriteTokens: usage.cache_creation_input_tokens }),
     outputTokens: usage.output_tokens,
   })),
 );

@@ -5,6 +5,7 @@ import type { Plan } from "../../engine/plan.ts";
 import type { NotRun, Result } from "../../engine/result.ts";
 import { runShard, runSuite } from "../../engine/runSuite.ts";
 import { errorOf } from "../../evals/run.ts";
+import { totalSpent } from "../../evals/spent.ts";
 import type { ShardDocument } from "../../importers/shards.ts";
 import { printJson, stderr, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
@@ -58,7 +59,8 @@ async function withBlame(result: Result, plan: Plan, { patch }: Flags): Promise<
     const regression = await regressionOf(plan, result.timeline, result.record, result.gate.drop);
     const found = await blame(plan, regression, true);
     const isWritten = await (await import("../patch.ts")).writePatch(found, plan, patch);
-    return { ...result, blame: { ...found, patch: isWritten ? patch : undefined } };
+    const spent = totalSpent([result.spent, found.spent]);
+    return { ...result, spent, blame: { ...found, patch: isWritten ? patch : undefined } };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     plan.session.say("note", error.message);
