@@ -33,7 +33,7 @@ const CALLS: FlagName[] = [
   "allowCommands",
   "trustConfig",
 ];
-const MODEL_CALLS: FlagName[] = ["timeout", "maxCalls", "trustConfig"];
+const MODEL_CALLS: FlagName[] = ["timeout", "maxCalls", "maxCost", "price", "trustConfig"];
 const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
 
 export const COMMANDS: Record<string, Command> = {
