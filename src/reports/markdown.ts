@@ -1,10 +1,12 @@
 import type { NotRun, Result } from "../engine/result.ts";
+import { totalSpent } from "../evals/spent.ts";
 import { excerpt } from "../support/text.ts";
 import { percent, signed, taskList } from "./format.ts";
 import { headline } from "./headline.ts";
 import { inertHtml, inertMarkdown as text } from "./inert.ts";
 import { detailOf, tableRow } from "./markdownDetail.ts";
 import { type Entry, isFailing, worstFirst } from "./ranking.ts";
+import { spentText } from "./spent.ts";
 
 /** GitHub takes 65,536 characters in a comment. The rest is for the notes on what is left out. */
 const MOST_CHARS = 60_000;
@@ -28,6 +30,7 @@ export function markdownOf(
     MOST_TABLE_CHARS,
   );
   const rest = entries.slice(rows.length);
+  const spent = totalSpent(results.map((result) => result.spent));
   const lead = [
     `<!-- skilltrack -->\n## skilltrack: ${tallyOf(entries) || "no skill to run"}`,
     gateNotice(change?.gateChanges ?? []),
@@ -36,6 +39,7 @@ export function markdownOf(
       "\n",
     ),
     rest.length > 0 && `And ${rest.length} more, which the log has: ${tallyOf(rest)}.`,
+    spent.calls > 0 && `**Spent:** ${text(spentText(spent))}`,
   ].filter(Boolean).join("\n\n");
   const folds = foldsOf(entries.slice(0, rows.length), MOST_CHARS - lead.length, withConvergence);
   return `${[lead, ...folds].join("\n\n")}\n`;
