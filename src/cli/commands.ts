@@ -38,8 +38,8 @@ const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
 
 export const COMMANDS: Record<string, Command> = {
   eval: {
-    operands: "<member>",
-    arity: [0, 1],
+    operands: "<member>...",
+    arity: [0, Infinity],
     summary: "Run a skill's suite, record the run, and compare it with the best",
     flags: {
       Run: [
@@ -122,10 +122,10 @@ export const COMMANDS: Record<string, Command> = {
   },
   record: {
     operands: "<member> FILE...",
-    arity: [2, Infinity],
+    arity: [1, Infinity],
     summary: "Record another harness's results, or a set of shards, and compare",
     flags: {
-      Input: ["suiteName", "select", "noRecord"],
+      Input: ["all", "suiteName", "select", "noRecord"],
       Verdicts: VERDICTS,
       Output: OUTPUT,
       "Extra trials, for shards": ["suite", "triggers", ...CALLS],

@@ -92,7 +92,7 @@ export const FLAGS = {
   ...SETTINGS,
   suite: flag("FILE", Text, "The suite or folder of cases; where nothing is run, its name will do"),
   triggers: toggle("Take the trigger suite, which tests whether the agent chooses the skill"),
-  all: toggle("Run every skill in the project that has a suite"),
+  all: toggle("Take every skill that has a suite; for `record`, every skill in the shards"),
   changed: flag("REF", Text, "Run the skills that differ from the merge base with a git ref"),
   history: toggle("Print the history and run nothing"),
   limit: flag("N", Count, "With --history, print only the last runs"),

@@ -1,4 +1,5 @@
 import type { NotRun, Result } from "../engine/result.ts";
+import { changeLines } from "../reports/change.ts";
 import { inertJson } from "../reports/inert.ts";
 import { type Line, paragraphs, toned } from "../reports/layout.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
@@ -72,16 +73,18 @@ export async function publish(
       );
     }
     const { columns } = stdout;
+    const count = results.length + skipped.length;
     const heading = ({ record }: Result): Line[] =>
       flags.all ? [toned("strong", `== ${record.member}`)] : [];
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
       ...paragraphs([
+        changeLines(change, count, columns),
         ...results.map((result) => [
           ...heading(result),
           ...resultLines(result, withConvergence, columns),
         ]),
-        flags.all ? summaryLines(results, skipped, columns) : [],
+        flags.all && count > 0 ? summaryLines(results, skipped, columns) : [],
       ]),
     ]);
   });

@@ -1,4 +1,4 @@
-import { allSkills } from "../skills/find.ts";
+import { allSkills, type SkillLocation } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
 import { isSuite } from "../suites/cases/folders.ts";
 import { defaultSuitePaths, triggerFilesOf } from "../suites/find.ts";
@@ -6,30 +6,54 @@ import { InputError } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
 import { counted, listed } from "../support/text.ts";
 import { lostSkills } from "./lost.ts";
-import { makePlan } from "./makePlan.ts";
+import { makePlan, type PlanOptions } from "./makePlan.ts";
 import { type PreparedRun, prepareRun } from "./prepare.ts";
-import type { NotRun } from "./result.ts";
+import type { Change, NotRun, SkippedSkill } from "./result.ts";
 import type { Session } from "./session.ts";
 
-/** Prepares every skill that has a suite. One that cannot run stops no other. */
-export async function prepareAll(
-  session: Session,
-): Promise<{ runs: PreparedRun[] } & NotRun> {
+/** Some of a project's skills, and the change that they were chosen by. */
+export interface Choice {
+  /** Every skill in the project. */
+  skills: SkillLocation[];
+  members: SkillLocation[];
+  /** The names of the skills that the change took away. */
+  removed: string[];
+  /** Why the members are all of the skills, if they are. */
+  reason?: string;
+  change: Change;
+}
+
+export type PreparedRuns = { runs: PreparedRun[] } & NotRun;
+
+/** Where a skill's usual suite is, or its trigger suite; nothing if it has none. */
+export function suiteOf(
+  root: string,
+  member: SkillLocation,
+  triggers: boolean,
+): string | undefined {
+  return (triggers ? triggerFilesOf : defaultSuitePaths)(root, member).find(isSuite);
+}
+
+/** Prepares every skill that has a suite, or every chosen one. */
+export async function prepareAll(session: Session, choice?: Choice): Promise<PreparedRuns> {
   const { root } = session.project;
-  const skills = allSkills(root);
+  const skills = choice?.skills ?? allSkills(root);
+  const wanted = choice?.members ?? skills;
   const { triggers = false } = session.settings;
-  const placesOf = triggers ? triggerFilesOf : defaultSuitePaths;
-  const members = skills.filter((member) => placesOf(root, member).some(isSuite));
-  const skipped = lostSkills(session.project, skills, members, triggers);
+  const members = wanted.filter((member) => suiteOf(root, member, triggers));
+  const names = new Set(wanted.map(({ name }) => name));
+  const runnable = [...members, ...skills.filter(({ name }) => !names.has(name))];
+  const isChosen = (name: string): boolean =>
+    !choice || names.has(name) || choice.removed.includes(name);
+  const skipped = lostSkills(session.project, skills, runnable, triggers, isChosen);
+  if (choice?.reason) session.say("note", `Every skill runs, since ${choice.reason}.`);
   for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
 
   const covered = new Set([
     ...members.map(({ name }) => name),
     ...skipped.map(({ member }) => member),
   ]);
-  const untested = [...new Set(skills.map(({ name }) => name))].filter((name) =>
-    !covered.has(name)
-  );
+  const untested = [...names].filter((name) => !covered.has(name));
   if (untested.length > 0) {
     session.say(
       "note",
@@ -38,20 +62,35 @@ export async function prepareAll(
       }).`,
     );
   }
-  if (covered.size === 0) {
+  if (covered.size === 0 && !choice) {
     throw new InputError(
       triggers
         ? `No skill under ${root} has a trigger suite. Write one as evals/${TRIGGER_FILES[0]}.`
         : `No skill under ${root} has a suite. Write one with: skilltrack init <member>`,
     );
   }
+  const change = choice?.change;
+  const { runs, skipped: refused } = await prepareEach(session, members, {
+    mayBeNew: true,
+    change,
+  });
+  return { runs, skipped: [...skipped, ...refused], withoutSuite: untested, change };
+}
+
+/** Prepares several skills. One that cannot run stops no other. */
+export async function prepareEach(
+  session: Session,
+  members: SkillLocation[],
+  options: PlanOptions,
+): Promise<PreparedRuns> {
   // A fault that every skill would meet is told once.
   if (!session.settings.dryRun && members.length > 0) await session.agent();
 
   const runs = new Map<string, PreparedRun>();
+  const skipped: SkippedSkill[] = [];
   for (const member of members) {
     try {
-      const run = await prepareRun(await makePlan(session, member, { mayBeNew: true }));
+      const run = await prepareRun(await makePlan(session, member, options));
       const twin = runs.get(member.name);
       if (twin) checkSame(twin, run);
       else runs.set(member.name, run);
@@ -61,7 +100,7 @@ export async function prepareAll(
       skipped.push({ member: member.name, error: error.message });
     }
   }
-  return { runs: [...runs.values()], skipped, withoutSuite: untested };
+  return { runs: [...runs.values()], skipped, withoutSuite: [] };
 }
 
 /** Copies of one skill in several places are one skill, with one history. */

@@ -19,6 +19,7 @@ export function lostSkills(
   skills: SkillLocation[],
   runnable: SkillLocation[],
   triggers: boolean,
+  isChosen: (member: string) => boolean,
 ): SkippedSkill[] {
   function lossOf(member: string, run: EvalRunRecord): string | undefined {
     const { skillPath, suitePath, versionHash } = run;
@@ -33,7 +34,9 @@ export function lostSkills(
   }
 
   const lineage = new Lineage(historyDir);
-  const idle = lineage.members().filter((member) => !runnable.some(({ name }) => name === member));
+  const idle = lineage.members().filter(isChosen).filter((member) =>
+    !runnable.some(({ name }) => name === member)
+  );
   const heirs = idle.length > 0 ? lineage.heirs() : undefined;
   return idle.filter((member) => !heirs!.has(member)).flatMap((member) => {
     const last = lineage.file(member).runs.findLast((run) =>

@@ -13,15 +13,18 @@ import { displayPath } from "../support/paths.ts";
 import { equip } from "./equip.ts";
 import { type FitOptions, fitSuite } from "./fitSuite.ts";
 import { convergenceFor, type Options } from "./options.ts";
-import { pastOf } from "./past.ts";
+import { hasBar, pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
 import { predecessorOf } from "./renames.ts";
+import type { Change } from "./result.ts";
 import type { Session } from "./session.ts";
 
 export interface PlanOptions extends Pick<Options, "only" | "triggers">, FitOptions {
   /** Whether a skill that is not at the `against` ref is compared with its history alone. */
   mayBeNew?: boolean;
+  /** Its merge base is what a skill with no history is compared with. */
+  change?: Change;
 }
 
 /** Reads and checks all that a run needs. Bad input is found here, before any call. */
@@ -59,7 +62,16 @@ export async function makePlan(
   const lineage = new Lineage(project.historyDir);
   const continues = predecessorOf(session, lineage, { member, suite, suitePath });
   const named = { member: member.name, suiteName: suite.name, continues };
-  const against = await againstFor({ ...settings, ...options }, member, skill, root, suitePath);
+  const past = pastOf(session, lineage, named, suite.baseline);
+  const { change } = options;
+  const againstAt = (against?: string): Promise<Plan["against"]> =>
+    againstFor({ ...options, against }, member, skill, root, suitePath);
+  const atBase = change && !hasBar(past.history, suite.name, skill)
+    ? await againstAt(change.base)
+    : undefined;
+  const against = atBase && atBase.skill?.versionHash !== skill.versionHash
+    ? { ...atBase, name: change!.ref }
+    : await againstAt(settings.against);
   const agent = isIdle
     ? undefined
     : await equip(await session.agent(), suite.tasks, [skill, against?.skill]);
@@ -77,7 +89,7 @@ export async function makePlan(
     agent,
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
     continues,
-    ...pastOf(session, lineage, named, suite.baseline),
+    ...past,
     against,
   };
   await checkName(plan);

@@ -1,9 +1,13 @@
+import { type Hashes, isComplete, isSameVersion } from "../evals/record.ts";
 import type { Run } from "../evals/run.ts";
+import type { HistoryContents } from "../evals/runHistory.ts";
+import type { Skill } from "../skills/skill.ts";
 import { baselinePath, readBaseline } from "../store/baselines.ts";
 import { requireReadable, warnOfFaults } from "../store/histories.ts";
 import { type Lineage, suiteNameNow } from "../store/lineage.ts";
 import { isFile } from "../support/files.ts";
 import { quoted } from "../support/text.ts";
+import { timelineOf } from "../verdict/timeline.ts";
 import type { Plan } from "./plan.ts";
 import type { Session } from "./session.ts";
 
@@ -37,4 +41,14 @@ export function pastOf(
     ? { ...stored, member, suiteName: suiteNameNow(stored, history.links) }
     : stored;
   return { history, baseline: { path, stored: renamed } };
+}
+
+/** Whether a history can judge an edit. Runs of the edit itself cannot, unless one was accepted. */
+export function hasBar(history: HistoryContents, suiteName: string, skill: Skill): boolean {
+  const { runs, acceptances } = timelineOf(history, suiteName);
+  const edit: Hashes = { skillHash: skill.hash, versionHash: skill.versionHash };
+  return acceptances.length > 0 ||
+    runs.some((run) =>
+      isComplete(run) && run.verdict !== "regression" && !isSameVersion(run, edit)
+    );
 }

@@ -1,6 +1,6 @@
 import type { Run } from "../evals/run.ts";
 import { UNKNOWN_SPENT } from "../evals/spent.ts";
-import { joinShards, type ShardFile } from "../importers/shards.ts";
+import { joinOtherSides, joinShards, type ShardFile } from "../importers/shards.ts";
 import { findSkill } from "../skills/find.ts";
 import { hasTriggerName } from "../skills/triggerFiles.ts";
 import { memberName } from "../store/histories.ts";
@@ -12,7 +12,7 @@ import { conclude } from "./conclude.ts";
 import { makePlan } from "./makePlan.ts";
 import type { Plan } from "./plan.ts";
 import { type PreparedRun, prepareRun } from "./prepare.ts";
-import type { Result } from "./result.ts";
+import type { Change, Result } from "./result.ts";
 import { startRun } from "./runSuite.ts";
 import type { Session } from "./session.ts";
 import { trialSourceFor } from "./trialSource.ts";
@@ -22,6 +22,8 @@ export interface ShardOptions {
   needsAgent: boolean;
   /** May refuse the plan, before any call. */
   check(plan: Plan): void;
+  /** With `--changed`, what the shards were chosen by. */
+  change?: Change;
 }
 
 /** Joins shards into one run and, if their agent is at hand, puts it through the whole gate. */
@@ -29,9 +31,10 @@ export async function recordShards(
   session: Session,
   target: string,
   files: ShardFile[],
-  { needsAgent, check }: ShardOptions,
+  { needsAgent, check, change }: ShardOptions,
 ): Promise<Result> {
   const run = await joinShards(files);
+  const other = joinOtherSides(files);
   const member = memberName(session.project, target);
   if (run.member !== member) {
     throw new InputError(
@@ -42,24 +45,24 @@ export async function recordShards(
 
   let prepared: PreparedRun;
   try {
-    prepared = await prepareLike(run, files[0], session, target);
+    prepared = await prepareLike(run, files[0], session, target, other && change);
   } catch (error) {
     // The shards hold all that a record needs.
     if (!(error instanceof InputError) || needsAgent) throw error;
     session.say("note", `Recording the shards by themselves. ${error.message}`);
-    return concludeByRule(standalone(session, target, run, files[0].shard.baseline));
+    return concludeByRule({ ...standalone(session, target, run, files[0].shard.baseline), other });
   }
   const { plan } = prepared;
   check(plan);
   // The history here decides, whatever the shards' machines had.
   run.continues = plan.continues;
-  if (!plan.agent) return concludeByRule({ ...plan, run });
+  if (!plan.agent) return concludeByRule({ ...plan, run, other });
 
   const journal = session.startJournal({ run });
   journal.finish();
   const header = { ...prepared.header, spent: run.spent ?? UNKNOWN_SPENT };
   const runner = startRun({ ...prepared, header }, journal);
-  return conclude({ ...plan, run, runner, trials: trialSourceFor(plan, runner) });
+  return conclude({ ...plan, run, other, runner, trials: trialSourceFor(plan, runner) });
 }
 
 /** The run that the shards were slices of, prepared again from this checkout. */
@@ -68,12 +71,14 @@ async function prepareLike(
   { shard, path }: ShardFile,
   session: Session,
   target: string,
+  change?: Change,
 ): Promise<PreparedRun> {
   const plan = await makePlan(session, findSkill(session.project.root, target), {
     only: run.narrowed ? run.tasks.map(({ id }) => id) : undefined,
     triggers: hasTriggerName(run.suitePath ?? ""),
     offers: run.tasks.some(({ shouldLoad }) => shouldLoad !== undefined),
     isIdle: !session.hasAgent,
+    change,
   });
   const prepared = await prepareRun(plan);
   const difference = differencesBetween(prepared.header, { run, suiteHash: shard.suiteHash })

@@ -6,10 +6,11 @@ import { Runner } from "../runner/runner.ts";
 import type { Journal } from "../store/journal.ts";
 import { withVersionHashes } from "../store/versions.ts";
 import { git } from "../support/git.ts";
+import type { Against } from "../verdict/decide.ts";
 import { cautionsFor } from "./cautions.ts";
 import { conclude } from "./conclude.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
-import { answerCharsOf, runsOtherSide } from "./plan.ts";
+import { answerCharsOf, type Plan, runsOtherSide } from "./plan.ts";
 import type { PreparedRun } from "./prepare.ts";
 import type { Result } from "./result.ts";
 import { earlierTimeouts } from "./resume.ts";
@@ -85,29 +86,42 @@ async function runTasks({ plan, header }: PreparedRun, runner: Runner): Promise<
   return { ...header.run, commit, tasks: tasks.map(withTimeouts) };
 }
 
+/** Runs the same tasks on the other side, if the plan has one that is another version. */
+async function runOtherSide(plan: Plan, runner: Runner): Promise<TaskRun[] | undefined> {
+  const { against, tasks, session } = plan;
+  if (!against || !runsOtherSide(plan)) return undefined;
+  return await runner.tasks(tasks, against.skill, session.settings.repeat, { label: against.name });
+}
+
+function otherSideOf({ against }: Plan, tasks: TaskRun[]): Against | undefined {
+  return against && {
+    name: against.name,
+    skillHash: against.skill?.hash,
+    versionHash: against.skill?.versionHash,
+    tasks,
+  };
+}
+
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
-export async function runShard(prepared: PreparedRun): Promise<Run> {
-  const journal = prepared.plan.session.startJournal(prepared.header, prepared.resumes);
+export async function runShard(prepared: PreparedRun): Promise<{ run: Run; against?: Against }> {
+  const { plan, header, resumes } = prepared;
+  const journal = plan.session.startJournal(header, resumes);
   const runner = startRun(prepared, journal);
-  const run = await runTasks(prepared, runner);
-  if (!run.tasks.some(errorOf)) journal.finish();
-  return { ...run, spent: runner.spent };
+  const [run, others] = await Promise.all([runTasks(prepared, runner), runOtherSide(plan, runner)]);
+  if (![...run.tasks, ...others ?? []].some(errorOf)) journal.finish();
+  return { run: { ...run, spent: runner.spent }, against: others && otherSideOf(plan, others) };
 }
 
 /** Runs the suite, reaches a verdict and records the run. */
 export async function runSuite(prepared: PreparedRun): Promise<Result> {
   const { plan, header, resumes } = prepared;
-  const { session, against } = plan;
+  const { session } = plan;
   const journal = session.startJournal(header, resumes);
   const runner = startRun(prepared, journal);
 
   const [run, others] = await Promise.all([
     runTasks(prepared, runner),
-    against && runsOtherSide(plan)
-      ? runner.tasks(plan.tasks, against.skill, session.settings.repeat, {
-        label: against.name,
-      })
-      : undefined,
+    runOtherSide(plan, runner),
     mendSnapshots(plan, [header.run, ...plan.history.runs.slice(-1)]),
   ]);
   const result = await conclude({
@@ -120,12 +134,7 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
     trials: trialSourceFor(plan, runner),
     runner,
     isResumable: true,
-    other: against && {
-      name: against.name,
-      skillHash: against.skill?.hash,
-      versionHash: against.skill?.versionHash,
-      tasks: others ?? run.tasks,
-    },
+    other: otherSideOf(plan, others ?? run.tasks),
   });
   if (!result.record.incomplete && result.recording !== "failed") journal.finish();
   return { ...result, untested: await untestedEdit(plan, run) };

@@ -25,6 +25,11 @@ export async function readResults(path: string): Promise<ImportedFile | ShardFil
 
   const read = at(path, () => {
     if (!isObject(json)) return junit?.readJunit(text);
+    if ("shard" in json && "skills" in json) {
+      throw new InputError(
+        "it is a shard of several skills. Write: skilltrack record --all FILE...",
+      );
+    }
     if ("shard" in json) return validate(ShardSchema, json);
     if ("runs" in json) return readBenchmark(json);
     if ("expectations" in json || "assertion_results" in json) return readGrading(json, path);

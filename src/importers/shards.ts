@@ -20,15 +20,25 @@ export const ShardSchema = v.object({
     baseline: v.optional(v.string()),
   }),
   run: RunSchema,
+  /** The same slice at the merge base, for a changed skill with no history. */
+  against: v.optional(v.object({
+    name: v.string(),
+    skillHash: v.optional(v.string()),
+    versionHash: v.optional(v.string()),
+    tasks: RunSchema.entries.tasks,
+  })),
 });
 
 export type ShardDocument = v.InferOutput<typeof ShardSchema>;
 export type ShardFile = ShardDocument & { path: string };
 
-/** Joins a full set of shards into the run that one machine would have made. */
-export async function joinShards(files: ShardFile[]): Promise<Run> {
+/** Requires each shard of a set once, all with the same traits. */
+export function checkSet<T extends { path: string; shard: { index: number; count: number } }>(
+  files: T[],
+  traitsOf: (file: T) => Record<string, unknown>,
+): void {
   const [first] = files;
-  const byIndex = new Map<number, ShardFile>();
+  const byIndex = new Map<number, T>();
   const other = traitsOf(first);
   for (const file of files) {
     const difference = Object.entries(traitsOf(file)).find(([trait, value]) =>
@@ -47,7 +57,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
     }
     byIndex.set(file.shard.index, file);
   }
-  const { count, order, repeat } = first.shard;
+  const { count } = first.shard;
   const indexes = Array.from({ length: count }, (_, i) => i + 1);
   const missing = indexes.filter((index) => !byIndex.has(index));
   if (missing.length > 0) {
@@ -56,7 +66,13 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
         `${missing.length > 1 ? "are" : "is"} missing. Give all ${count} files.`,
     );
   }
+}
 
+/** Joins a full set of shards into the run that one machine would have made. */
+export async function joinShards(files: ShardFile[]): Promise<Run> {
+  const [first] = files;
+  checkSet(files, traitsOf);
+  const { order, repeat } = first.shard;
   const all = files.flatMap(({ run }) => run.tasks);
   const byFingerprint = new Map(all.map((task) => [task.fingerprint, task]));
   const tasks = order.flatMap((fingerprint) => byFingerprint.get(fingerprint) ?? []);
@@ -74,7 +90,19 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
   return { ...first.run, runId, spent, tasks };
 }
 
-function traitsOf({ shard, run }: ShardDocument): Record<string, unknown> {
+/** The other side of a set of shards that `joinShards` has taken. */
+export function joinOtherSides(files: ShardFile[]): ShardDocument["against"] {
+  const [{ against, shard: { order }, path }] = files;
+  if (!against) return undefined;
+  const all = files.flatMap((file) => file.against!.tasks);
+  const tasks = order.flatMap((wanted) =>
+    all.find(({ fingerprint }) => fingerprint === wanted) ?? []
+  );
+  if (tasks.length === order.length) return { ...against, tasks };
+  throw new InputError(`${path} and its set lack tasks of ${against.name}. Run them again.`);
+}
+
+function traitsOf({ shard, run, against }: ShardDocument): Record<string, unknown> {
   return {
     "their number of shards": shard.count,
     "their skill": `${run.member} ${versionIdOf(run)}`,
@@ -82,5 +110,6 @@ function traitsOf({ shard, run }: ShardDocument): Record<string, unknown> {
     "their agent": run.agent,
     "their judge": run.judge,
     "--repeat": shard.repeat,
+    "what they were compared with": against?.versionHash,
   };
 }

@@ -11,6 +11,27 @@ export class NotInRef extends InputError {
   override name = "NotInRef";
 }
 
+/** A temporary copy of a git tree, where a path is on disk only once it is checked out. */
+export interface Copy {
+  /** Where a path of the work tree is in the copy. */
+  pathOf(path: string): string;
+  checkOut(paths: string[]): Promise<void>;
+}
+
+/** Lends `use` a copy of `tree`, which messages call `ref`. */
+export function withCopyOf<T>(
+  top: string,
+  tree: string,
+  ref: string,
+  use: (copy: Copy) => Promise<T>,
+): Promise<T> {
+  return withTempDir(async (temp) => {
+    const pathOf = (path: string): string => join(temp, "tree", pathFrom(top, path));
+    const checkOut = await openTree({ top, ref: quoted(ref), tree, temp, copy: pathOf(top) });
+    return use({ pathOf, checkOut });
+  });
+}
+
 /** Reads the skill in `dir` as it was at a git ref. */
 export async function readSkillAt(
   ref: string,
@@ -39,9 +60,7 @@ export async function readSkillAt(
     );
   }
 
-  return await withTempDir(async (temp) => {
-    const copy = (path: string): string => join(temp, "tree", pathFrom(top, path));
-    const checkOut = await openTree({ top, ref: quoted(ref), tree, temp, copy: copy(top) });
+  return await withCopyOf(top, tree, ref, async ({ pathOf: copy, checkOut }) => {
     await checkOut([copy(dir)]);
     if (!holdsSkill(copy(dir))) {
       throw new NotInRef(

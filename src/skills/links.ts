@@ -47,6 +47,14 @@ function pathsIn({ path, bytes }: TreeFile, isOwn: boolean): string[] {
   );
 }
 
+/** Where the file at `location` may link to. `skillDir` is given for one of a skill's own files. */
+export function linkTargetsIn(file: TreeFile, location: string, skillDir?: string): string[] {
+  // Authors write a path from the file that holds it, or from the skill's folder.
+  const bases = [...new Set([dirname(location), skillDir ?? dirname(location)])];
+  return pathsIn(file, skillDir !== undefined)
+    .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
+}
+
 /**
  * The files elsewhere in the project that a skill's `files` link to, directly
  * or through each other. Each has its `path` from the skill's folder, and its `source`.
@@ -55,12 +63,8 @@ export async function linkedFiles(files: TreeFile[], place: Place): Promise<Tree
   const { dir, root, checkOut } = place;
   const seen = new Set(files.map(({ path }) => join(dir, path)));
   const isNew = (path: string): boolean => !seen.has(path) && Boolean(seen.add(path));
-  const targetsOf = (file: TreeFile, isOwn: boolean): string[] => {
-    // Authors write a path from the file that holds it, or from the skill's folder.
-    const bases = [dirname(join(dir, file.path)), ...isOwn ? [dir] : []];
-    return pathsIn(file, isOwn)
-      .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
-  };
+  const targetsOf = (file: TreeFile, isOwn: boolean): string[] =>
+    linkTargetsIn(file, join(dir, file.path), isOwn ? dir : undefined);
 
   const linked: TreeFile[] = [];
   let size = 0;

@@ -71,6 +71,14 @@ async function readFolder({ path, folder }: { path: string; folder: string }): P
   return { attachments, skillPaths: [] };
 }
 
+/** The folders that an attachment's path is tried from, in order. */
+export function attachmentBases({ path, root, skillDir }: SuiteHome): string[] {
+  const suiteDir = dirname(path);
+  // A suite kept apart from its skill writes paths from the folder that holds its evals/.
+  const holder = basename(suiteDir) === "evals" ? dirname(suiteDir) : suiteDir;
+  return [...new Set([skillDir, join(skillDir, "evals"), suiteDir, holder, root])];
+}
+
 async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
   const { root, skillDir, skill } = home;
   const suiteDir = dirname(home.path);
@@ -93,12 +101,9 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     }
   };
 
-  // A suite kept apart from its skill writes paths from the folder that holds its evals/.
-  const holder = basename(suiteDir) === "evals" ? dirname(suiteDir) : suiteDir;
-  const bases = [...new Set([skillDir, join(skillDir, "evals"), suiteDir, holder, root])];
   const location = spec.includes("\0")
     ? undefined
-    : bases.map((base) => resolve(base, spec)).find(statOf);
+    : attachmentBases(home).map((base) => resolve(base, spec)).find(statOf);
   if (!location) {
     throw refuse(
       "is missing",

@@ -242,7 +242,7 @@ Deno.test("eval refuses bad usage before any call, and records nothing", async (
     [["--baseline", SUITE, "--update-baseline"], "would overwrite"],
     [["--command", "cat"], "only one"],
     [["--yes"], "does not take"],
-    [["extra"], "Unexpected argument"],
+    [["extra"], "Cannot find the skill"],
   ] as const;
   for (const [args, message] of cases) {
     (await project.eval(...server.flags(), ...args)).exits(2).says(message);

@@ -5,6 +5,7 @@ import type { Invocation } from "./invocation.ts";
 
 const RUN_FLAGS: FlagName[] = [
   "all",
+  "changed",
   "only",
   "tag",
   "against",
@@ -18,9 +19,15 @@ const RUN_FLAGS: FlagName[] = [
   "markdown",
 ];
 
-function checkCombination(flags: Flags, hasMember: boolean): void {
+const ONE_SKILL_FLAGS: FlagName[] = ["suite", "only", "tag", "baseline", "benchmark", "patch"];
+
+function checkCombination(flags: Flags, members: number): void {
   refuseWith(flags, "history", RUN_FLAGS);
-  refuseWith(flags, "all", ["suite", "only", "tag", "shard", "baseline", "benchmark", "patch"]);
+  refuseWith(flags, "all", ONE_SKILL_FLAGS);
+  refuseWith(flags, "changed", [...ONE_SKILL_FLAGS, "all", "against"]);
+  const single = members > 1 &&
+    [...ONE_SKILL_FLAGS, "history" as const].find((name) => flags[name]);
+  if (single) throw new InputError(`--${single} takes one skill. Name only one, or drop it.`);
   refuseWith(flags, "shard", [
     "against",
     "blame",
@@ -36,14 +43,16 @@ function checkCombination(flags: Flags, hasMember: boolean): void {
   if (flags.limit && !flags.history) {
     throw new InputError("--limit goes with --history. Add that, or drop it.");
   }
-  if (hasMember === (flags.all ?? false)) {
-    throw new InputError("Name one skill, or give --all. Write: skilltrack eval <member>");
+  if (members > 0 === Boolean(flags.all || flags.changed)) {
+    throw new InputError(
+      "Name the skills, or give --all or --changed REF. Write: skilltrack eval <member>",
+    );
   }
 }
 
 /** `skilltrack eval`. Printing the history loads none of what a run needs. */
 export default async function evalCommand(invocation: Invocation): Promise<number> {
-  checkCombination(invocation.flags, invocation.operands.length > 0);
+  checkCombination(invocation.flags, invocation.operands.length);
   const { default: command } = invocation.flags.history
     ? await import("./history.ts")
     : await import("./runSuites.ts");

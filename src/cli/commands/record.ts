@@ -14,6 +14,10 @@ import type { Invocation } from "./invocation.ts";
 /** `skilltrack record`. */
 export default async function record(invocation: Invocation): Promise<number> {
   const { project, operands: [target, ...paths], flags } = invocation;
+  if (flags.all) return (await import("./recordAll.ts")).default(invocation);
+  if (paths.length === 0) {
+    throw new InputError("An argument is missing. Write: skilltrack record <member> FILE...");
+  }
   const files = await Promise.all(paths.map(readResults));
   const shards = files.filter((file): file is ShardFile => "shard" in file);
   const imported = files.filter((file): file is ImportedFile => "rows" in file);

@@ -1,17 +1,16 @@
-import { prepareAll } from "../../engine/all.ts";
+import { type Choice, prepareAll, type PreparedRuns, prepareEach } from "../../engine/all.ts";
 import { makePlan } from "../../engine/makePlan.ts";
 import { type PreparedRun, prepareRun } from "../../engine/prepare.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { NotRun, Result } from "../../engine/result.ts";
-import { runShard, runSuite } from "../../engine/runSuite.ts";
-import { errorOf } from "../../evals/run.ts";
+import { runSuite } from "../../engine/runSuite.ts";
+import type { Session } from "../../engine/session.ts";
 import { totalSpent } from "../../evals/spent.ts";
-import type { ShardDocument } from "../../importers/shards.ts";
-import { printJson, stderr, stdout } from "../../reports/screen.ts";
+import { changeLines } from "../../reports/change.ts";
+import { paragraphs } from "../../reports/layout.ts";
+import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
-import { narrow } from "../../suites/select.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { counted } from "../../support/text.ts";
 import type { Flags } from "../flags.ts";
 import { checkOutputs, inputsOf } from "../outputs.ts";
 import { publish } from "../publish.ts";
@@ -19,15 +18,17 @@ import { RESUMABLE, withSession } from "../session.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** `skilltrack eval`, when it runs a suite. */
-export default function runSuites(invocation: Invocation): Promise<number> {
-  const { project, operands, flags } = invocation;
-  const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun };
+export default async function runSuites(given: Invocation): Promise<number> {
+  const { project, operands } = given;
+  const choice = given.flags.changed === undefined
+    ? undefined
+    : await (await import("../changed.ts")).chooseFor(given, given.flags.changed);
+  // However several skills were chosen, they are shown and reported as `--all` does it.
+  const flags = { ...given.flags, all: operands.length !== 1 };
+  const invocation = { ...given, flags };
+  const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun && choice?.members.length !== 0 };
   return withSession(invocation, purpose, async (session) => {
-    const { runs, ...notRun } = flags.all ? await prepareAll(session) : {
-      runs: [await prepareRun(await makePlan(session, findSkill(project.root, operands[0])))],
-      skipped: [],
-      withoutSuite: [],
-    };
+    const { runs, ...notRun } = await prepare(session, operands, choice);
     if (flags.resume && runs.length > 0 && !runs.some(({ isResuming }) => isResuming)) {
       throw new InputError("There is no unfinished run to resume. Run without --resume.");
     }
@@ -40,7 +41,13 @@ export default function runSuites(invocation: Invocation): Promise<number> {
       plans.flatMap(inputsOf),
       plans.map(({ baseline }) => baseline.path),
     );
-    if (flags.shard) return printShard(runs[0]);
+    if (flags.shard) {
+      return (await import("../shards.ts")).printShards(
+        session,
+        runs,
+        flags.all ? notRun : undefined,
+      );
+    }
     const results = await Promise.all(runs.map(async (run) => {
       const result = await runSuite(run);
       return flags.blame && result.gate.verdict === "regression"
@@ -49,6 +56,14 @@ export default function runSuites(invocation: Invocation): Promise<number> {
     }));
     return publish(results, invocation, notRun);
   });
+}
+
+async function prepare(session: Session, names: string[], choice?: Choice): Promise<PreparedRuns> {
+  if (names.length === 0) return prepareAll(session, choice);
+  const members = names.map((name) => findSkill(session.project.root, name));
+  if (members.length > 1) return prepareEach(session, members, { mayBeNew: true });
+  const run = await prepareRun(await makePlan(session, members[0]));
+  return { runs: [run], skipped: [], withoutSuite: [] };
 }
 
 /** The verdict is in, so a regression that cannot be blamed is still reported. */
@@ -70,36 +85,18 @@ async function withBlame(result: Result, plan: Plan, { patch }: Flags): Promise<
 
 async function printDryRun(
   runs: PreparedRun[],
-  { skipped: refused, withoutSuite }: NotRun,
+  { skipped: refused, withoutSuite, change }: NotRun,
   { json, all = false }: Flags,
 ): Promise<number> {
   const results = runs.map((await import("../../engine/dryRun.ts")).summarizeDryRun);
   const taskCount = results.flatMap(({ tasks }) => tasks).length;
-  if (json) printJson(all ? { taskCount, results, refused, withoutSuite } : results[0]);
+  if (json) printJson(all ? { taskCount, results, refused, withoutSuite, change } : results[0]);
   else {
     const { dryRunLines } = await import("../../reports/dryRun.ts");
-    stdout.print(dryRunLines(results, all, stdout.columns));
+    stdout.print(paragraphs([
+      changeLines(change, runs.length + refused.length, stdout.columns),
+      dryRunLines(results, all, stdout.columns),
+    ]));
   }
   return refused.length > 0 ? EXIT.badInput : EXIT.pass;
-}
-
-async function printShard(prepared: PreparedRun): Promise<number> {
-  const { suite, session: { settings, budget } } = prepared.plan;
-  const run = await runShard(prepared);
-  const shard = {
-    ...settings.shard!,
-    repeat: settings.repeat,
-    suiteHash: prepared.header.suiteHash!,
-    order: narrow(suite.tasks, settings.only, settings.tags).map((task) => task.fingerprint),
-    baseline: suite.baseline,
-  };
-  printJson({ shard, run } satisfies ShardDocument);
-
-  const errors = run.tasks.flatMap((task) => errorOf(task) ?? []);
-  if (errors.length === 0) return EXIT.pass;
-  stderr.say(
-    "error",
-    `${counted(errors.length, "task")} could not be judged: ${budget.stopped ?? errors[0]}`,
-  );
-  return EXIT.noVerdict;
 }

@@ -1,0 +1,46 @@
+import type { Choice } from "../engine/all.ts";
+import { type ChangeOptions, chooseChanged } from "../engine/changed.ts";
+import { hidden } from "../reports/inert.ts";
+import { InputError } from "../support/errors.ts";
+import type { Invocation } from "./commands/invocation.ts";
+import { type Config, readConfig } from "./config.ts";
+import type { FlagName, Flags } from "./flags.ts";
+import { agentChoice, judgeSettings, providersIn } from "./options.ts";
+
+/** The skills that `--changed` runs. */
+export function chooseFor({ project, config, flags }: Invocation, ref: string): Promise<Choice> {
+  const compareConfig: ChangeOptions["compareConfig"] = (path) => {
+    let before: Config;
+    try {
+      before = readConfig(path, hidden);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      const sentence = `The config was changed, and the one in ${ref} cannot be read.`;
+      return { changesModels: true, gateChanges: [sentence] };
+    }
+    const changesModels = modelsIn(before, flags) !== modelsIn(config, flags);
+    const models = changesModels ? ["The config's agent or judge was changed."] : [];
+    return { changesModels, gateChanges: [...models, ...settingChanges(before.eval, config.eval)] };
+  };
+  return chooseChanged(project, { ref, triggers: flags.triggers, compareConfig });
+}
+
+/** All that a config says of the agent and the judge, but for their keys. */
+function modelsIn(config: Config, flags: Flags): string {
+  const choices = [agentChoice(config, {}), judgeSettings(config, {})];
+  const used = [...choices.map(({ provider }) => provider), flags.provider, flags.judgeProvider];
+  const entries = used.map((provider) => providersIn(config).find(({ name }) => name === provider));
+  return JSON.stringify([choices, entries.map((entry) => [entry?.model, entry?.baseUrl])]);
+}
+
+function settingChanges(before: Flags, now: Flags): string[] {
+  const names = Object.keys({ ...before, ...now }) as FlagName[];
+  return names.filter((name) => JSON.stringify(before[name]) !== JSON.stringify(now[name]))
+    .map((name) => {
+      const values = [before[name], now[name]];
+      // A command or an address may hold a key.
+      const isPlain = name === "confirm" || values.some((value) => typeof value === "number");
+      const [from, to] = values.map((value) => value ?? "its default");
+      return `The config's ${name} was changed${isPlain ? ` from ${from} to ${to}` : ""}.`;
+    });
+}

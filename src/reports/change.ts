@@ -1,0 +1,13 @@
+import type { Change } from "../engine/result.ts";
+import { hanging, type Line, paragraphs, toned } from "./layout.ts";
+
+/** What leads the report of `--changed`, which chose `count` skills. */
+export function changeLines(change: Change | undefined, count: number, columns: number): Line[] {
+  if (!change) return [];
+  const sentences = change.gateChanges.flatMap((sentence) => hanging("  - ", sentence, columns));
+  const nothing = `Nothing to run: no skill with a suite has changed since ${change.ref}.`;
+  return paragraphs([
+    sentences.length > 0 ? [toned("warn", "This change alters its own gate:"), ...sentences] : [],
+    count === 0 ? hanging("", nothing, columns) : [],
+  ]);
+}
