@@ -175,7 +175,7 @@ Deno.test("with nothing changed it says so, needs no agent, and writes the repor
 });
 
 Deno.test("a shallow clone is told a fetch that works", async () => {
-  using project = await repository(1);
+  using project = await repository(1, (p) => p.write(".agenthood/config.json", {}));
   project.write(skillAt("s0"), text("s0", "[t0] [t1] More."));
   await project.commit();
   await project.git("clone", "-q", "--depth=1", `file://${project.dir}`, "clone");
