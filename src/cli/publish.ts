@@ -1,5 +1,4 @@
 import type { NotRun, Result } from "../engine/result.ts";
-import { changeLines } from "../reports/change.ts";
 import { inertJson } from "../reports/inert.ts";
 import { type Line, paragraphs, toned } from "../reports/layout.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
@@ -79,7 +78,7 @@ export async function publish(
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
       ...paragraphs([
-        changeLines(change, count, columns),
+        change ? (await import("../reports/change.ts")).changeLines(change, count, columns) : [],
         ...results.map((result) => [
           ...heading(result),
           ...resultLines(result, withConvergence, columns),

@@ -40,9 +40,11 @@ export async function touchedSkills(
   const apart = inputs.filter((path) => !upFrom(path).some((up) => up !== root && dirs.has(up)));
   // A suite that was deleted can no longer be found, but its folder bears the skill's name.
   const folders = new Set(apart.flatMap((path) => pathFrom(root, dirname(path)).split("/")));
+  // Every place of a suite has one of these words in it. To look for every suite is slow.
+  const mayBeSuite = apart.some((path) => /eval|trigger/.test(path.slice(top.length)));
   const hasTouchedSuite = (skill: SkillLocation): boolean =>
     folders.has(skill.name) ||
-    apart.some((path) => /eval|trigger/.test(path.slice(top.length))) &&
+    mayBeSuite &&
       [...defaultSuitePaths(root, skill), ...triggerFilesOf(root, skill)].some(isTouched);
   return skills.filter((skill) =>
     isTouched(skill.dir) || linkers.has(skill.dir) || hasTouchedSuite(skill)
@@ -89,7 +91,8 @@ async function suitesNaming(top: string, paths: string[]): Promise<string[]> {
 }
 
 async function filesMatching(top: string, args: string[], stdin?: string): Promise<string[]> {
-  const found = await listedByGit(top, ["grep", "-lz", "--recurse-submodules", ...args], stdin);
+  const grep = ["grep", "-lz", "--no-color", "--recurse-submodules"];
+  const found = await listedByGit(top, [...grep, ...args], stdin);
   return found.map((path) => resolve(top, path));
 }
 

@@ -2,8 +2,7 @@ import type { Change } from "../engine/result.ts";
 import { hanging, type Line, paragraphs, toned } from "./layout.ts";
 
 /** What leads the report of `--changed`, which chose `count` skills. */
-export function changeLines(change: Change | undefined, count: number, columns: number): Line[] {
-  if (!change) return [];
+export function changeLines(change: Change, count: number, columns: number): Line[] {
   const sentences = change.gateChanges.flatMap((sentence) => hanging("  - ", sentence, columns));
   const nothing = `Nothing to run: no skill with a suite has changed since ${change.ref}.`;
   return paragraphs([

@@ -73,6 +73,7 @@ Deno.test("a linked file or an attachment runs each skill that has it, and no ot
     project.write("testing/s5/evals.json", project.read(suiteAt("s5")));
     project.remove("skills/s5/evals");
   });
+  await project.git("config", "color.ui", "always");
   const edits: [() => void, string[]][] = [
     [() => project.write("shared/terms.md", "New."), ["s0", "s1"]],
     [() => project.write("shared/style.md", "New."), ["s0"]],

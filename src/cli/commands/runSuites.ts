@@ -6,7 +6,6 @@ import type { NotRun, Result } from "../../engine/result.ts";
 import { runSuite } from "../../engine/runSuite.ts";
 import type { Session } from "../../engine/session.ts";
 import { totalSpent } from "../../evals/spent.ts";
-import { changeLines } from "../../reports/change.ts";
 import { paragraphs } from "../../reports/layout.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
@@ -94,7 +93,13 @@ async function printDryRun(
   else {
     const { dryRunLines } = await import("../../reports/dryRun.ts");
     stdout.print(paragraphs([
-      changeLines(change, runs.length + refused.length, stdout.columns),
+      change
+        ? (await import("../../reports/change.ts")).changeLines(
+          change,
+          runs.length + refused.length,
+          stdout.columns,
+        )
+        : [],
       dryRunLines(results, all, stdout.columns),
     ]));
   }
