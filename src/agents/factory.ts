@@ -54,9 +54,10 @@ export class AgentFactory {
     this.#secrets = secrets;
   }
 
-  async agent(): Promise<Agent> {
-    const { agent = {}, maxTokens, allowShell = false, isolate = true, tools = true } =
-      this.#options;
+  /** `otherModel` stands in for the agent's own, here and for the judge. */
+  async agent(otherModel?: string): Promise<Agent> {
+    const agent = this.#agentWith(otherModel);
+    const { maxTokens, allowShell = false, isolate = true, tools = true } = this.#options;
     if (typeof agent === "function") {
       return (await import("./functions.ts")).functionAgent(agent, this.#options.agentName);
     }
@@ -82,8 +83,9 @@ export class AgentFactory {
     );
   }
 
-  async judge(): Promise<Model> {
-    const { agent = {}, judge = {}, judgeName, howToChoose } = this.#options;
+  async judge(otherModel?: string): Promise<Model> {
+    const agent = this.#agentWith(otherModel);
+    const { judge = {}, judgeName, howToChoose } = this.#options;
     if (typeof judge === "function") {
       this.#withoutPrice("a judge that is a function");
       return (await import("./functions.ts")).functionModel(judge, judgeName);
@@ -118,6 +120,11 @@ export class AgentFactory {
       { model, extraArgs: cliArgs },
       await this.#cliPrice(cli, model),
     );
+  }
+
+  #agentWith(model?: string): Choice | AgentFunction {
+    const { agent = {} } = this.#options;
+    return model === undefined || typeof agent === "function" ? agent : { ...agent, model };
   }
 
   async #cliPrice(cli: CliName, model?: string): Promise<Price | undefined> {

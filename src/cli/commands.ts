@@ -55,6 +55,7 @@ export const COMMANDS: Record<string, Command> = {
         "resume",
         "dryRun",
         "noRecord",
+        "note",
         "keepWorkspaces",
         ...CALLS,
       ],
@@ -87,6 +88,13 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Print the latest verdict and the trend, from history alone",
     flags: { Flags: ["suite", "triggers", ...CONVERGENCE, "regressionThreshold", "json"] },
     load: () => import("./commands/status.ts"),
+  },
+  tasks: {
+    operands: "<member>",
+    arity: [1, 1],
+    summary: "Print which tasks are steady, flaky, broken or fixed, run by run",
+    flags: { Flags: ["suite", "triggers", "limit", "json"] },
+    load: () => import("./commands/tasks.ts"),
   },
   show: {
     operands: "<member> [RUN]",
@@ -125,7 +133,7 @@ export const COMMANDS: Record<string, Command> = {
     arity: [1, Infinity],
     summary: "Record another harness's results, or a set of shards, and compare",
     flags: {
-      Input: ["all", "suiteName", "select", "noRecord"],
+      Input: ["all", "suiteName", "select", "noRecord", "note"],
       Verdicts: VERDICTS,
       Output: OUTPUT,
       "Extra trials, for shards": ["suite", "triggers", ...CALLS],

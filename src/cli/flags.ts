@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
+import { Note } from "../evals/note.ts";
 import { Count, Share, Text } from "../support/validate.ts";
 
 /** A flag, declared once for parsing, help, the config and the reference. */
@@ -43,7 +44,7 @@ const Slice = v.pipe(
 /** The flags that the config can also set, under `eval`. */
 export const SETTINGS = {
   provider: flag("NAME", Provider, `Run a model over HTTP: ${PROVIDER_NAMES.join(", ")}`),
-  model: flag("MODEL", Text, "The model, for --provider or --agent"),
+  model: flag("MODEL", Text, "The model, for --provider or --agent; eval compares several"),
   baseUrl: flag("URL", Text, "The provider's address, if it is not the usual one"),
   agent: flag("CLI", Cli, `Run an agent CLI: ${CLI_NAMES.join(", ")}`),
   agentArg: flag("ARG", Texts, "Pass an argument on to the agent CLI"),
@@ -95,7 +96,8 @@ export const FLAGS = {
   all: toggle("Take every skill that has a suite; for `record`, every skill in the shards"),
   changed: flag("REF", Text, "Run the skills that differ from the merge base with a git ref"),
   history: toggle("Print the history and run nothing"),
-  limit: flag("N", Count, "With --history, print only the last runs"),
+  limit: flag("N", Count, "With --history or tasks, print only the last runs"),
+  note: flag("TEXT", Note, "Label the run in the history"),
   convergence: toggle("Say whether the pass rate has converged, and its trend"),
   baseline: flag("FILE", Text, "The baseline, if not .agenthood/baselines/<member>.json"),
   updateBaseline: toggle("Store this run as the baseline"),
@@ -131,9 +133,14 @@ export const FLAGS = {
 };
 
 export type FlagName = keyof typeof FLAGS;
-export type Flags = {
-  [K in FlagName]?: v.InferOutput<typeof FLAGS[K]["schema"]>;
-};
+export type Flags =
+  & {
+    [K in FlagName]?: v.InferOutput<typeof FLAGS[K]["schema"]>;
+  }
+  & {
+    /** Every `--model`, if there are several. `model` is then the first. */
+    models?: string[];
+  };
 
 /** `baseUrl` is `base-url` on the command line. */
 export function spellingOf(name: string): string {

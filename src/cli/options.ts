@@ -33,6 +33,7 @@ export function optionsOf(config: Config, flags: Flags): Options {
     resume: flags.resume,
     dryRun: flags.dryRun,
     record: !flags.noRecord,
+    note: flags.note,
     isolate: !flags.noIsolate,
     tools: !flags.noTools,
     allowShell: flags.allowShell,

@@ -17,7 +17,7 @@ export const PARSE_OPTIONS: ParseOptions = {
   alias: { h: "help", V: "version" },
   boolean: spellings(DECLARED.filter(({ value }) => !value)),
   string: ["_", ...TAKE_VALUES],
-  collect: spellings(DECLARED.filter(isRepeatable)),
+  collect: ["model", ...spellings(DECLARED.filter(isRepeatable))],
   unknown(arg, key) {
     if (key === undefined) return true;
     // Without its value, which could be a key.
@@ -62,9 +62,18 @@ export function flagsIn(args: Args, command: string, allowed: FlagName[]): Flags
     }
     const isNumber = schema.type === "number" &&
       /^-?(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(String(value));
-    flags[name] = at(`--${spelling}`, () => validate(schema, isNumber ? Number(value) : value));
+    const checked = (given: unknown): unknown => at(`--${spelling}`, () => validate(schema, given));
+    if (name !== "model") flags[name] = checked(isNumber ? Number(value) : value);
+    else Object.assign(flags, modelsIn([value].flat().map(checked).map(String), command));
   }
   return flags;
+}
+
+function modelsIn(given: string[], command: string): Flags {
+  const models = [...new Set(given)];
+  if (models.length === 1) return { model: models[0] };
+  if (command === "eval") return { model: models[0], models };
+  throw new InputError(`${command} takes one --model. Only eval compares several.`);
 }
 
 /** Refuses flags that make no sense beside `name`, if that was given. */

@@ -24,9 +24,10 @@ export function standalone(
 
 /** Concludes a run for which no extra trial can be had. */
 export async function concludeByRule(completed: CompletedRun): Promise<Result> {
-  const { session, run } = completed;
+  const { session } = completed;
+  const run = { ...completed.run, note: session.note ?? completed.run.note };
   session.say("note", "No extra trials can be run, so the threshold rule decides alone.");
-  const result = await conclude(completed);
+  const result = await conclude({ ...completed, run });
   if (result.recording === "recorded") session.startJournal({ run }).finish();
   return result;
 }

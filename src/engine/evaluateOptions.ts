@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { KINDS, ProviderSchema } from "../agents/choice.ts";
 import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
+import { Note } from "../evals/note.ts";
 import { InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import type { Secrets } from "../support/secrets.ts";
@@ -85,6 +86,7 @@ const OptionsSchema = exactObject(
     ),
     resume: Maybe.switch,
     record: Maybe.switch,
+    note: v.optional(Note),
     isolate: Maybe.switch,
     tools: Maybe.switch,
     allowShell: Maybe.switch,

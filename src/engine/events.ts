@@ -34,6 +34,8 @@ export interface TrialQueued {
 
 export interface TrialFinished extends Omit<TrialQueued, "type"> {
   type: "trial-finished";
+  /** Set if several models are run. */
+  model?: string;
   /** With its transcript. */
   trial: Trial;
 }

@@ -26,6 +26,8 @@ export interface Options extends AgentOptions, BaselineOptions {
   resume?: boolean;
   /** False adds nothing to the history. */
   record?: boolean;
+  /** A label for the run in the history, of at most 200 characters. */
+  note?: string;
   concurrency?: number;
   /** In seconds, for one call. */
   timeout?: number;

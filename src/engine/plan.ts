@@ -28,6 +28,8 @@ export interface Plan {
   agent?: Agent;
   /** Nothing if no task needs one. */
   judge?: Model;
+  /** Set if its model is one of several. */
+  compared?: true;
   history: HistoryContents;
   /** The history that this run takes over, after a rename. */
   continues?: HistoryName;

@@ -4,6 +4,7 @@ import type { TrialEntry } from "../evals/trial.ts";
 import { untried } from "../runner/runner.ts";
 import type { JournalHeader } from "../store/journal.ts";
 import { setupHashOf } from "../suites/fingerprint.ts";
+import { InputError } from "../support/errors.ts";
 import { hashOf } from "../support/hash.ts";
 import { pathFrom } from "../support/paths.ts";
 import type { Plan } from "./plan.ts";
@@ -38,6 +39,7 @@ export async function prepareRun(
     continues: plan.continues,
     agent: agent?.label,
     judge: judge?.label,
+    compared: plan.compared,
     narrowed: plan.narrowed || undefined,
     tasks: plan.tasks.map((task) => untried(task, secrets)),
   };
@@ -56,6 +58,7 @@ export async function prepareRun(
     shard: shard && `${shard.index}/${shard.count}`,
   };
   const last = resume ? resumable(plan, header) : undefined;
+  run.note = session.note ?? last?.note;
   // Under its old id, a finished run is reported again but not recorded twice.
   if (last?.isFinished) run.runId = last.runId;
   return {
@@ -65,6 +68,13 @@ export async function prepareRun(
     resumes: last?.runId,
     isResuming: last?.isFinished === false,
   };
+}
+
+/** Refuses a `--resume` that has nothing to add to any of these runs. */
+export function requireUnfinished(runs: PreparedRun[]): void {
+  if (runs.length > 0 && !runs.some(({ isResuming }) => isResuming)) {
+    throw new InputError("There is no unfinished run to resume. Run without --resume.");
+  }
 }
 
 /** A path outside the project would mean nothing on another machine. */

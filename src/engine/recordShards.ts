@@ -56,6 +56,7 @@ export async function recordShards(
   check(plan);
   // The history here decides, whatever the shards' machines had.
   run.continues = plan.continues;
+  run.note = session.note ?? run.note;
   if (!plan.agent) return concludeByRule({ ...plan, run, other });
 
   const journal = session.startJournal({ run });

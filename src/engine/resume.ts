@@ -14,6 +14,7 @@ import { answerCharsOf, type Plan } from "./plan.ts";
 export interface Resumable {
   runId: string;
   isFinished: boolean;
+  note?: string;
   /** Its judged trials. */
   entries: TrialEntry[];
   /** Its tries that ran into a limit, and those of the runs that it resumed. */
@@ -26,7 +27,7 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   requireNames(plan);
   const last = lastJournal(plan, header);
   if (!last) return undefined;
-  const { runId } = last.run;
+  const { runId, note } = last.run;
   // A kill can come between recording a run and marking its journal.
   const recorded = plan.history.runs.findLast((run) => run.runId === runId);
   const isFinished = last.finished || (recorded !== undefined && !recorded.incomplete);
@@ -45,7 +46,7 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
     // A journal of 0.1.0 has no total.
     const spent = last.spent ??
       (entries.length > 0 ? { ...UNKNOWN_SPENT, calls: entries.length } : NOTHING_SPENT);
-    return { runId, isFinished, entries, overruns, spent };
+    return { runId, isFinished, note, entries, overruns, spent };
   }
   if (isFinished) return undefined;
   throw new InputError(
@@ -94,6 +95,8 @@ function lastJournal(
     });
     const isAlike = last?.run.suiteName === run.suiteName && last.run.narrowed === run.narrowed;
     if (!isAlike || last.shard !== shard || last.search !== search) continue;
+    // Models that ran side by side each have a last run of their own.
+    if ((run.compared || last.run.compared) && last.run.agent !== run.agent) continue;
     const usedCli = [last.run.agent, last.run.judge].some((label) => label?.startsWith("cli:"));
     const overruns = (last.overruns ?? []).concat(
       overran.map((overrun) => ({ ...overrun, value: last.limits?.[overrun.limit] })),

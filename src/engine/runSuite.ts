@@ -1,3 +1,4 @@
+import type { EvalRunRecord } from "../evals/record.ts";
 import { errorOf, type Run, type TaskRun } from "../evals/run.ts";
 import { needsJudge } from "../evals/task.ts";
 import { isJudged } from "../evals/trial.ts";
@@ -45,6 +46,7 @@ export function startRun(prepared: PreparedRun, journal: Journal): Runner {
 export function runnerFor({ plan, header, resumed }: PreparedRun, journal: Journal): Runner {
   const { session, agent, judge } = plan;
   const { member } = header.run;
+  const model = plan.compared && agent!.model;
   return new Runner({
     member,
     siblings: plan.siblings,
@@ -61,7 +63,7 @@ export function runnerFor({ plan, header, resumed }: PreparedRun, journal: Journ
     onFinished(task, entry, purpose) {
       const { trial } = entry;
       journal.add(entry);
-      session.emit({ type: "trial-finished", member, taskId: task.id, purpose, trial });
+      session.emit({ type: "trial-finished", member, model, taskId: task.id, purpose, trial });
       if (isJudged(trial) && needsJudge(task) && !trial.transcript!.reportsTools) {
         session.noteOnce(
           "The agent reports no tool calls, so the judge cannot tell what it ran. " +
@@ -112,14 +114,21 @@ export async function runShard(prepared: PreparedRun): Promise<{ run: Run; again
   return { run: { ...run, spent: runner.spent }, against: others && otherSideOf(plan, others) };
 }
 
-/** Runs the suite, reaches a verdict and records the run. */
-export async function runSuite(prepared: PreparedRun): Promise<Result> {
+/**
+ * Runs the suite, reaches a verdict and records the run. The verdict waits for
+ * `ahead`: the lines that runs beside this one add to the history before it.
+ */
+export async function runSuite(
+  prepared: PreparedRun,
+  ahead?: Promise<EvalRunRecord[]>,
+): Promise<Result> {
   const { plan, header, resumes } = prepared;
   const { session } = plan;
   const journal = session.startJournal(header, resumes);
   const runner = startRun(prepared, journal);
 
-  const [run, others] = await Promise.all([
+  const [added = [], run, others] = await Promise.all([
+    ahead,
     runTasks(prepared, runner),
     runOtherSide(plan, runner),
     mendSnapshots(plan, [header.run, ...plan.history.runs.slice(-1)]),
@@ -128,7 +137,7 @@ export async function runSuite(prepared: PreparedRun): Promise<Result> {
     ...plan,
     history: {
       ...plan.history,
-      runs: await withVersionHashes(plan.history.runs, plan.skill, session.project),
+      runs: await withVersionHashes(plan.history.runs.concat(added), plan.skill, session.project),
     },
     run,
     trials: trialSourceFor(plan, runner),

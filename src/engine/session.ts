@@ -2,6 +2,7 @@ import type { Agent } from "../agents/agent.ts";
 import { isChosen } from "../agents/choice.ts";
 import { AgentFactory } from "../agents/factory.ts";
 import type { Model } from "../agents/model.ts";
+import { storedNote } from "../evals/note.ts";
 import { Budget } from "../runner/budget.ts";
 import { Pool } from "../runner/pool.ts";
 import { type Journal, type JournalHeader, Journals } from "../store/journal.ts";
@@ -60,6 +61,22 @@ export class Session {
 
   model(): Promise<Model> {
     return this.#factory.model();
+  }
+
+  /** The agent with another model. It shares the first one's rate limit. */
+  agentWith(model: string): Promise<Agent> {
+    return this.#factory.agent(model);
+  }
+
+  /** The judge that the agent would have with that model. */
+  judgeWith(model: string): Promise<Model> {
+    return this.#factory.judge(model);
+  }
+
+  /** The run's label. It is made late, when every secret is known. */
+  get note(): string | undefined {
+    const { note } = this.settings;
+    return note && storedNote(note, this.secrets);
   }
 
   emit(event: EngineEvent): void {

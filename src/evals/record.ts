@@ -86,6 +86,10 @@ export interface EvalRunRecord {
   agent?: string;
   judge?: string;
   commit?: string;
+  /** The user's label for the run. */
+  note?: string;
+  /** Set when its model was one of several that one command ran. */
+  compared?: boolean;
   /** The tasks that could not be judged. */
   errorCount?: number;
   /** Those among them that passed before, and that another harness's results now lack. */

@@ -30,6 +30,8 @@ export const RunSchema = v.object({
   agent: v.optional(v.string()),
   judge: v.optional(v.string()),
   commit: v.optional(v.string()),
+  note: v.optional(v.string()),
+  compared: v.optional(v.boolean()),
   narrowed: v.optional(v.boolean()),
   goneCount: v.optional(v.number()),
   continues: v.optional(v.object({ member: v.string(), suiteName: v.string() })),

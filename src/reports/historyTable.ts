@@ -1,8 +1,26 @@
-import { type EvalRunRecord, isComplete, lastComplete } from "../evals/record.ts";
+import { MOST_NOTE_CHARS } from "../evals/note.ts";
+import {
+  type EvalRunRecord,
+  isComplete,
+  isSameVersion,
+  lastComplete,
+  versionIdOf,
+} from "../evals/record.ts";
+import { excerpt } from "../support/text.ts";
 import { allSeries, bestOf } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import { bar, localTime, percent, signed, toneOf, versionOf } from "./format.ts";
-import { type Line, paragraphs, type Span, table, toned } from "./layout.ts";
+import { inert } from "./inert.ts";
+import {
+  hanging,
+  type Line,
+  paragraphs,
+  type Span,
+  table,
+  textIn,
+  toned,
+  widthOf,
+} from "./layout.ts";
 import { legendOf, seriesName } from "./legend.ts";
 
 export interface HistoryRow {
@@ -65,17 +83,55 @@ export function noteOn({ record, best, accepted }: HistoryRow): Span {
   return toned(toneOf(verdict) === "good" ? "faint" : toneOf(verdict), verdict);
 }
 
+/** The versions that were stated by more than one text of the skill. */
+function reusedVersions(rows: HistoryRow[]): Set<string> {
+  const hashed = rows.map(({ record }) => record).filter(({ skillHash }) => skillHash);
+  return new Set(
+    [...Map.groupBy(hashed, ({ version }) => version)]
+      .filter(([, runs]) => runs.some((run) => !isSameVersion(run, runs.at(-1)!)))
+      .map(([version]) => version),
+  );
+}
+
+/** Puts each run's note at the end of its line if all fit there, and otherwise under it. */
+function withNotes(lines: Line[], rows: HistoryRow[], columns: number): Line[] {
+  // Another tool's line may hold anything under that name.
+  const notes = rows.map(({ record: { note } }) =>
+    typeof note === "string" ? excerpt(note, MOST_NOTE_CHARS) : ""
+  );
+  if (!notes.some(Boolean)) return lines;
+  const [head, ...body] = lines.map((line) => [line].flat());
+  const room = columns - widthOf(head.map(textIn).join("")) - 2;
+  if (["Note", ...notes].every((note) => widthOf(inert(note)) <= room)) {
+    return [
+      [...head, "  ", toned("faint", "Note")],
+      ...body.map((line, i) => [...line, "  ", notes[i]]),
+    ];
+  }
+  const label = toned("faint", `${" ".repeat(`${rows.at(-1)!.iteration}`.length)}  Note: `);
+  return [
+    head,
+    ...body.flatMap((line, i) => [line, ...notes[i] ? hanging(label, notes[i], columns) : []]),
+  ];
+}
+
 export function historyLines(rows: HistoryRow[], columns: number): Line[] {
   const nameOf = ({ series, record }: HistoryRow): string => series ?? seriesName(record);
   const legend = rows.some(({ series }) => series)
     ? legendOf(rows.map(nameOf), columns)
     : undefined;
   const cells = columns >= (legend ? 100 : 90) ? 10 : legend ? 0 : 5;
+  const reused = reusedVersions(rows);
+  const versionCell = (run: EvalRunRecord): string =>
+    reused.has(run.version) && run.skillHash
+      ? `${excerpt(run.version, columns < 100 ? 8 : 28)}+${versionIdOf(run)!.slice(0, 4)}`
+      : versionOf(run);
   const lines = table(
     [
       { title: "#", right: true },
       { title: "Time" },
-      { title: "Version", shrinks: true },
+      // To cut it would lose the hash.
+      { title: "Version", shrinks: reused.size === 0 },
       { title: "Suite", shrinks: true },
       ...legend ? [{ title: "Agent" }] : [],
       { title: "Pass rate" },
@@ -87,7 +143,7 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
       return [
         `${iteration}`,
         localTime(record.timestamp),
-        versionOf(record),
+        versionCell(record),
         record.suiteName,
         ...legend ? [legend.letterOf(nameOf(row))] : [],
         `${percent(record.passRate).padStart(6)} ` +
@@ -98,5 +154,5 @@ export function historyLines(rows: HistoryRow[], columns: number): Line[] {
     }),
     columns,
   );
-  return paragraphs([lines, legend?.lines ?? []]);
+  return paragraphs([withNotes(lines, rows, columns), legend?.lines ?? []]);
 }

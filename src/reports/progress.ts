@@ -38,13 +38,13 @@ export class Progress {
     queueMicrotask(() => this.#draw());
   }
 
-  #finish({ member, taskId, purpose, trial }: TrialFinished): void {
+  #finish({ member, model, taskId, purpose, trial }: TrialFinished): void {
     const outcome = trial.status === "error" ? "error" : trial.passed ? "pass" : "fail";
     this.#done++;
     if (purpose === undefined) this.#counts[outcome]++;
     if (stderr.isTerminal) return this.#draw();
     const name = (this.#namesMembers ? `${member}: ` : "") +
-      taskId.replace(/\s+/g, " ");
+      (model ? `${model}: ` : "") + taskId.replace(/\s+/g, " ");
     const why = purpose ? ` (${purpose.label})` : "";
     stderr.print([`[${this.#done}/${this.#queued}] ${outcome} ${name}${why}`]);
   }

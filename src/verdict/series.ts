@@ -7,6 +7,7 @@ import {
   type Models,
   sameSeries,
 } from "../evals/record.ts";
+import { highest } from "../support/numbers.ts";
 import { nextTimestamp, type Timeline } from "./timeline.ts";
 
 /** The runs of one agent and judge on a suite. Each series has a bar of its own. */
@@ -108,15 +109,22 @@ function seriesAmong(
 /**
  * The series that a run is held to: its own, once that has a run that passed or
  * was accepted. Until then it is the one that ran last, so that a new model that
- * breaks a skill is caught.
+ * breaks a skill is caught. A model that is only compared with others replaces
+ * none of them: it starts with no bar, and is the last choice as another's.
  */
-export function barFor(timeline: Timeline, models: Models): Series {
-  const own = seriesOf(timeline, models);
+export function barFor(timeline: Timeline, run: Models & Pick<EvalRunRecord, "compared">): Series {
+  const own = seriesOf(timeline, run);
+  if (run.compared && !own.runs.some(isComplete)) return own;
   const isEstablished = ({ runs, accepted, agent }: Series): boolean =>
     runs.findLastIndex((run) =>
       run.agent === agent && isComplete(run) && (run.verdict !== "regression" || run === accepted)
     ) >= 0;
-  return isEstablished(own) ? own : allSeries(timeline).findLast(isEstablished) ?? own;
+  if (isEstablished(own)) return own;
+  const lastAlone = ({ runs, agent }: Series): number => {
+    const last = runs.findLast((run) => run.agent === agent && !run.compared);
+    return last ? Date.parse(last.timestamp) : 0;
+  };
+  return highest(allSeries(timeline).filter(isEstablished), lastAlone) ?? own;
 }
 
 /** The run that sets the bar. */

@@ -13,6 +13,7 @@ const RUN_FLAGS: FlagName[] = [
   "resume",
   "dryRun",
   "blame",
+  "note",
   "updateBaseline",
   "benchmark",
   "junit",
@@ -55,6 +56,8 @@ export default async function evalCommand(invocation: Invocation): Promise<numbe
   checkCombination(invocation.flags, invocation.operands.length);
   const { default: command } = invocation.flags.history
     ? await import("./history.ts")
+    : invocation.flags.models
+    ? await import("./compareModels.ts")
     : await import("./runSuites.ts");
   return command(invocation);
 }

@@ -1,6 +1,6 @@
 import { type Choice, prepareAll, type PreparedRuns, prepareEach } from "../../engine/all.ts";
 import { makePlan } from "../../engine/makePlan.ts";
-import { type PreparedRun, prepareRun } from "../../engine/prepare.ts";
+import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/prepare.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { NotRun, Result } from "../../engine/result.ts";
 import { runSuite } from "../../engine/runSuite.ts";
@@ -28,9 +28,7 @@ export default async function runSuites(given: Invocation): Promise<number> {
   const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun && choice?.members.length !== 0 };
   return withSession(invocation, purpose, async (session) => {
     const { runs, ...notRun } = await prepare(session, operands, choice);
-    if (flags.resume && runs.length > 0 && !runs.some(({ isResuming }) => isResuming)) {
-      throw new InputError("There is no unfinished run to resume. Run without --resume.");
-    }
+    if (flags.resume) requireUnfinished(runs);
     if (flags.dryRun) return printDryRun(runs, notRun, flags);
 
     const plans = runs.map(({ plan }) => plan);
