@@ -130,7 +130,8 @@ function verdictIn(result: Result): [title: string, summary: string] {
         : result.against
         ? "no regression could be looked for"
         : "nothing was compared";
-      return ["FIRST RUN", `${rate}. The history holds no earlier complete run, so ${compared}.`];
+      const none = record.compared ? "This agent and judge have" : "The history holds";
+      return ["FIRST RUN", `${rate}. ${none} no earlier complete run, so ${compared}.`];
     }
     case "narrowed":
       return [

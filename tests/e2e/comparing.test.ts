@@ -8,6 +8,7 @@ import {
   Project,
   task,
 } from "../support/project.ts";
+import { evaluate } from "../../src/mod.ts";
 import { type Call, ModelServer } from "../support/server.ts";
 
 /** Models whose names start with "weak" pass only t0. */
@@ -189,9 +190,10 @@ Deno.test("a note is stored without secrets or controls, and shown with the hash
   (await project.eval(...ECHO_SKILL, "--note", "x".repeat(201))).exits(2).says("--note");
 });
 
-Deno.test("record takes a note", async () => {
+Deno.test("record and evaluate() take a note", async () => {
   using project = new Project();
   project.write("out.xml", '<testsuite name="s"><testcase name="a"/></testsuite>');
   (await project.run("record", "demo", "out.xml", "--note", "nightly")).exits(0);
-  assertEquals(project.history()[0].note, "nightly");
+  await evaluate({ root: project.dir, skill: "demo", agent: ({ skill }) => skill, note: "a\tb" });
+  assertEquals(project.history().map(({ note }) => note), ["nightly", "a b"]);
 });
