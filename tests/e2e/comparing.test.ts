@@ -197,3 +197,13 @@ Deno.test("record and evaluate() take a note", async () => {
   await evaluate({ root: project.dir, skill: "demo", agent: ({ skill }) => skill, note: "a\tb" });
   assertEquals(project.history().map(({ note }) => note), ["nightly", "a b"]);
 });
+
+Deno.test("each model has its own cost, and --max-cost needs every price", async () => {
+  using project = new Project();
+  project.write(".agenthood/config.json", { eval: { price: ["a=10000,10000"] } });
+  await using server = new ModelServer();
+  (await project.eval(...using(server, "a", "b"), "--max-cost", "5")).exits(2).says('"b"');
+  assertEquals(server.calls.length, 0);
+  const { stdout } = (await project.eval(...using(server, "a", "b"))).exits(0);
+  assertMatch(stdout, /\nCalls +4 +4\nCost +\$0.40 +unknown\n/);
+});
