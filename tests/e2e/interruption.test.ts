@@ -75,7 +75,9 @@ Deno.test("--resume after kill -9 pays for no finished trial, and refuses after 
   server.calls = [];
 
   const resume = (...args: string[]) => project.eval(...server.flags(), "--resume", ...args);
-  (await resume("--model", "other")).exits(2).says("the agent changed");
+  (await project.eval(...server.flags().with(3, "other"), "--resume")).exits(2).says(
+    "the agent changed",
+  );
   project.skill(ids(5));
   (await resume()).exits(2).says("the skill changed");
   project.skill(ids(6));
