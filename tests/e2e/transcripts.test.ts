@@ -172,8 +172,8 @@ Deno.test("show gives every transcript, in order, in a flat amount of memory", a
   using project = new Project(1);
   (await project.eval("--command", reports({ tool: "read" }))).exits(0);
   const path = project.files(".agenthood/evals/runs/demo")[0];
-  const [header, line] = project.read(path).split("\n");
-  const entry = JSON.parse(line);
+  const [header, ...rest] = project.read(path).split("\n");
+  const entry = JSON.parse(rest.find((line) => line.includes(`"trial":`))!);
   const lines = Array.from({ length: 400 }, (_, i) => {
     const number = 399 - i;
     const texts = [`<${number}>`, ...Array(30).fill("x".repeat(10_000))];
