@@ -78,7 +78,11 @@ export default async function accept(invocation: Invocation): Promise<number> {
 
 /** The agent and the judge, each only if a flag speaks of it. */
 async function chosenModels({ config, flags }: Invocation): Promise<Models> {
-  const factory = new AgentFactory({ ...optionsOf(config, flags), dryRun: true }, new Secrets());
+  const factory = new AgentFactory({
+    ...optionsOf(config, flags),
+    dryRun: true,
+    maxCost: undefined,
+  }, new Secrets());
   const isGiven = (names: FlagName[]): boolean => names.some((name) => flags[name]);
   return {
     agent: isGiven(MODEL_FLAGS.Agent) ? (await factory.agent()).label : undefined,
