@@ -6,11 +6,18 @@ import { resultLines, summaryLines } from "../reports/terminal.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
 import type { Invocation } from "./commands/invocation.ts";
 
+/** Results as a command shows them on stdout, if it has a way of its own. */
+interface View {
+  json(): object;
+  lines(): Line[];
+}
+
 /** Gives results in every format that was asked for, and returns the exit code. */
 export async function publish(
   results: Result[],
   { project, flags }: Pick<Invocation, "project" | "flags">,
   { skipped, withoutSuite, change }: NotRun = { skipped: [], withoutSuite: [] },
+  view?: View,
 ): Promise<number> {
   const withConvergence = flags.convergence ?? false;
   const codes = [...results.map(({ exitCode }) => exitCode), ...skipped.map(() => EXIT.badInput)];
@@ -62,6 +69,7 @@ export async function publish(
         (await import("../reports/github.ts")).annotationsOf(results, skipped, project.root),
       );
     }
+    if (view && flags.json) return printJson({ ...view.json(), exitCode: mostSerious(codes) });
     if (flags.json) {
       const documents = results.map((await import("../reports/json.ts")).resultJson);
       const exitCode = mostSerious(codes);
@@ -77,7 +85,7 @@ export async function publish(
       flags.all ? [toned("strong", `== ${record.member}`)] : [];
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
-      ...paragraphs([
+      ...view?.lines() ?? paragraphs([
         change ? (await import("../reports/change.ts")).changeLines(change, count, columns) : [],
         ...results.map((result) => [
           ...heading(result),

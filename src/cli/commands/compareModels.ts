@@ -5,8 +5,10 @@ import { resultJson } from "../../reports/json.ts";
 import { comparisonLines } from "../../reports/modelTable.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
-import { EXIT, InputError, mostSerious } from "../../support/errors.ts";
+import { EXIT, InputError } from "../../support/errors.ts";
 import { type FlagName, spellingOf } from "../flags.ts";
+import { checkOutputs, inputsOf } from "../outputs.ts";
+import { publish } from "../publish.ts";
 import { RESUMABLE, withSession } from "../session.ts";
 import type { Invocation } from "./invocation.ts";
 
@@ -19,7 +21,6 @@ const FOR_ONE_MODEL: FlagName[] = [
   "updateBaseline",
   "benchmark",
   "junit",
-  "markdown",
 ];
 
 /** `skilltrack eval`, with `--model` given several times. */
@@ -35,21 +36,17 @@ export default function compareModels(invocation: Invocation): Promise<number> {
 
   return withSession(invocation, { ...RESUMABLE, makesCalls: !flags.dryRun }, async (session) => {
     const base = await makePlan(session, findSkill(project.root, operands[0]));
+    checkOutputs(project, flags, inputsOf(base), [base.baseline.path]);
     const plans = await plansFor(base, flags.models!);
     const runs = await Promise.all(plans.map((plan) => prepareRun(plan)));
     if (flags.resume) requireUnfinished(runs);
     if (flags.dryRun) return printDryRun(runs, flags.json);
 
     const results = await runModels(runs);
-    const exitCode = mostSerious(results.map((result) => result.exitCode));
-    if (flags.json) {
-      const documents = results.map((result) => ({ model: result.model, ...resultJson(result) }));
-      printJson({ results: documents, exitCode });
-    } else {
-      const lines = comparisonLines(results, flags.convergence ?? false, stdout.columns);
-      stdout.print([...stdout.isTerminal ? [""] : [], ...lines]);
-    }
-    return exitCode;
+    return publish(results, invocation, undefined, {
+      json: () => ({ results: results.map((one) => ({ model: one.model, ...resultJson(one) })) }),
+      lines: () => comparisonLines(results, flags.convergence ?? false, stdout.columns),
+    });
   });
 }
 
