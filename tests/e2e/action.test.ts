@@ -1,0 +1,140 @@
+import { assert, assertEquals } from "@std/assert";
+import { parse } from "@std/yaml/parse";
+import { createHash } from "node:crypto";
+import { CLI, ECHO_SKILL, ids, outcomeOf, Project, repoPath } from "../support/project.ts";
+import { failure, ModelServer } from "../support/server.ts";
+
+const ASSET = "skilltrack-x86_64-unknown-linux-gnu";
+const REAL = `#!/bin/sh\nexec ${CLI.map((word) => `'${word}'`).join(" ")} "$@"\n`;
+const PRINTS_ARGS = `#!/bin/sh\nprintf '<%s>' "$@"\n`;
+
+const { runs: { steps: [STEP] } } = parse(Deno.readTextFileSync(repoPath("action.yml"))) as {
+  runs: { steps: { run: string; env: Record<string, string> }[] };
+};
+
+/** A release on a loopback server, and a project whose job runs the step in action.yml. */
+class Job {
+  readonly project = new Project();
+  readonly files = new Map<string, string>();
+  readonly #server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url }) => {
+    const { pathname } = new URL(url);
+    // GitHub sends a download on to its storage.
+    const name = /^\/owner\/tool\/releases\/download\/v1\.2\.3\/(.+)/.exec(pathname)?.[1];
+    if (name) return Response.redirect(new URL(`/${name}`, url));
+    const body = this.files.get(pathname.slice(1));
+    return new Response(body, { status: body === undefined ? 404 : 200 });
+  });
+
+  constructor(binary: string, assets = [ASSET]) {
+    const hash = createHash("sha256").update(binary).digest("hex");
+    for (const asset of assets) this.files.set(asset, binary);
+    this.files.set("SHA256SUMS", assets.map((asset) => `${hash}  ${asset}\n`).join(""));
+  }
+
+  run(inputs: Record<string, string> = {}, env: Record<string, string> = {}, cwd = ".") {
+    const context: Record<string, string> = {
+      "action_repository": "owner/tool",
+      "action_ref": "v1.2.3",
+      "base": "main",
+      "trust-config": "false",
+      ...inputs,
+    };
+    Object.assign(this.project.env, {
+      GITHUB_ACTIONS: "true",
+      GITHUB_ACTION_PATH: repoPath("."),
+      GITHUB_SERVER_URL: `http://127.0.0.1:${this.#server.addr.port}`,
+      RUNNER_OS: "Linux",
+      RUNNER_ARCH: "X64",
+      RUNNER_TEMP: this.project.state,
+    }, env);
+    for (const [name, expression] of Object.entries(STEP.env)) {
+      this.project.env[name] = context[/\.(\S+)/.exec(expression)![1]] ?? "";
+    }
+    return outcomeOf(this.project.spawn(["bash", "-c", STEP.run], cwd));
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.#server.shutdown();
+    this.project[Symbol.dispose]();
+  }
+}
+
+Deno.test("the action passes its inputs as text, and leaves no download behind", async () => {
+  await using job = new Job(PRINTS_ARGS);
+  assert(!STEP.run.includes("${{"));
+  const args = "--note=$(echo a) *; 'b'\n\n  --json";
+  const { stdout } = (await job.run({ base: "a b", args })).exits(0);
+  assertEquals(stdout, "<eval><--changed=a b><--note=$(echo a) *; 'b'><--json>");
+  for (const base of ["", "0".repeat(40)]) {
+    assertEquals((await job.run({ base })).exits(0).stdout, "<eval><--all>");
+  }
+  assertEquals([...Deno.readDirSync(job.project.state)], []);
+});
+
+Deno.test("the action has a runner for each binary of a release", async () => {
+  const workflow = Deno.readTextFileSync(repoPath(".github/workflows/release.yml"));
+  const assets = [...workflow.matchAll(/file: (\S+) }/g)].map(([, file]) => `skilltrack-${file}`);
+  await using job = new Job('#!/bin/sh\nbasename "$0"\n', assets);
+  const ran = [];
+  for (const runner of ["Linux X64", "Linux ARM64", "macOS X64", "macOS ARM64", "Windows X64"]) {
+    const [RUNNER_OS, RUNNER_ARCH] = runner.split(" ");
+    ran.push((await job.run({}, { RUNNER_OS, RUNNER_ARCH })).exits(0).stdout.trim());
+  }
+  assertEquals(ran, assets);
+  (await job.run({}, { RUNNER_ARCH: "X86" })).exits(2).says("no binary for Linux on X86");
+});
+
+Deno.test("the action runs nothing whose checksum is wrong or missing", async () => {
+  await using job = new Job(PRINTS_ARGS);
+  job.files.set(ASSET, `${PRINTS_ARGS}\n`);
+  assertEquals((await job.run()).exits(2).says("does not match").stdout, "");
+  job.files.set("SHA256SUMS", "");
+  assertEquals((await job.run()).exits(2).says("does not match").stdout, "");
+});
+
+Deno.test("the action says what to set when it has no release to fetch", async () => {
+  await using job = new Job(PRINTS_ARGS);
+  (await job.run({ version: "v9.9.9" })).exits(2).says("Cannot download", "v9.9.9");
+  (await job.run({ action_ref: "main" })).exits(2).says("input version");
+  (await job.run({ action_ref: "main", version: "v1.2.3" })).exits(0);
+  (await job.run({ action_repository: "" })).exits(2).says("local action");
+});
+
+Deno.test("the action passes on each exit code", async () => {
+  await using job = new Job('#!/bin/sh\nexit "$3"\n');
+  for (const code of [0, 1, 2, 3]) (await job.run({ args: `${code}` })).exits(code);
+});
+
+Deno.test("the action trusts the config only if its input says so", async () => {
+  await using job = new Job(REAL);
+  job.project.write(".agenthood/config.json", { eval: { command: ECHO_SKILL[1] } });
+  await job.project.commit();
+  job.project.skill(ids(3));
+  (await job.run({}, { SKILLTRACK_TRUST_CONFIG: "1" })).exits(2).says("eval.command");
+  (await job.run({ "trust-config": "yes" })).exits(2).says('"true" or "false"');
+  (await job.run({ "trust-config": "true" })).exits(1).says("::error file=skills/demo/SKILL.md");
+});
+
+Deno.test("the action fails in a shallow clone that lacks the base, and names the fix", async () => {
+  await using job = new Job(REAL);
+  const { project } = job;
+  await project.commit();
+  const base = await project.git("rev-parse", "HEAD");
+  project.skill(ids(3));
+  await project.commit();
+  await project.git("clone", "-q", "--depth=1", `file://${project.dir}`, "clone");
+  project.write("clone/.agenthood/config.json", {});
+  (await job.run({ base, args: ECHO_SKILL.join("\n") }, {}, "clone")).exits(2)
+    .says("git fetch", "fetch-depth: 0");
+});
+
+Deno.test("with an empty key, as on a fork, the action fails only if a skill changed", async () => {
+  await using job = new Job(REAL);
+  await job.project.commit();
+  await using server = new ModelServer(() => failure(401, "No key was given."));
+  const inputs = { args: `--provider=openai\n--model=m\n--base-url=${server.url}/v1` };
+  const env = { OPENAI_API_KEY: "" };
+  (await job.run(inputs, env)).exits(0);
+  job.project.skill(ids(3));
+  (await job.run(inputs, env)).exits(3).says("OPENAI_API_KEY");
+});
