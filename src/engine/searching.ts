@@ -28,6 +28,9 @@ interface Search {
   followsRun?: boolean;
 }
 
+/** A search stops at this many times its estimate, so that nobody pays a bill that they were not told of. */
+const OVERRUN = 4;
+
 export function requireOtherVersions({ agent }: Plan): void {
   if (agent!.abilities.otherVersions) return;
   throw new InputError(
@@ -52,11 +55,19 @@ export async function startSearch(
     `Searching ${scope}: about ${counted(Math.round(likelyTrials), "trial")}${judging}${money}.`,
   );
 
-  const runner = runnerFor(prepared, journal);
+  // With no gap where an error was, a resumed search retraces its steps.
+  const resumed = [...Map.groupBy(prepared.resumed, ({ skill, task }) => skill + task).values()]
+    .flatMap((entries) => entries.map((entry, number) => ({ ...entry, number })));
+  const runner = runnerFor({ ...prepared, resumed }, journal);
+  const mostTrials = resumed.length + OVERRUN * Math.max(likelyTrials, 12);
   let trials = 0;
   let error: string | undefined;
   return {
     async run(task, skill, purpose) {
+      if (trials >= mostTrials) {
+        return void (error =
+          `It has taken ${OVERRUN} times its estimate. A task may fade by degrees, with no one part to blame.`);
+      }
       const trial = await runner.trial(task, skill, purpose);
       if (!isJudged(trial)) return void (error = trial.error);
       trials++;

@@ -189,3 +189,17 @@ Deno.test("blame finds a description that stopped triggering, beside an edit to 
   (await project.eval(...flags)).exits(1).says("skilltrack blame demo --triggers");
   (await project.run("blame", "demo", ...flags)).exits(0).says(`1 of 3 hunks, at ${SKILL}:3.`);
 });
+
+Deno.test("a search stops at four times its estimate", async () => {
+  using project = await afterEdit([]);
+  project.skill(ids(8), ids(40).map((id) => `\n${id} is needed.\n`).join(""));
+  const needsAll = [
+    "--command",
+    'test "$(grep -c needed "$SKILLTRACK_SKILL")" = 40 && echo "[t0]"; true',
+  ];
+  await project.eval(...needsAll, "--confirm", "never");
+  (await project.run("accept", "demo")).exits(0);
+  const { trials, problem } =
+    (await project.run("coverage", "demo", ...needsAll, "--json")).exits(3).json;
+  assert(trials <= 70 && problem.includes("4 times its estimate"), `${trials} ${problem}`);
+});
