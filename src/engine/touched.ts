@@ -87,7 +87,8 @@ async function suitesNaming(top: string, paths: string[]): Promise<string[]> {
     [...name].map((char) => /[\w-]/.test(char) ? char : char === "." ? "\\." : '[^"]*')
       .join("[^ -~]?") + '([/\\]|[^ -~])*"'
   );
-  return await filesMatching(top, ["-E", "-f", "-", "--", "*.json"], patterns.join("\n"));
+  const suites = ["*.json", ":!*.agenthood/*"];
+  return await filesMatching(top, ["-E", "-f", "-", "--", ...suites], patterns.join("\n"));
 }
 
 async function filesMatching(top: string, args: string[], stdin?: string): Promise<string[]> {

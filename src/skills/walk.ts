@@ -21,8 +21,12 @@ function isCreatorWorkspace(dir: string): boolean {
     entriesOf(dir).some(({ name }) => /^(iteration-\d+|skill-snapshot)/.test(name));
 }
 
-/** The folders at or below `top` that hold a skill, each once, with symlinks resolved. */
-export function skillFoldersIn(top: string): string[] {
+/**
+ * The folders at or below `top` that hold a skill, each once, with symlinks resolved.
+ * The search ends at the first that `isLast`.
+ */
+export function skillFoldersIn(top: string, isLast?: (dir: string) => boolean): string[] {
+  let isDone = false;
   const found = new Set<string>();
   const searched = new Set<string>();
 
@@ -30,6 +34,7 @@ export function skillFoldersIn(top: string): string[] {
     if (searched.has(dir)) return;
     searched.add(dir);
     for (const { name, isFile, isSymlink } of entriesOf(dir)) {
+      if (isDone) return;
       if (isFile || INSTALLED.includes(name) || (onlyHomes && !HOME.test(name))) continue;
       const path = join(dir, name);
       if (!statOf(path)?.isDirectory) continue;
@@ -37,7 +42,10 @@ export function skillFoldersIn(top: string): string[] {
         !HOME.test(basename(dir));
       if (OWN_WORKSPACE.test(name) || isCreatorWorkspace(path)) continue;
       const real = isSymlink ? Deno.realPathSync(path) : path;
-      if (!isDotFolder && holdsSkill(real)) found.add(real);
+      if (!isDotFolder && holdsSkill(real)) {
+        found.add(real);
+        isDone = isLast?.(real) ?? false;
+      }
       // A folder with its own .git is another project, or a worktree of this one.
       const isOwn = isInside(top, real) && !statOf(join(real, ".git"));
       // Skills below evals/ are fixtures.

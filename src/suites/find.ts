@@ -71,7 +71,8 @@ function isFor(member: SkillLocation, suitePath: string, plugin: string): boolea
 }
 
 function isAlone({ name }: SkillLocation, plugin: string): boolean {
-  return skillFoldersIn(plugin).every((dir) => basename(dir) === name);
+  const isOther = (dir: string): boolean => basename(dir) !== name;
+  return !skillFoldersIn(plugin, isOther).some(isOther);
 }
 
 function jsonIn(suitePath: string): unknown {
