@@ -2,6 +2,7 @@ import type { Choice } from "../engine/all.ts";
 import { type ChangeOptions, chooseChanged } from "../engine/changed.ts";
 import { hidden } from "../reports/inert.ts";
 import { InputError } from "../support/errors.ts";
+import { refName } from "../support/text.ts";
 import type { Invocation } from "./commands/invocation.ts";
 import { type Config, readConfig } from "./config.ts";
 import type { FlagName, Flags } from "./flags.ts";
@@ -15,7 +16,7 @@ export function chooseFor({ project, config, flags }: Invocation, ref: string): 
       before = readConfig(path, hidden);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      const sentence = `The config was changed, and the one in ${ref} cannot be read.`;
+      const sentence = `The config was changed, and the one in ${refName(ref)} cannot be read.`;
       return { changesModels: true, gateChanges: [sentence] };
     }
     const changesModels = modelsIn(before, flags) !== modelsIn(config, flags);

@@ -1,4 +1,5 @@
 import { draft } from "../engine/draft.ts";
+import type { Spent } from "../evals/spent.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
 import { triggerFilesOf } from "../suites/find.ts";
@@ -12,6 +13,7 @@ export interface Drafts {
   model: string;
   written: string[];
   kept: string[];
+  spent: Spent;
 }
 
 /** `init --draft`: writes whichever of the suite and the trigger file the skill lacks. */
@@ -35,7 +37,7 @@ export async function writeDrafts(
 
   const purpose = { ifInterrupted: "Nothing was written.", makesCalls: true };
   const drafted = await withSession(invocation, purpose, (session) => draft(session, member));
-  const drafts: Drafts = { model: drafted.model, written: [], kept: [] };
+  const drafts: Drafts = { model: drafted.model, written: [], kept: [], spent: drafted.spent };
   for (const [path, text] of [[suite, drafted.suite], [triggers, drafted.triggers]]) {
     // A file may have been made while the model wrote.
     const isKept = isTaken(path);

@@ -1,3 +1,4 @@
+import type { Spent } from "../evals/spent.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { readSkillText } from "../skills/skill.ts";
 import { readEvalsJson } from "../suites/evalsJson.ts";
@@ -17,6 +18,7 @@ export interface Drafted {
   model: string;
   suite: string;
   triggers: string;
+  spent: Spent;
 }
 
 /** Has the chosen model draft a suite and trigger queries. One that does not load is asked for again. */
@@ -34,7 +36,12 @@ export async function draft(session: Session, member: SkillLocation): Promise<Dr
       at("cases", () => readEvalsJson(suite, "evals"));
       at("queries", () => readTriggers(triggers, "triggers"));
       const textOf = (json: unknown): string => `${secrets.redactedJson(json, 2)}\n`;
-      return { model: model.label, suite: textOf(suite), triggers: textOf(triggers) };
+      return {
+        model: model.label,
+        suite: textOf(suite),
+        triggers: textOf(triggers),
+        spent: budget.spent,
+      };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       complaint = excerpt(error.message, 500);

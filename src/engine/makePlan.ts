@@ -10,6 +10,7 @@ import { loadSuite } from "../suites/load.ts";
 import { narrow, sliceOf } from "../suites/select.ts";
 import { InputError } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
+import { refName } from "../support/text.ts";
 import { equip } from "./equip.ts";
 import { type FitOptions, fitSuite } from "./fitSuite.ts";
 import { convergenceFor, type Options } from "./options.ts";
@@ -70,7 +71,7 @@ export async function makePlan(
     ? await againstAt(change.base)
     : undefined;
   const against = atBase && atBase.skill?.versionHash !== skill.versionHash
-    ? { ...atBase, name: change!.ref }
+    ? { ...atBase, name: refName(change!.ref) }
     : await againstAt(settings.against);
   const agent = isIdle
     ? undefined

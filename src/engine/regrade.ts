@@ -1,6 +1,7 @@
 import type { Model } from "../agents/model.ts";
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { TaskRun } from "../evals/run.ts";
+import type { Spent } from "../evals/spent.ts";
 import type { Task } from "../evals/task.ts";
 import { abridged, isJudged, type JudgedTrial, type Trial } from "../evals/trial.ts";
 import type { SkillLocation } from "../skills/find.ts";
@@ -39,6 +40,7 @@ export interface Regraded {
   trials: { regraded: number; passedBefore: number; passedAfter: number };
   changes: GradeChange[];
   notRegraded: (Gap & { task: string; trials: number })[];
+  spent: Spent;
 }
 
 export interface RegradeRequest {
@@ -158,6 +160,7 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
     trials,
     changes: results.flatMap(({ changes }) => changes),
     notRegraded: results.flatMap(({ notRegraded }) => notRegraded),
+    spent: budget.spent,
   };
 }
 

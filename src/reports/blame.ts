@@ -34,7 +34,9 @@ export function findingOf({ culprits, hunks, tasks }: Blame): string {
   };
   const found = culprits.length === 0
     ? "No hunk is named."
-    : `${culprits.length} of ${counted(hunks, "hunk")}, at ${listed(culprits.map(placeOf), 3)}.`;
+    : `${culprits.length} of ${counted(hunks, "hunk")}, at ${
+      listed([...new Set(culprits.map(placeOf))], 3)
+    }.`;
   return [
     found,
     ...those(
@@ -75,7 +77,7 @@ export function blameLines(blame: Blame, patch: string | undefined, columns: num
     ? ""
     : patch
     ? `Undo it with: git apply ${patch}`
-    : "Mend those lines. skilltrack blame --resume --patch FILE writes what undoes them, for no more calls.";
+    : "Mend those lines. To write what undoes them, for no more calls, run blame with --resume --patch FILE.";
   const rows: [string, string][] = [
     ["Evidence", evidenceOf(blame)],
     ["Spent", `${counted(trials, "trial")}, ${spentText(blame.spent)}`],

@@ -2,7 +2,7 @@ import type { DryRunSummary } from "../engine/dryRun.ts";
 import type { Estimate } from "../engine/estimate.ts";
 import { sum } from "../support/numbers.ts";
 import { counted, dollars, excerpt, listed } from "../support/text.ts";
-import { clipped, hanging, labelled, type Line, paragraphs, toned } from "./layout.ts";
+import { clipped, hanging, labelled, type Line, paragraphs, toned, widthOf } from "./layout.ts";
 
 /** What some runs would do, and what they would cost. */
 export function dryRunLines(summaries: DryRunSummary[], isMany: boolean, columns: number): Line[] {
@@ -27,8 +27,12 @@ export function dryRunLines(summaries: DryRunSummary[], isMany: boolean, columns
     // A dry run is how one reads a suite's commands before allowing them.
     ...distinct("Runs", summaries.flatMap(commandsIn)),
   ];
+  // A name is never cut, and one that is too long for the column pushes only its own line along.
+  const width = Math.min(columns / 2, Math.max(...rows.map(([name]) => widthOf(name))));
+  const padded = (name: string): string =>
+    name + " ".repeat(Math.max(0, width - widthOf(name)) + 2);
   return paragraphs([
-    labelled(rows, columns),
+    rows.flatMap(([name, text]) => hanging(padded(name), text, columns)),
     labelled(shared, columns),
     hanging("", totalOf(summaries), columns),
   ]);
@@ -47,7 +51,7 @@ function totalOf(summaries: DryRunSummary[]): string {
   if (known.length === 0) return calls;
   const missing = summaries.length - known.length;
   return `${calls} Estimate: ${estimateText(known)}` +
-    (missing > 0 ? `, without ${counted(missing, "skill")} with no run to go by.` : ".");
+    (missing > 0 ? `. That leaves out ${counted(missing, "skill")} with no run to go by.` : ".");
 }
 
 function estimateText(estimates: Estimate[]): string {

@@ -21,13 +21,15 @@ export interface Explanation {
 
 export function explain(result: Result): Explanation {
   const { gate, record, exitCode } = result;
+  // The history does not say which limit it was.
+  const overran = taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id));
   const details: [string, string | false | undefined][] = [
     ["Broken", named(result, gate.broken, isWorse)],
     ["Worse", named(result, gate.worse, isWorse)],
     ["Flaky", taskList(gate.flaky.map(({ id }) => id))],
     ["Fixed", named(result, gate.fixed, isBetter)],
     ["Better", named(result, gate.better, isBetter)],
-    ["Timed out", taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id))],
+    ["Cut off", overran && `${overran}, at the time or token limit`],
     ["Untested", result.untested],
     ["Evidence", evidenceOf(result)],
     ["Cause", gate.verdict === "regression" && causeOf(result)],

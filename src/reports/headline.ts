@@ -106,7 +106,7 @@ function verdictIn(result: Result): [title: string, summary: string] {
         const slow = record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id);
         return [
           "NO VERDICT",
-          `${rate}, but only after timeouts in ${taskList(slow)}, and ${
+          `${rate}, but only after trials were cut off in ${taskList(slow)}, and ${
             referenceName(result)
           } had none.`,
         ];

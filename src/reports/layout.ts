@@ -44,6 +44,15 @@ export function clipped(span: Span, width: number): Span {
   return withText(span, widthOf(text) <= width ? text : `${fitting(text, width - 1)}…`);
 }
 
+/** A name cut in the middle, since those of one family differ at the end. */
+function clippedInside(span: Span, width: number): Span {
+  const text = oneLine(span);
+  if (widthOf(text) <= width || width < NARROWEST) return clipped(span, width);
+  const reversed = (part: string): string => [...part].reverse().join("");
+  const end = reversed(fitting(reversed(text), Math.floor(width / 2)));
+  return withText(span, `${fitting(text, width - widthOf(end) - 1)}…${end}`);
+}
+
 /** A label, and beside it text that wraps under itself. */
 export function hanging(label: Span, body: Span, columns: number, margin?: Span): Line[] {
   const indent = widthOf(textIn(label));
@@ -80,6 +89,8 @@ export interface Column {
   right?: boolean;
   /** Whether its cells may be cut when the table is too wide. */
   shrinks?: boolean;
+  /** Whether a cell is cut in the middle, and not at its end. */
+  keepsEnd?: boolean;
 }
 
 /** A table that fits the terminal. */
@@ -106,7 +117,8 @@ export function table(columns: Column[], rows: Span[][], room: number): Line[] {
   }
   return all.map((row) =>
     row.flatMap((whole, i) => {
-      const cell = room === Infinity ? whole : clipped(whole, widths[i]);
+      const clip = columns[i].keepsEnd ? clippedInside : clipped;
+      const cell = room === Infinity ? whole : clip(whole, widths[i]);
       const padding = " ".repeat(Math.max(0, widths[i] - widthOf(textIn(cell))));
       return [i === 0 ? "" : GAP, ...columns[i].right ? [padding, cell] : [cell, padding]];
     })

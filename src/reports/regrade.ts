@@ -1,6 +1,7 @@
 import type { GradeChange, Regraded } from "../engine/regrade.ts";
 import { counted } from "../support/text.ts";
 import { hanging, type Line, paragraphs, toned } from "./layout.ts";
+import { spentLines } from "./spent.ts";
 
 const wordFor = (passed: boolean | null, ifNone: string): string =>
   passed === null ? ifNone : passed ? "pass" : "fail";
@@ -32,6 +33,7 @@ export function regradeLines(result: Regraded, columns: number): Line[] {
       ? ["No grade changed."]
       : [],
     gaps.length > 0 ? [toned("warn", "Not regraded"), ...gaps] : [],
+    spentLines(result.spent, columns),
     wrapped(
       `${counted(trials.regraded, "trial")} regraded: ${trials.passedBefore} passed then, ` +
         `${trials.passedAfter} now. Nothing was recorded.`,

@@ -24,7 +24,7 @@ export function statusLines(statuses: Status[], columns: number): Line[] {
     `${trend.verdict} ${sparkline(trend.rates)}`,
   ]);
   const head = [
-    { title: "Skill", shrinks: true },
+    { title: "Skill", shrinks: true, keepsEnd: true },
     { title: "Suite", shrinks: true },
     ...legend ? [{ title: "Agent" }] : [],
     { title: "Runs", right: true },

@@ -1,6 +1,7 @@
 import { versionIdOf } from "../evals/record.ts";
 import type { Result, SkippedSkill } from "../engine/result.ts";
 import type { TaskRun } from "../evals/run.ts";
+import { totalSpent } from "../evals/spent.ts";
 import { counted, excerpt, listed } from "../support/text.ts";
 import type { Against } from "../verdict/decide.ts";
 import { convergenceLines } from "./advice.ts";
@@ -19,6 +20,7 @@ import {
   table,
   toned,
 } from "./layout.ts";
+import { spentLines } from "./spent.ts";
 import { idleChecks, idleHeading, sideBySide } from "./sides.ts";
 
 const MOST_FAILURES = 20;
@@ -136,7 +138,7 @@ export function summaryLines(results: Result[], skipped: SkippedSkill[], columns
     reasons,
     table(
       [
-        { title: counted(rows.length, "skill"), shrinks: true },
+        { title: counted(rows.length, "skill"), shrinks: true, keepsEnd: true },
         { title: "Suite", shrinks: true },
         { title: "Pass rate", right: true },
         { title: "Best", right: true },
@@ -145,5 +147,6 @@ export function summaryLines(results: Result[], skipped: SkippedSkill[], columns
       rows,
       columns,
     ),
+    spentLines(totalSpent(results.map(({ spent }) => spent)), columns),
   ]);
 }

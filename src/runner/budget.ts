@@ -4,7 +4,7 @@ import { NOTHING_SPENT, type Spent, totalSpent } from "../evals/spent.ts";
 import type { Usage } from "../evals/transcript.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { counted, dollars } from "../support/text.ts";
-import type { Account } from "./account.ts";
+import { Account } from "./account.ts";
 
 export interface BudgetOptions {
   timeout: number;
@@ -31,6 +31,11 @@ export class Budget implements Meter {
     this.interrupt = options.interrupt;
     this.secrets = options.secrets;
     this.signal = AbortSignal.any([options.interrupt, this.#stop.signal]);
+  }
+
+  /** What the whole session has spent so far. */
+  get spent(): Spent {
+    return new Account(undefined, this.#total).spent;
   }
 
   /** For what is timed and stopped like a call, but is not one. */

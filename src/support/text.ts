@@ -51,3 +51,8 @@ export function dollars(usd: number): string {
   const places = usd > 0 ? Math.min(12, Math.max(2, 1 - Math.floor(Math.log10(usd)))) : 2;
   return `$${usd.toFixed(places)}`;
 }
+
+/** A git ref as a report names it. CI gives a whole hash, which is shortened. */
+export function refName(ref: string): string {
+  return /^[0-9a-f]{40,64}$/.test(ref) ? ref.slice(0, 7) : ref;
+}

@@ -228,3 +228,22 @@ Deno.test("shards of several skills are recorded together, with the merge base's
   }
   assertEquals(project.files(".agenthood/evals/history").length, 2);
 });
+
+Deno.test("a base that is given as a whole hash is named by a short one", async () => {
+  using project = await repository(1);
+  const hash = project.read(".git/refs/heads/main").trim();
+  const run = () => project.run("eval", "--changed", hash, ...ECHO_SKILL);
+  (await run()).exits(0).says(`since ${hash.slice(0, 7)}.`);
+  project.write(skillAt("s0"), text("s0", "[t0]"));
+  const { output } = (await run()).exits(1).says(`below ${hash.slice(0, 7)} (`);
+  assert(!output.includes(hash), output);
+});
+
+Deno.test("a dry run keeps a long name apart from its counts", async () => {
+  using project = await repository(1);
+  const name = "a-name-of-some-length";
+  project.write(skillAt(name), text(name));
+  project.write(suiteAt(name), suite([task("t0")]));
+  (await project.run("eval", "--all", "--dry-run")).exits(0)
+    .says(`${name}  1 task`, `${"s0".padEnd(name.length)}  2 tasks`);
+});

@@ -1,8 +1,8 @@
 import { assert, assertAlmostEquals, assertEquals, assertRejects } from "@std/assert";
 import { priceAt, priceIn } from "../../src/agents/prices.ts";
-import type { Spent } from "../../src/evals/spent.ts";
+import { type Spent, totalSpent } from "../../src/evals/spent.ts";
 import { evaluate, InputError } from "../../src/mod.ts";
-import { CLI, ECHO_SKILL, ids, Project, task, until } from "../support/project.ts";
+import { CLI, ECHO_SKILL, ids, Project, SUITE, task, until } from "../support/project.ts";
 import {
   failure,
   type Handler,
@@ -126,7 +126,8 @@ Deno.test("each skill of --all has its own spent, and a dry run gives each a lin
     tasks: [task("t0")],
   });
   await using server = billing();
-  (await project.run("eval", "--all", ...server.priced)).exits(0);
+  (await project.run("eval", "--all", ...server.priced)).exits(0)
+    .says("Spent       5 calls, 50 tokens, $0.050\n");
   const other = JSON.parse(project.read(".agenthood/evals/history/other.jsonl"));
   assertEquals([project.history()[0].spent.costUsd, other.spent.costUsd], [0.04, 0.01]);
 
@@ -267,4 +268,40 @@ Deno.test("an agent CLI's own cost is taken, and is unknown once it times out", 
   });
   project.program("claude", `grep -q t1 && exec sleep 60; ${answer}`);
   assertEquals((await spent("--timeout", "1")).costUsd, null);
+});
+
+Deno.test("several models each have their own spent, and share --max-cost", async () => {
+  using project = new Project();
+  judgedSuite(project);
+  await using server = billing();
+  const flags = [...server.priced, "--model", "n", "--price", "n=1000,1000", "--json"];
+  const { results } = (await project.eval(...flags)).exits(0).json;
+  const each: Spent[] = results.map(({ spent }: { spent: Spent }) => spent);
+  assertEquals(each.map(({ calls }) => calls), [8, 8]);
+  assertEquals(totalSpent(each), server.take());
+  (await project.eval(...flags, "--max-cost", "0.1", "--concurrency", "1")).exits(3);
+  assertEquals(server.take().calls, 10);
+});
+
+Deno.test("regrade and init --draft say what they spent", async () => {
+  using project = new Project();
+  project.suite(ids(4).map((id) => ({ id, input: id, expectedOutput: id })), {
+    metrics: ["relevance"],
+  });
+  const cases = [{ id: "one", prompt: "Say it", contains: ["[t0]"] }];
+  const draft = JSON.stringify({ cases, should_trigger: ["yes"], should_not_trigger: ["no"] });
+  await using server = billing(({ user }) => user.startsWith("Draft") ? draft : undefined);
+  (await project.eval(...server.priced)).exits(0);
+  server.take();
+  const regrade = (...flags: string[]) =>
+    project.run("regrade", "demo", ...server.priced, ...flags);
+  assertEquals((await regrade("--json")).exits(0).json.spent, server.take());
+  (await regrade()).exits(0).says("Spent       4 calls, 40 tokens, $0.040");
+  server.take();
+
+  const init = (...flags: string[]) =>
+    project.run("init", "demo", "--draft", ...server.priced, ...flags);
+  assertEquals((await init("--json")).exits(0).json.spent, server.take());
+  project.remove(SUITE);
+  (await init()).exits(0).says("Spent       1 call, 10 tokens, $0.010");
 });

@@ -22,7 +22,7 @@ Deno.test("timeouts outlast every --resume, until --timeout is raised", async ()
   (await project.eval(...agent, "2", "--resume")).exits(3);
   for (let again = 0; again < 2; again++) {
     (await project.eval(...agent, "2", "--resume")).exits(3)
-      .says("only after timeouts in t0, t1", "raise --timeout");
+      .says("only after trials were cut off in t0, t1", "raise --timeout");
     assertEquals(timeoutsOf(project), [2, 1, 0, 0]);
   }
   (await project.eval(...agent, "2", "--resume", "--max-tokens", "99999")).exits(3);
@@ -35,7 +35,9 @@ Deno.test("a timeout within the threshold is named, and passes", async () => {
   (await project.eval(...slowAgent(project, []), "60")).exits(0);
   const agent = slowAgent(project, ["t3-a"]);
   (await project.eval(...agent, "2")).exits(3);
-  (await project.eval(...agent, "2", "--resume")).exits(0).says("Timed out", "t3");
+  (await project.eval(...agent, "2", "--resume")).exits(0).says(
+    "Cut off     t3, at the time or token limit",
+  );
 });
 
 Deno.test("replies that were cut off count too, until --max-tokens is raised", async () => {

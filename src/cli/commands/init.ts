@@ -1,4 +1,5 @@
 import { printJson, stdout } from "../../reports/screen.ts";
+import { spentLines } from "../../reports/spent.ts";
 import { findSkill } from "../../skills/find.ts";
 import { isSuite } from "../../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";
@@ -41,14 +42,17 @@ export default async function init(invocation: Invocation): Promise<number> {
     }
     files[exists ? "kept" : "written"].push(displayPath(path));
   }
-  if (flags.json) printJson({ member: member.name, ...files, draftedBy: drafted?.model });
-  else {
+  if (flags.json) {
+    printJson({ member: member.name, ...files, draftedBy: drafted?.model, spent: drafted?.spent });
+  } else {
     stdout.print([
       ...files.written.map((path) => `wrote  ${path}`),
       ...files.kept.map((path) => `kept   ${path}`),
       "",
       ...drafted
         ? [
+          ...spentLines(drafted.spent, stdout.columns),
+          "",
           `A model (${drafted.model}) drafted this from SKILL.md alone.`,
           "Read and mend it, then check it with:",
         ]
