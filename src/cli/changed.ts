@@ -1,6 +1,6 @@
-import type { Choice } from "../engine/all.ts";
-import { type ChangeOptions, chooseChanged } from "../engine/changed.ts";
-import { hidden } from "../reports/inert.ts";
+import type { Choice } from "../engine/selection/all.ts";
+import { type ChangeOptions, chooseChanged } from "../engine/selection/changed.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { InputError } from "../support/errors.ts";
 import { refName } from "../support/text.ts";
 import type { Invocation } from "./commands/invocation.ts";

@@ -1,4 +1,4 @@
-import { hidden } from "../reports/inert.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { stderr, stdout } from "../reports/screen.ts";
 import { Consents } from "../store/trust.ts";
 import { InputError } from "../support/errors.ts";

@@ -1,5 +1,5 @@
 import type { Args } from "@std/cli/parse-args";
-import { hidden } from "../reports/inert.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
 import { openProject } from "../store/project.ts";
 import { EXIT, InputError, Interrupted, reasonOf } from "../support/errors.ts";

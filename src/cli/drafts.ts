@@ -1,4 +1,4 @@
-import { draft } from "../engine/draft.ts";
+import { draft } from "../engine/drafting/draft.ts";
 import type { Spent } from "../evals/spent.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";

@@ -1,6 +1,6 @@
 import { DEFAULTS } from "../engine/options.ts";
 import { DEFAULT_CONVERGENCE } from "../evals/convergence.ts";
-import { hanging, type Line, toned } from "../reports/layout.ts";
+import { hanging, type Line, toned } from "../reports/text/layout.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flag, type FlagName, FLAGS, isRepeatable, spellingOf } from "./flags.ts";
 

@@ -1,4 +1,4 @@
-import type { Plan } from "../engine/plan.ts";
+import type { Plan } from "../engine/planning/plan.ts";
 import { lookUpSkill } from "../skills/find.ts";
 import { readSkill } from "../skills/read.ts";
 import { isSkillFile } from "../skills/skill.ts";

@@ -1,5 +1,5 @@
-import type { Blame } from "../engine/findings.ts";
-import type { Plan } from "../engine/plan.ts";
+import type { Blame } from "../engine/searching/findings.ts";
+import type { Plan } from "../engine/planning/plan.ts";
 import { stderr } from "../reports/screen.ts";
 import { gitPatchBetween } from "../skills/gitPatch.ts";
 import { skillFileIn } from "../skills/skill.ts";

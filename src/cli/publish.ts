@@ -1,8 +1,8 @@
 import type { NotRun, Result } from "../engine/result.ts";
-import { inertJson } from "../reports/inert.ts";
-import { type Line, paragraphs, toned } from "../reports/layout.ts";
+import { inertJson } from "../reports/text/inert.ts";
+import { type Line, paragraphs, toned } from "../reports/text/layout.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
-import { resultLines, summaryLines } from "../reports/terminal.ts";
+import { resultLines, summaryLines } from "../reports/formats/terminal.ts";
 import { EXIT, mostSerious, reasonOf } from "../support/errors.ts";
 import type { Invocation } from "./commands/invocation.ts";
 
@@ -46,7 +46,7 @@ export async function publish(
   }
 
   const markdown = async (): Promise<string> =>
-    (await import("../reports/markdown.ts")).markdownOf(
+    (await import("../reports/formats/markdown.ts")).markdownOf(
       results,
       { skipped, change },
       withConvergence,
@@ -55,23 +55,28 @@ export async function publish(
   await save(inActions ? Deno.env.get("GITHUB_STEP_SUMMARY") : undefined, markdown, true);
   await save(
     flags.junit,
-    async () => (await import("../reports/junit.ts")).junitOf(results, skipped),
+    async () => (await import("../reports/formats/junit.ts")).junitOf(results, skipped),
   );
   await save(
     flags.benchmark,
-    async () => `${inertJson((await import("../reports/json.ts")).benchmarkJson(results[0]))}\n`,
+    async () =>
+      `${inertJson((await import("../reports/formats/json.ts")).benchmarkJson(results[0]))}\n`,
   );
 
   await attempt("the results", async () => {
     // The runner reads both streams, and --json needs stdout to itself.
     if (inActions) {
       (flags.json ? stderr : stdout).write(
-        (await import("../reports/github.ts")).annotationsOf(results, skipped, project.root),
+        (await import("../reports/formats/github.ts")).annotationsOf(
+          results,
+          skipped,
+          project.root,
+        ),
       );
     }
     if (view && flags.json) return printJson({ ...view.json(), exitCode: mostSerious(codes) });
     if (flags.json) {
-      const documents = results.map((await import("../reports/json.ts")).resultJson);
+      const documents = results.map((await import("../reports/formats/json.ts")).resultJson);
       const exitCode = mostSerious(codes);
       return printJson(
         flags.all
@@ -86,7 +91,9 @@ export async function publish(
     stdout.print([
       ...stdout.isTerminal ? [""] : [],
       ...view?.lines() ?? paragraphs([
-        change ? (await import("../reports/change.ts")).changeLines(change, count, columns) : [],
+        change
+          ? (await import("../reports/commands/change.ts")).changeLines(change, count, columns)
+          : [],
         ...results.map((result) => [
           ...heading(result),
           ...resultLines(result, withConvergence, columns),

@@ -1,5 +1,5 @@
 import { Session } from "../engine/session.ts";
-import { hidden } from "../reports/inert.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { Progress } from "../reports/progress.ts";
 import { Interrupted } from "../support/errors.ts";
 import { IS_WINDOWS } from "../support/paths.ts";

@@ -1,6 +1,6 @@
-import type { PreparedRun } from "../engine/prepare.ts";
+import type { PreparedRun } from "../engine/running/prepare.ts";
 import type { NotRun } from "../engine/result.ts";
-import { runShard } from "../engine/runSuite.ts";
+import { runShard } from "../engine/running/runSuite.ts";
 import type { Session } from "../engine/session.ts";
 import { errorOf } from "../evals/run.ts";
 import type { Bundle } from "../importers/bundles.ts";

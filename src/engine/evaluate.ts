@@ -7,9 +7,9 @@ import { openProject } from "../store/project.ts";
 import { InputError } from "../support/errors.ts";
 import { Secrets } from "../support/secrets.ts";
 import { checkOptions, type EvaluateOptions, HOW_TO_CHOOSE } from "./evaluateOptions.ts";
-import { makePlan } from "./makePlan.ts";
-import { prepareRun } from "./prepare.ts";
-import { runSuite } from "./runSuite.ts";
+import { makePlan } from "./planning/makePlan.ts";
+import { prepareRun } from "./running/prepare.ts";
+import { runSuite } from "./running/runSuite.ts";
 import { Session } from "./session.ts";
 
 export interface Evaluation {

@@ -8,7 +8,7 @@ import type { Against, GateResult } from "../verdict/decide.ts";
 import type { Series } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
-import type { Blame } from "./findings.ts";
+import type { Blame } from "./searching/findings.ts";
 
 export interface BaselineResult extends BaselineFinding {
   path: string;

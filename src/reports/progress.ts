@@ -1,6 +1,6 @@
 import type { EngineEvent, RunStarted, TrialFinished, TrialQueued } from "../engine/events.ts";
 import { counted } from "../support/text.ts";
-import { bar, versionOf } from "./format.ts";
+import { bar, versionOf } from "./text/format.ts";
 import { stderr } from "./screen.ts";
 
 /** Shows the engine's events. Trials are one live line on a terminal, and a line each elsewhere. */

@@ -1,7 +1,7 @@
 import { bold, dim, green, red, yellow } from "@std/fmt/colors";
 import { writeAll } from "../support/files.ts";
-import { defused, inert, inertJson } from "./inert.ts";
-import { clipped, hanging, type Line, type Span, textIn, type Tone, toned } from "./layout.ts";
+import { defused, inert, inertJson } from "./text/inert.ts";
+import { clipped, hanging, type Line, type Span, textIn, type Tone, toned } from "./text/layout.ts";
 
 const PAINT: Record<Tone, (text: string) => string> = {
   good: green,

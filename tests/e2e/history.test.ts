@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import { widthOf } from "../../src/reports/layout.ts";
+import { widthOf } from "../../src/reports/text/layout.ts";
 import {
   CLI,
   ECHO_SKILL,

@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
-import { widthOf } from "../../src/reports/layout.ts";
+import { widthOf } from "../../src/reports/text/layout.ts";
 import { ECHO_SKILL, HISTORY, ids, plainRecord, Project, task } from "../support/project.ts";
 
 /** Runs a second apart, each with its own id. */

@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
-import type { Blame } from "../../src/engine/findings.ts";
-import { findingOf } from "../../src/reports/blame.ts";
-import { type Span, table, textIn } from "../../src/reports/layout.ts";
+import type { Blame } from "../../src/engine/searching/findings.ts";
+import { findingOf } from "../../src/reports/commands/blame.ts";
+import { type Span, table, textIn } from "../../src/reports/text/layout.ts";
 
 Deno.test("names that start alike are still told apart in a narrow table", () => {
   const rows = [["workfront-actions"], ["workfront-testing"], ["short"]];

@@ -7,8 +7,8 @@ import {
   sameSeries,
 } from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
-import { percent } from "../../reports/format.ts";
-import { seriesName } from "../../reports/legend.ts";
+import { percent } from "../../reports/text/format.ts";
+import { seriesName } from "../../reports/history/legend.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { lookUpSkill } from "../../skills/find.ts";
 import { readSkill } from "../../skills/read.ts";

@@ -1,7 +1,7 @@
-import { blame } from "../../engine/blame.ts";
-import { makePlan } from "../../engine/makePlan.ts";
-import { regressionOf } from "../../engine/regression.ts";
-import { blameJson, blameLines, isSettled } from "../../reports/blame.ts";
+import { blame } from "../../engine/searching/blame.ts";
+import { makePlan } from "../../engine/planning/makePlan.ts";
+import { regressionOf } from "../../engine/searching/regression.ts";
+import { blameJson, blameLines, isSettled } from "../../reports/commands/blame.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
 import { EXIT, InputError } from "../../support/errors.ts";

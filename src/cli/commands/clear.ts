@@ -1,6 +1,6 @@
 import { RunHistory } from "../../evals/runHistory.ts";
 import { checkOwner, memberName } from "../../store/histories.ts";
-import { inert } from "../../reports/inert.ts";
+import { inert } from "../../reports/text/inert.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { Journals } from "../../store/journal.ts";
 import { Lineage } from "../../store/lineage.ts";

@@ -1,8 +1,8 @@
-import { plansFor, runModels } from "../../engine/compareModels.ts";
-import { makePlan } from "../../engine/makePlan.ts";
-import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/prepare.ts";
-import { resultJson } from "../../reports/json.ts";
-import { comparisonLines } from "../../reports/modelTable.ts";
+import { plansFor, runModels } from "../../engine/running/compareModels.ts";
+import { makePlan } from "../../engine/planning/makePlan.ts";
+import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/running/prepare.ts";
+import { resultJson } from "../../reports/formats/json.ts";
+import { comparisonLines } from "../../reports/commands/modelTable.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
@@ -51,11 +51,11 @@ export default function compareModels(invocation: Invocation): Promise<number> {
 }
 
 async function printDryRun(runs: PreparedRun[], json = false): Promise<number> {
-  const { summarizeDryRun } = await import("../../engine/dryRun.ts");
+  const { summarizeDryRun } = await import("../../engine/planning/dryRun.ts");
   const results = runs.map((run) => ({ model: run.plan.agent!.model, ...summarizeDryRun(run) }));
   if (json) printJson({ results });
   else {
-    const { dryRunLines } = await import("../../reports/dryRun.ts");
+    const { dryRunLines } = await import("../../reports/commands/dryRun.ts");
     const named = results.map((one) => ({ ...one, member: `${one.member} with ${one.model}` }));
     stdout.print(dryRunLines(named, true, stdout.columns));
   }

@@ -1,6 +1,6 @@
-import { coverage } from "../../engine/coverage.ts";
-import { makePlan } from "../../engine/makePlan.ts";
-import { coverageLines, guardedShare } from "../../reports/coverage.ts";
+import { coverage } from "../../engine/searching/coverage.ts";
+import { makePlan } from "../../engine/planning/makePlan.ts";
+import { coverageLines, guardedShare } from "../../reports/commands/coverage.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
 import { EXIT } from "../../support/errors.ts";

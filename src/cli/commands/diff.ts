@@ -1,5 +1,5 @@
 import { type EvalRunRecord, isSameVersion } from "../../evals/record.ts";
-import { type Difference, diffLines } from "../../reports/diff.ts";
+import { type Difference, diffLines } from "../../reports/commands/diff.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { localPathsOf } from "../../skills/local.ts";
 import { patchBetween } from "../../skills/patch.ts";

@@ -1,8 +1,8 @@
 import { convergenceFor, withDefaults } from "../../engine/options.ts";
-import { adviceOn, convergenceLine } from "../../reports/advice.ts";
-import { historyLines, historyRows } from "../../reports/historyTable.ts";
-import { hanging, paragraphs } from "../../reports/layout.ts";
-import { seriesName } from "../../reports/legend.ts";
+import { adviceOn, convergenceLine } from "../../reports/result/advice.ts";
+import { historyLines, historyRows } from "../../reports/history/historyTable.ts";
+import { hanging, paragraphs } from "../../reports/text/layout.ts";
+import { seriesName } from "../../reports/history/legend.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { memberName } from "../../store/histories.ts";
 import { EXIT } from "../../support/errors.ts";

@@ -1,5 +1,5 @@
 import { printJson, stdout } from "../../reports/screen.ts";
-import { spentLines } from "../../reports/spent.ts";
+import { spentLines } from "../../reports/text/spent.ts";
 import { findSkill } from "../../skills/find.ts";
 import { isSuite } from "../../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";

@@ -1,5 +1,5 @@
-import { recordImported } from "../../engine/recordImported.ts";
-import { recordShards } from "../../engine/recordShards.ts";
+import { recordImported } from "../../engine/recording/recordImported.ts";
+import { recordShards } from "../../engine/recording/recordShards.ts";
 import { type ImportedFile, readResults } from "../../importers/read.ts";
 import type { ShardFile } from "../../importers/shards.ts";
 import { baselinePath } from "../../store/baselines.ts";

@@ -1,5 +1,5 @@
-import type { Plan } from "../../engine/plan.ts";
-import { recordShards } from "../../engine/recordShards.ts";
+import type { Plan } from "../../engine/planning/plan.ts";
+import { recordShards } from "../../engine/recording/recordShards.ts";
 import type { Result } from "../../engine/result.ts";
 import { readBundles } from "../../importers/bundles.ts";
 import { baselinePath } from "../../store/baselines.ts";

@@ -1,6 +1,6 @@
-import { regrade } from "../../engine/regrade.ts";
+import { regrade } from "../../engine/regrading/regrade.ts";
 import type { EvalRunRecord } from "../../evals/record.ts";
-import { regradeLines } from "../../reports/regrade.ts";
+import { regradeLines } from "../../reports/commands/regrade.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill, type SkillLocation } from "../../skills/find.ts";
 import { isSuite } from "../../suites/cases/folders.ts";

@@ -1,12 +1,17 @@
-import { type Choice, prepareAll, type PreparedRuns, prepareEach } from "../../engine/all.ts";
-import { makePlan } from "../../engine/makePlan.ts";
-import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/prepare.ts";
-import type { Plan } from "../../engine/plan.ts";
+import {
+  type Choice,
+  prepareAll,
+  type PreparedRuns,
+  prepareEach,
+} from "../../engine/selection/all.ts";
+import { makePlan } from "../../engine/planning/makePlan.ts";
+import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/running/prepare.ts";
+import type { Plan } from "../../engine/planning/plan.ts";
 import type { NotRun, Result } from "../../engine/result.ts";
-import { runSuite } from "../../engine/runSuite.ts";
+import { runSuite } from "../../engine/running/runSuite.ts";
 import type { Session } from "../../engine/session.ts";
 import { totalSpent } from "../../evals/spent.ts";
-import { paragraphs } from "../../reports/layout.ts";
+import { paragraphs } from "../../reports/text/layout.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill } from "../../skills/find.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
@@ -65,8 +70,8 @@ async function prepare(session: Session, names: string[], choice?: Choice): Prom
 
 /** The verdict is in, so a regression that cannot be blamed is still reported. */
 async function withBlame(result: Result, plan: Plan, { patch }: Flags): Promise<Result> {
-  const { regressionOf } = await import("../../engine/regression.ts");
-  const { blame } = await import("../../engine/blame.ts");
+  const { regressionOf } = await import("../../engine/searching/regression.ts");
+  const { blame } = await import("../../engine/searching/blame.ts");
   try {
     const regression = await regressionOf(plan, result.timeline, result.record, result.gate.drop);
     const found = await blame(plan, regression, true);
@@ -85,14 +90,14 @@ async function printDryRun(
   { skipped: refused, withoutSuite, change }: NotRun,
   { json, all = false }: Flags,
 ): Promise<number> {
-  const results = runs.map((await import("../../engine/dryRun.ts")).summarizeDryRun);
+  const results = runs.map((await import("../../engine/planning/dryRun.ts")).summarizeDryRun);
   const taskCount = results.flatMap(({ tasks }) => tasks).length;
   if (json) printJson(all ? { taskCount, results, refused, withoutSuite, change } : results[0]);
   else {
-    const { dryRunLines } = await import("../../reports/dryRun.ts");
+    const { dryRunLines } = await import("../../reports/commands/dryRun.ts");
     stdout.print(paragraphs([
       change
-        ? (await import("../../reports/change.ts")).changeLines(
+        ? (await import("../../reports/commands/change.ts")).changeLines(
           change,
           runs.length + refused.length,
           stdout.columns,

@@ -1,6 +1,6 @@
 import { abridged, type Trial } from "../../evals/trial.ts";
 import { stderr, stdout } from "../../reports/screen.ts";
-import { outcomeLines, printRun, printRunJson } from "../../reports/show.ts";
+import { outcomeLines, printRun, printRunJson } from "../../reports/commands/show.ts";
 import { Journals, runIn } from "../../store/journal.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { listed, quoted } from "../../support/text.ts";

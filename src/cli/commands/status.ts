@@ -1,6 +1,6 @@
 import { convergenceFor, withDefaults } from "../../engine/options.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
-import { statusLines } from "../../reports/statusTable.ts";
+import { statusLines } from "../../reports/history/statusTable.ts";
 import { memberName, membersWithHistory } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { type Status, statusesOf } from "../../verdict/status.ts";

@@ -1,5 +1,5 @@
 import { printJson, stdout } from "../../reports/screen.ts";
-import { taskGridLines, taskGrids } from "../../reports/taskGrid.ts";
+import { taskGridLines, taskGrids } from "../../reports/history/taskGrid.ts";
 import { memberName } from "../../store/histories.ts";
 import { EXIT } from "../../support/errors.ts";
 import { readTimelines, suiteNamed } from "../timelines.ts";

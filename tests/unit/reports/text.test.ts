@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import { defused, inert, inertJson, inertMarkdown } from "../../../src/reports/inert.ts";
-import { hanging, type Line, table, textIn, widthOf } from "../../../src/reports/layout.ts";
+import { defused, inert, inertJson, inertMarkdown } from "../../../src/reports/text/inert.ts";
+import { hanging, type Line, table, textIn, widthOf } from "../../../src/reports/text/layout.ts";
 
 const plain = (lines: Line[]) => lines.map((line) => [line].flat().map(textIn).join("").trimEnd());
 const hostile = fc.array(

@@ -1,0 +1,99 @@
+import type { Model } from "../../agents/model.ts";
+import { type EvalRunRecord, isComplete } from "../../evals/record.ts";
+import { highest } from "../../support/numbers.ts";
+import { listed } from "../../support/text.ts";
+import { timelineOf } from "../../verdict/timeline.ts";
+import { equip } from "../planning/equip.ts";
+import type { Plan } from "../planning/plan.ts";
+import { checkRunnable } from "../planning/preflight.ts";
+import type { PreparedRun } from "./prepare.ts";
+import type { Result } from "../result.ts";
+import { runSuite } from "./runSuite.ts";
+
+/** A plan for each model, all on the one reading of the skill and the suite that `base` has. */
+export async function plansFor(base: Plan, models: string[]): Promise<Plan[]> {
+  const { session, suite, skill, against, history } = base;
+  const plans: Plan[] = [];
+  for (const model of models) {
+    const agent = await equip(await session.agentWith(model), suite.tasks, [skill, against?.skill]);
+    const judge = base.judge && await session.judgeWith(model);
+    plans.push({ ...base, agent, judge, compared: true });
+  }
+  const runs = timelineOf(history, suite.name).runs.filter(isComplete);
+  const settled = withBaseline(base.judge ? withJudges(plans, runs) : plans, runs);
+  settled.forEach((plan) => checkRunnable(plan));
+  return settled;
+}
+
+/**
+ * By default each model judges itself, and scores from different judges do not compare.
+ * So one judges all, except a model that would lose its bar by it.
+ */
+function withJudges(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
+  const { session } = plans[0];
+  const judges = plans.map(({ judge }) => judge!);
+  if (judges.every(({ label }) => label === judges[0].label)) return plans;
+
+  const lastRun = ({ agent }: Plan, judge?: Model): EvalRunRecord | undefined =>
+    runs.findLast((run) => run.agent === agent!.label && (!judge || run.judge === judge.label));
+  // Reversed, so that a tie goes to the model that was named first.
+  const common = highest(
+    judges.toReversed(),
+    (judge) => plans.filter((plan) => lastRun(plan, judge)).length,
+  )!;
+  const judged = plans.map((plan) => ({
+    ...plan,
+    judge: [common, plan.judge!, ...judges].find((judge) => lastRun(plan, judge)) ?? common,
+  }));
+
+  const apart = judged.filter(({ judge }) => judge !== common).map(({ agent }) => agent!.label);
+  if (apart.length === 0) {
+    session.say(
+      "note",
+      `${common.label} judges every model. To choose another, give --judge-model.`,
+    );
+  } else {
+    session.say(
+      "warning",
+      `The judges differ, so the scores may not compare: ${common.label} would start a new ` +
+        `series for ${listed(apart)}. To have one judge anyway, give --judge-model.`,
+    );
+  }
+  for (const plan of judged) {
+    const before = lastRun(plan, plan.judge) ? undefined : lastRun(plan)?.judge;
+    if (!before) continue;
+    session.say(
+      "warning",
+      `${plan.agent!.label} starts a new series, since ${before} judged it before. ` +
+        "To keep its bar, name that judge.",
+    );
+  }
+  return judged;
+}
+
+/** A baseline is one model's scores. It names none, so the history says whose, or else the order. */
+function withBaseline(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
+  const [{ session, baseline: { path, stored }, agent: first }] = plans;
+  if (!stored) return plans;
+  const storedAt = Date.parse(stored.timestamp);
+  const owner = runs.findLast((run) => Date.parse(run.timestamp) <= storedAt)?.agent ??
+    first!.label;
+  session.say("note", `Only ${owner} is held to the baseline.`);
+  return plans.map((plan) => plan.agent!.label === owner ? plan : { ...plan, baseline: { path } });
+}
+
+/** Runs all the models' trials at once, and records the runs in the order given. */
+export function runModels(runs: PreparedRun[]): Promise<Result[]> {
+  const results: Promise<Result>[] = [];
+  for (const run of runs) {
+    const ahead = Promise.all(results).then((earlier) =>
+      earlier.filter(({ recording }) => recording === "recorded").map(({ record }) => record)
+    );
+    results.push(runSuite(run, ahead));
+  }
+  return Promise.all(results).then((all) => {
+    // `show` and `accept` take the history's last run, which only one of these can be.
+    const last = all.findLast(({ recording }) => recording === "recorded");
+    return all.map((result) => last && result !== last ? { ...result, isLatest: false } : result);
+  });
+}

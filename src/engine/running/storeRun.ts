@@ -1,0 +1,56 @@
+import { baselineOf } from "../../verdict/baseline.ts";
+import { type EvalRunRecord, isComplete } from "../../evals/record.ts";
+import type { Result } from "../result.ts";
+import { RunHistory } from "../../evals/runHistory.ts";
+import type { Skill } from "../../skills/skill.ts";
+import { Snapshots } from "../../store/snapshots.ts";
+import { replaceFile, unwritable } from "../../support/files.ts";
+import type { Plan } from "../planning/plan.ts";
+
+export interface Stored extends Pick<Result, "recording" | "problems"> {
+  /** Whether the baseline was replaced. */
+  updated: boolean;
+}
+
+/** Writes the snapshot, the history line and the baseline. A failure costs no result. */
+export async function storeRun(
+  { session, skill, baseline }:
+    & Pick<Plan, "session" | "baseline">
+    & { skill?: Skill },
+  record: EvalRunRecord,
+  isDuplicate: boolean,
+): Promise<Stored> {
+  const { project, settings, secrets } = session;
+  const problems: string[] = [];
+  async function wrote(path: string, write: () => void | Promise<void>): Promise<boolean> {
+    try {
+      await write();
+      return true;
+    } catch (error) {
+      problems.push(unwritable(path, error).message);
+      return false;
+    }
+  }
+
+  let recording: Result["recording"] = isDuplicate ? "already-recorded" : "skipped";
+  if (!isDuplicate && settings.record !== false) {
+    // The snapshot comes first, so that no line names a version that a crash lost.
+    if (skill) {
+      await wrote(project.snapshotsDir, async () => {
+        const reason = await new Snapshots(project).save(skill, secrets);
+        if (!reason) return;
+        session.say("note", `${reason}, so this version's snapshot stays on this machine.`);
+      });
+    }
+    const history = new RunHistory(record.member, project.historyDir);
+    recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";
+  }
+  const updated = settings.updateBaseline === true && isComplete(record) &&
+    await wrote(baseline.path, () => {
+      // With its run's old date, it could be taken for older than the last accept.
+      const timestamp = isDuplicate ? new Date().toISOString() : record.timestamp;
+      const stored = { ...baselineOf(record), timestamp };
+      replaceFile(baseline.path, `${JSON.stringify(stored, null, 2)}\n`);
+    });
+  return { recording, problems, updated };
+}

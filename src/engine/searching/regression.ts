@@ -1,0 +1,92 @@
+import {
+  type EvalRunRecord,
+  isComplete,
+  isSameVersion,
+  keyOf,
+  type TaskOutcome,
+} from "../../evals/record.ts";
+import type { Task } from "../../evals/task.ts";
+import type { Skill } from "../../skills/skill.ts";
+import { InputError } from "../../support/errors.ts";
+import { type Drop, findDrops, unitsIn } from "../../verdict/gate/drop.ts";
+import { trackRecords } from "../../verdict/gate/trackRecord.ts";
+import { byFingerprint, isWorse } from "../../verdict/gate/units.ts";
+import { barFor } from "../../verdict/series.ts";
+import type { Timeline } from "../../verdict/timeline.ts";
+import type { Belief } from "../../verdict/weighing/rates.ts";
+import type { Plan } from "../planning/plan.ts";
+import { requireOtherVersions } from "./startSearch.ts";
+import { runnableVersion } from "../running/trialSource.ts";
+
+/** An edit that broke some tasks. */
+export interface Regression {
+  old: Skill;
+  failing: Skill;
+  /** The most reliable first. `before` is how each did on the old version, if that is known. */
+  broken: { task: Task; belief: Belief; before?: TaskOutcome }[];
+}
+
+/** What a run fell below, going by the history. */
+function referenceOf(run: EvalRunRecord, earlier: Timeline): EvalRunRecord | undefined {
+  const below = run.confirmed?.below;
+  if (below?.startsWith("ref:")) {
+    throw new InputError(
+      "That run fell below a git ref. Give the same --against, with: skilltrack eval --blame",
+    );
+  }
+  return earlier.runs.findLast((run) => keyOf(run) === below) ??
+    findDrops(run, barFor(earlier, run).standing.filter(isComplete)).tasks?.reference;
+}
+
+/** The regression of a run in `timeline`. Refuses, before any call, one that cannot be blamed. */
+export async function regressionOf(
+  plan: Plan,
+  timeline: Timeline,
+  run: EvalRunRecord,
+  drop?: Drop,
+): Promise<Regression> {
+  const { member } = plan;
+  const iteration = timeline.runs.lastIndexOf(run) + 1;
+  const earlier = { ...timeline, runs: timeline.runs.slice(0, iteration - 1) };
+  const refuse = (why: string): never => {
+    throw new InputError(
+      `There is nothing to blame in iteration ${iteration} of ${member.name}. ${why}`,
+    );
+  };
+  if (run.verdict !== "regression" || !run.tasks) {
+    refuse(
+      "It is no regression. To test a small drop, run: skilltrack eval --confirm always --blame",
+    );
+  }
+  const reference = drop?.reference ?? referenceOf(run, earlier) ??
+    refuse("It fell below the baseline, and no run.");
+  if (isSameVersion(reference, run)) {
+    refuse("The skill is unchanged. Read the answers with: skilltrack show");
+  }
+  if (run.confirmed?.by === "stays-broken") {
+    refuse("The old version fails too, so it was not the edit.");
+  }
+  requireOtherVersions(plan);
+
+  const versionOf = async (run: EvalRunRecord): Promise<Skill> =>
+    await runnableVersion(plan, run) ??
+      refuse("One of the two versions cannot be run: neither a snapshot nor a commit holds it.");
+  const [old, failing] = [await versionOf(reference), await versionOf(run)];
+
+  const fell = unitsIn(drop ?? { reference, level: "checks", shared: 0, size: 0 }, run).filter(
+    isWorse,
+  );
+  const wanted = new Set(run.confirmed?.tasks ?? fell.map(({ fingerprint }) => fingerprint));
+  const recordOf = trackRecords([...barFor(earlier, run).standing, run], reference, run);
+  const outcomes = byFingerprint({ tasks: drop?.outcomes ?? reference.tasks });
+  const broken = plan.tasks.filter(({ fingerprint }) => wanted.has(fingerprint)).map((task) => {
+    const before = outcomes.get(task.fingerprint);
+    // A task that never passed as a whole is searched for the checks that it lost.
+    const lost = before?.passes === 0
+      ? fell.find(({ fingerprint }) => fingerprint === task.fingerprint)
+      : undefined;
+    return { task, before, belief: recordOf(lost ?? task).belief };
+  });
+  if (broken.length === 0) refuse("None of its broken tasks is in the suite as it is now.");
+  return { old, failing, broken: broken.sort((a, b) => b.belief.at(-1)! - a.belief.at(-1)!) };
+}

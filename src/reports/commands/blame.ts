@@ -1,0 +1,101 @@
+import type { Blame, BlamedTask, Culprit } from "../../engine/searching/findings.ts";
+import { counted, excerpt, listed } from "../../support/text.ts";
+import type { Tally } from "../../verdict/weighing/rates.ts";
+import { patchLines } from "./diff.ts";
+import { taskList, taskName } from "../text/format.ts";
+import { hanging, labelled, type Line, paragraphs, toned } from "../text/layout.ts";
+import { spentText } from "../text/spent.ts";
+
+const MOST_EVIDENCE = 4;
+
+export function placeOf({ file, startLine, endLine }: Culprit): string {
+  return `${file}:${startLine}${endLine > startLine ? `-${endLine}` : ""}`;
+}
+
+/** What a culprit did, such as "breaks login". */
+export function harmOf({ tasks, isJoint }: Culprit): string {
+  return `breaks ${taskList(tasks)}${isJoint ? ", together with another hunk" : ""}`;
+}
+
+/** A hunk's lines, without the names of its file. */
+export function bodyOf({ diff }: Culprit): string {
+  return diff.replace(/^--- .*\n\+\+\+ .*\n@@.*\n/, "");
+}
+
+export function isSettled({ tasks }: Blame): boolean {
+  return tasks.every(({ ending }) => ending !== "unclear" && ending !== "cut-short");
+}
+
+/** The finding in a sentence or two. */
+export function findingOf({ culprits, hunks, tasks }: Blame): string {
+  const those = (ending: BlamedTask["ending"], say: (names: string) => string): string[] => {
+    const ids = tasks.filter((task) => task.ending === ending).map(({ id }) => id);
+    return ids.length > 0 ? [say(taskList(ids))] : [];
+  };
+  const found = culprits.length === 0
+    ? "No hunk is named."
+    : `${culprits.length} of ${counted(hunks, "hunk")}, at ${
+      listed([...new Set(culprits.map(placeOf))], 3)
+    }.`;
+  return [
+    found,
+    ...those(
+      "mended",
+      (names) => `Undoing only ${culprits.length > 1 ? "those" : "that"} mends ${names}.`,
+    ),
+    ...those("fails-anyway", (names) => `The old version fails ${names} too.`),
+    ...those("passes-anyway", (names) => `With the whole edit, the skill now passes ${names}.`),
+    ...those(
+      "unclear",
+      (names) =>
+        culprits.length > 0
+          ? `Undoing that does not clearly mend ${names}: other hunks may share the blame.`
+          : `No one hunk breaks ${names} cleanly, so the search cannot tell.`,
+    ),
+    ...those("cut-short", (names) => `The search for ${names} was cut short, and is unconfirmed.`),
+  ].join(" ");
+}
+
+function evidenceOf({ tasks }: Blame): string {
+  const score = ({ passes, trials }: Tally, how: string): string[] =>
+    trials > 0 ? [`${passes} of ${trials} ${how}`] : [];
+  const all = tasks.filter(({ ending }) => ending === "mended").map(({ id, alone, undone }) =>
+    `${taskName(id)}: ${
+      [...score(alone, "with the culprit alone"), ...score(undone, "with the rest of the edit")]
+        .join(", ")
+    }`
+  );
+  return all.slice(0, MOST_EVIDENCE).join("; ") + (all.length > 0 ? "." : "");
+}
+
+/** The guilty hunks, then the evidence, and the finding last. */
+export function blameLines(blame: Blame, patch: string | undefined, columns: number): Line[] {
+  const { culprits, trials, problem } = blame;
+  const next = problem
+    ? "Run skilltrack blame with --resume, which pays only for what is missing."
+    : culprits.length === 0
+    ? ""
+    : patch
+    ? `Undo it with: git apply ${patch}`
+    : "Mend those lines. To write what undoes them, for no more calls, run blame with --resume --patch FILE.";
+  const rows: [string, string][] = [
+    ["Evidence", evidenceOf(blame)],
+    ["Spent", `${counted(trials, "trial")}, ${spentText(blame.spent)}`],
+    ["Problem", excerpt(problem ?? "", 400)],
+    ["Next", next],
+  ];
+  return paragraphs([
+    ...culprits.map((culprit) => [
+      ...hanging(toned("strong", `${placeOf(culprit)} `), harmOf(culprit), columns, "  "),
+      ...patchLines(bodyOf(culprit)),
+    ]),
+    labelled(rows.filter(([, text]) => text), columns),
+    hanging(toned(isSettled(blame) ? "strong" : "warn", "BLAME: "), findingOf(blame), columns),
+  ]);
+}
+
+export function blameJson(
+  { culprits, trials, spent, hunks, tasks, problem }: Blame,
+): Record<string, unknown> {
+  return { culprits, trials, spent, hunks, tasks, problem };
+}

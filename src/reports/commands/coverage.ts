@@ -1,0 +1,82 @@
+import type { Coverage, CoveredSection } from "../../engine/searching/coverage.ts";
+import { sum } from "../../support/numbers.ts";
+import { counted, excerpt, listed } from "../../support/text.ts";
+import { percent, taskList } from "../text/format.ts";
+import { hanging, labelled, type Line, paragraphs, table, toned } from "../text/layout.ts";
+import { spentText } from "../text/spent.ts";
+
+const TONES = { guarded: "good", unguarded: "warn", unknown: "faint" } as const;
+
+/** The share of the skill, by size, that some task would miss. */
+export function guardedShare({ sections }: Coverage): number {
+  const sizeOf = (sections: CoveredSection[]): number => sum(sections.map(({ size }) => size));
+  return sizeOf(sections.filter(({ status }) => status === "guarded")) / (sizeOf(sections) || 1);
+}
+
+/** An outline of the skill, and the share that is guarded last. */
+export function coverageLines(coverage: Coverage, columns: number): Line[] {
+  const { sections, tasks, trials, problem } = coverage;
+  const count = (wanted: CoveredSection["status"]): number =>
+    sections.filter(({ status }) => status === wanted).length;
+  const rows = sections.map((
+    { file, heading, depth, startLine, endLine, size, status, tasks, isJoint },
+  ) => [
+    "  ".repeat(depth) + (heading ?? file),
+    heading === null ? "" : `${startLine}${endLine > startLine ? `-${endLine}` : ""}`,
+    `${size}`,
+    toned(TONES[status], status + (isJoint ? "*" : "")),
+    listed(tasks, 3),
+  ]);
+  const head = [
+    { title: "Section", shrinks: true },
+    { title: "Lines", right: true },
+    { title: "Bytes", right: true },
+    { title: "Status" },
+    { title: "Tasks", shrinks: true },
+  ];
+  const next = problem
+    ? "Run the same command with --resume, which pays only for what is missing."
+    : count("unguarded") > 0
+    ? "An unguarded section may still matter: no task would notice if it went. Add one that needs it."
+    : "";
+  const notes: [string, string][] = [
+    [
+      "*",
+      sections.some(({ isJoint }) => isJoint)
+        ? "Another section backs it up. A task fails only when both are cut."
+        : "",
+    ],
+    [
+      "Left out",
+      tasks.leftOut.length > 0 ? `Not passing reliably: ${taskList(tasks.leftOut)}.` : "",
+    ],
+    [
+      "Unsettled",
+      tasks.unsettled.length > 0 && !problem
+        ? `No one cut breaks ${
+          taskList(tasks.unsettled)
+        } cleanly. The unknown sections may share the work.`
+        : taskList(tasks.unsettled),
+    ],
+    [
+      "Spent",
+      `${counted(trials, "trial")} of ${counted(tasks.searched.length, "task")}, ${
+        spentText(coverage.spent)
+      }`,
+    ],
+    ["Problem", excerpt(problem ?? "", 400)],
+    ["Next", next],
+  ];
+  const unknown = count("unknown") > 0 ? `, and ${count("unknown")} unknown` : "";
+  return paragraphs([
+    table(head, rows, columns),
+    labelled(notes.filter(([, text]) => text), columns),
+    hanging(
+      toned("strong", "COVERAGE: "),
+      `${percent(guardedShare(coverage))} of the skill is guarded: ${count("guarded")} of ${
+        counted(sections.length, "section")
+      }${unknown}.`,
+      columns,
+    ),
+  ]);
+}

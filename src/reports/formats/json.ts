@@ -1,0 +1,133 @@
+import type { Result } from "../../engine/result.ts";
+import {
+  errorOf,
+  failureOf,
+  outcomeOf,
+  passRateOf,
+  scoresOf,
+  spentOn,
+  type TaskRun,
+} from "../../evals/run.ts";
+import { isJudged } from "../../evals/trial.ts";
+import { mean, round } from "../../support/numbers.ts";
+import type { Unit } from "../../verdict/gate/units.ts";
+import { trendAdvice } from "../result/advice.ts";
+import { blameJson } from "../commands/blame.ts";
+import { triedIn } from "../result/evidence.ts";
+import { explain } from "../result/explain.ts";
+import { idleChecks } from "../result/sides.ts";
+import { triggerStatsOf } from "../result/triggers.ts";
+
+/** What agenthood's report and its benchmark both say of a task. */
+function taskJson(task: TaskRun): Record<string, unknown> {
+  const isError = errorOf(task) !== undefined;
+  return {
+    input: task.input,
+    status: isError ? "error" : "completed",
+    passed: isError ? null : failureOf(task) === undefined,
+    durationMs: spentOn([task], "durationMs"),
+    tokens: spentOn([task], "tokens"),
+    scores: scoresOf(task),
+  };
+}
+
+function reportedTask(task: TaskRun): unknown {
+  const trial = failureOf(task) ?? task.trials.find(isJudged);
+  const checks = trial?.checks ?? [];
+  const { passes, trials } = outcomeOf(task);
+  return {
+    id: task.id,
+    ...taskJson(task),
+    expectedOutput: task.reference ?? "",
+    output: (trial ?? task.trials[0])?.answer ?? "",
+    error: errorOf(task),
+    assertions: checks.length === 0 ? undefined : {
+      score: scoresOf(task).assertions,
+      passed: checks.filter(({ passed }) => passed).length,
+      total: checks.length,
+    },
+    checks,
+    loaded: trial?.offer?.loaded,
+    denied: trial?.denied ?? task.trials[0]?.denied,
+    workspace: task.trials.find(({ workspace }) => workspace)?.workspace,
+    passes,
+    trials,
+  };
+}
+
+/** The `--json` document. `report`, `baseline` and `comparison` are agenthood's. */
+export function resultJson(result: Result): Record<string, unknown> {
+  const { run, record, gate, baseline, against } = result;
+  const { title, summary, details } = explain(result);
+  const ids = (units: Unit[]): string[] => units.map(({ id }) => id);
+  const { suiteName, member, timestamp, aggregate } = record;
+  return {
+    report: { suiteName, member, timestamp, tasks: run.tasks.map(reportedTask), aggregate },
+    baseline: baseline.path,
+    comparison: baseline.comparison ?? null,
+    baselineNote: baseline.note,
+    updated: baseline.updated || undefined,
+    record,
+    recording: result.recording,
+    spent: result.spent,
+    iteration: result.timeline.runs.length,
+    regression: result.regression,
+    convergence: result.convergence,
+    trend: { ...result.trend, advice: trendAdvice(result.trend) },
+    gate: {
+      verdict: gate.verdict,
+      extraTrials: gate.extraTrials,
+      broken: ids(gate.broken),
+      fixed: ids(gate.fixed),
+      worse: ids(gate.worse),
+      better: ids(gate.better),
+      flaky: ids(gate.flaky),
+      basis: gate.basis ?? null,
+      drop: gate.drop ? round(gate.drop.size, 12) : null,
+      gain: gate.gain?.result ?? "untested",
+      evidence: triedIn(gate).map(({ id, check, old, current }) => ({
+        task: id,
+        check,
+        old,
+        current,
+      })),
+    },
+    triggers: triggerStatsOf(run),
+    untested: result.untested,
+    against: against && {
+      name: against.name,
+      passRate: passRateOf(against.tasks.map(outcomeOf)),
+      tokens: spentOn(against.tasks, "tokens"),
+      durationMs: spentOn(against.tasks, "durationMs"),
+      tasks: against.tasks.map(reportedTask),
+      idleChecks: idleChecks(against),
+    },
+    blame: result.blame && blameJson(result.blame),
+    explanation: [...details.map(([label, text]) => `${label}: ${text}`), `${title}: ${summary}`],
+    exitCode: result.exitCode,
+  };
+}
+
+/** agenthood's benchmark.json. */
+export function benchmarkJson({ run, record, provider, model }: Result): unknown {
+  const judged = run.tasks.filter((task) => errorOf(task) === undefined);
+  const average = (what: "durationMs" | "tokens"): number | null =>
+    judged.length === 0 ? null : Math.round(
+      mean(judged.flatMap((task) => task.trials.map((trial) => trial[what]))),
+    );
+  return {
+    member: record.member,
+    suite: record.suiteName,
+    generatedAt: record.timestamp,
+    provider,
+    model,
+    taskCount: record.taskCount,
+    evaluatedCount: judged.length,
+    errorCount: record.errorCount,
+    passRate: record.passRate < 0 ? null : round(record.passRate, 4),
+    avgTimeMs: average("durationMs"),
+    avgTokens: average("tokens"),
+    aggregate: record.aggregate,
+    tasks: run.tasks.map(taskJson),
+  };
+}
