@@ -26,7 +26,7 @@ export const CLEAN_ENV: Record<string, string> = {
   DENO_NO_UPDATE_CHECK: "1",
   GIT_CONFIG_GLOBAL: "/dev/null",
   ...Object.fromEntries(
-    ["HOME", "NPM_CONFIG_REGISTRY"].flatMap((
+    ["HOME", "DENO_COVERAGE_DIR", "NPM_CONFIG_REGISTRY"].flatMap((
       name,
     ) => Deno.env.has(name) ? [[name, Deno.env.get(name)]] : []),
   ),
