@@ -203,3 +203,18 @@ Deno.test("a search stops at four times its estimate", async () => {
     (await project.run("coverage", "demo", ...needsAll, "--json")).exits(3).json;
   assert(trials <= 70 && problem.includes("4 times its estimate"), `${trials} ${problem}`);
 });
+
+Deno.test("blame spares a hunk that does harm only beside one that is guilty by itself", async () => {
+  using project = new Project(0);
+  const needs = (id: string, ...patterns: string[]) => ({
+    id,
+    input: id,
+    assertions: patterns.map((target) => ({ type: "regex", target })),
+  });
+  project.suite([needs("both", "one", "two"), needs("either", "one|three")]);
+  project.write(SKILL, "---\nname: demo\n---\nSay one.\n\nSay two.\n\nSay three.\n");
+  for (const _run of [1, 2]) (await project.eval(...ECHO_SKILL)).exits(0);
+  project.write(SKILL, "---\nname: demo\n---\nSay 1.\n\nSay 2.\n\nSay 3.\n");
+  const { culprits } = (await project.eval(...ECHO_SKILL, "--blame", "--json")).exits(1).json.blame;
+  assertEquals(culprits.map(({ startLine }: { startLine: number }) => startLine), [4, 6]);
+});

@@ -52,10 +52,17 @@ export async function blame(
     });
   // Tasks that broke together mostly share a cause, so the first one's search serves the rest.
   const first = await ask(broken[0], []);
-  const answers = [
+  const found = [
     first,
     ...await Promise.all(broken.slice(1).map((task) => ask(task, first.causes))),
   ];
+  // A hunk that does harm by itself has to go anyway, and its partners can then stay.
+  const alone = new Set(
+    found.flatMap(({ causes }) => causes.filter(({ length }) => length === 1).flat()),
+  );
+  const needed = (cause: number[]): number[] =>
+    cause.some((hunk) => alone.has(hunk)) ? cause.filter((hunk) => alone.has(hunk)) : cause;
+  const answers = found.map((answer) => ({ ...answer, causes: answer.causes.map(needed) }));
 
   const guilty = [...new Set(answers.flatMap(({ causes }) => causes.flat()))].sort((a, b) => a - b);
   const culprits = guilty.map(async (hunk) => ({
