@@ -9,7 +9,7 @@ const INTRO = `# Command reference
 <!-- Written by \`deno task generate\`. Edit src/cli/flags.ts or src/cli/commands.ts instead. -->
 
 \`<member>\` is the path of a skill's folder or its SKILL.md, or the name of
-[a skill in the project](files.md#where-skills-are-found). \`RUN\` is an iteration number,
+[a skill in the project](repositories.md#where-skills-are-found). \`RUN\` is an iteration number,
 a run's id, \`best\` or \`latest\`. Where a member has several suites, \`show\`, \`diff\`
 and \`accept\` take the one that ran last unless \`--suite\` names another.
 
