@@ -1,7 +1,7 @@
 import type { EngineEvent, RunStarted, TrialFinished, TrialQueued } from "../engine/events.ts";
 import { counted } from "../support/text.ts";
-import { bar, versionOf } from "./text/format.ts";
 import { stderr } from "./screen.ts";
+import { bar, versionOf } from "./text/format.ts";
 
 /** Shows the engine's events. Trials are one live line on a terminal, and a line each elsewhere. */
 export class Progress {

@@ -9,12 +9,12 @@ import type { CliName } from "../names.ts";
 import { type Price, priced } from "../prices.ts";
 import { Recorder } from "../recorder.ts";
 import { installedPath, withWorkspace } from "../workspace.ts";
-import { CLAUDE } from "./claude.ts";
+import { CLAUDE } from "./claude/claude.ts";
 import { type Cli, type CliOptions, givesFlag } from "./cli.ts";
-import { CODEX } from "./codex.ts";
+import { CODEX } from "./codex/codex.ts";
 import { converse } from "./conversation.ts";
-import { GEMINI } from "./gemini.ts";
-import { OPENCODE } from "./opencode.ts";
+import { GEMINI } from "./gemini/gemini.ts";
+import { OPENCODE } from "./opencode/opencode.ts";
 
 const CLIS: Record<CliName, Cli> = {
   claude: CLAUDE,

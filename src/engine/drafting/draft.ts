@@ -7,8 +7,8 @@ import { at, InputError } from "../../support/errors.ts";
 import { excerpt } from "../../support/text.ts";
 import { validate } from "../../support/validate.ts";
 import { tryJson } from "../../support/values.ts";
-import { type Draft, DRAFT_FORM, draftPrompt, DraftSchema } from "./draftPrompt.ts";
 import type { Session } from "../session.ts";
+import { type Draft, DRAFT_FORM, draftPrompt, DraftSchema } from "./draftPrompt.ts";
 
 const TAGS = ["model-written"];
 const TRIES = 2;

@@ -1,10 +1,10 @@
-import { attachedTo } from "../../suites/attachments.ts";
 import { needsJudge } from "../../evals/task.ts";
+import { attachedTo } from "../../suites/attachments.ts";
 import { displayPath } from "../../support/paths.ts";
+import type { PreparedRun } from "../running/prepare.ts";
 import { cautionsFor } from "./cautions.ts";
 import { type Estimate, estimateFor } from "./estimate.ts";
 import { runsOtherSide } from "./plan.ts";
-import type { PreparedRun } from "../running/prepare.ts";
 
 /** What a run would do, and the calls that it would take. */
 export interface DryRunSummary {

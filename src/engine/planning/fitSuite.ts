@@ -2,8 +2,8 @@ import type { Suite } from "../../evals/task.ts";
 import { siblingsOf } from "../../skills/siblings.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { expectsChoice, type Setting, withExpectations } from "../../suites/expectations.ts";
-import type { Plan } from "./plan.ts";
 import type { Session } from "../session.ts";
+import type { Plan } from "./plan.ts";
 
 export interface FitOptions {
   /** Whether to plan with no agent, and so for no call. */

@@ -11,15 +11,15 @@ import { narrow, sliceOf } from "../../suites/select.ts";
 import { InputError } from "../../support/errors.ts";
 import { displayPath } from "../../support/paths.ts";
 import { refName } from "../../support/text.ts";
+import { convergenceFor, type Options } from "../options.ts";
+import type { Change } from "../result.ts";
+import type { Session } from "../session.ts";
 import { equip } from "./equip.ts";
 import { type FitOptions, fitSuite } from "./fitSuite.ts";
-import { convergenceFor, type Options } from "../options.ts";
 import { hasBar, pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
 import { predecessorOf } from "./renames.ts";
-import type { Change } from "../result.ts";
-import type { Session } from "../session.ts";
 
 export interface PlanOptions extends Pick<Options, "only" | "triggers">, FitOptions {
   /** Whether a skill that is not at the `against` ref is compared with its history alone. */

@@ -8,8 +8,8 @@ import { type Lineage, suiteNameNow } from "../../store/lineage.ts";
 import { isFile } from "../../support/files.ts";
 import { quoted } from "../../support/text.ts";
 import { timelineOf } from "../../verdict/timeline.ts";
-import type { Plan } from "./plan.ts";
 import type { Session } from "../session.ts";
+import type { Plan } from "./plan.ts";
 
 /** The history and the baseline that a run is held to. `inSuite` is a baseline that its suite names. */
 export function pastOf(

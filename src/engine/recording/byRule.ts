@@ -1,10 +1,10 @@
 import type { Run } from "../../evals/run.ts";
 import { checkOwner } from "../../store/histories.ts";
 import { Lineage } from "../../store/lineage.ts";
-import { type CompletedRun, conclude } from "../running/conclude.ts";
 import { convergenceFor } from "../options.ts";
 import { pastOf } from "../planning/past.ts";
 import type { Result } from "../result.ts";
+import { type CompletedRun, conclude } from "../running/conclude.ts";
 import type { Session } from "../session.ts";
 
 /** A run that is judged with no skill or suite at hand. `baseline` is one that its suite named. */

@@ -16,9 +16,9 @@ import { counted, listed, quoted } from "../../support/text.ts";
 import { uniqueNames } from "../../support/values.ts";
 import { goneFrom, isImported } from "../../verdict/gone.ts";
 import { type Timeline, timelineOf } from "../../verdict/timeline.ts";
-import { concludeByRule, standalone } from "./byRule.ts";
 import type { Result } from "../result.ts";
 import type { Session } from "../session.ts";
+import { concludeByRule, standalone } from "./byRule.ts";
 
 /** Records another harness's results. No trial can be run, so the rule decides. */
 export async function recordImported(

@@ -7,15 +7,15 @@ import { memberName } from "../../store/histories.ts";
 import { differencesBetween } from "../../store/journal.ts";
 import { InputError } from "../../support/errors.ts";
 import { quoted } from "../../support/text.ts";
-import { concludeByRule, standalone } from "./byRule.ts";
-import { conclude } from "../running/conclude.ts";
 import { makePlan } from "../planning/makePlan.ts";
 import type { Plan } from "../planning/plan.ts";
-import { type PreparedRun, prepareRun } from "../running/prepare.ts";
 import type { Change, Result } from "../result.ts";
+import { conclude } from "../running/conclude.ts";
+import { type PreparedRun, prepareRun } from "../running/prepare.ts";
 import { startRun } from "../running/runSuite.ts";
-import type { Session } from "../session.ts";
 import { trialSourceFor } from "../running/trialSource.ts";
+import type { Session } from "../session.ts";
+import { concludeByRule, standalone } from "./byRule.ts";
 
 export interface ShardOptions {
   /** Whether it is an error if the shards' agent cannot be run here. */

@@ -15,8 +15,8 @@ import { InputError } from "../../support/errors.ts";
 import type { Secrets } from "../../support/secrets.ts";
 import { copyOf, excerpt } from "../../support/text.ts";
 import { fitSuite } from "../planning/fitSuite.ts";
-import { type Gap, type NewGrade, regradeTrial, type Replay } from "./regradeTrial.ts";
 import type { Session } from "../session.ts";
+import { type Gap, type NewGrade, regradeTrial, type Replay } from "./regradeTrial.ts";
 
 const REASON_CHARS = 500;
 

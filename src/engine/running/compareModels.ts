@@ -6,8 +6,8 @@ import { timelineOf } from "../../verdict/timeline.ts";
 import { equip } from "../planning/equip.ts";
 import type { Plan } from "../planning/plan.ts";
 import { checkRunnable } from "../planning/preflight.ts";
-import type { PreparedRun } from "./prepare.ts";
 import type { Result } from "../result.ts";
+import type { PreparedRun } from "./prepare.ts";
 import { runSuite } from "./runSuite.ts";
 
 /** A plan for each model, all on the one reading of the skill and the suite that `base` has. */

@@ -1,11 +1,11 @@
-import { baselineOf } from "../../verdict/baseline.ts";
 import { type EvalRunRecord, isComplete } from "../../evals/record.ts";
-import type { Result } from "../result.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { Snapshots } from "../../store/snapshots.ts";
 import { replaceFile, unwritable } from "../../support/files.ts";
+import { baselineOf } from "../../verdict/baseline.ts";
 import type { Plan } from "../planning/plan.ts";
+import type { Result } from "../result.ts";
 
 export interface Stored extends Pick<Result, "recording" | "problems"> {
   /** Whether the baseline was replaced. */

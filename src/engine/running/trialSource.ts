@@ -6,8 +6,8 @@ import { isTriggerFile } from "../../skills/triggerFiles.ts";
 import { skillOfRun } from "../../store/versions.ts";
 import type { NoEvidence, RunTrial, TrialSource } from "../../verdict/gate/inquiry.ts";
 import { equip } from "../planning/equip.ts";
-import { mendSnapshots } from "./mendSnapshots.ts";
 import type { Plan } from "../planning/plan.ts";
+import { mendSnapshots } from "./mendSnapshots.ts";
 
 const ACTIVITY = "checking the change with extra trials";
 

@@ -9,8 +9,8 @@ import { counted } from "../../support/text.ts";
 import { type Answer, search } from "../../verdict/search/search.ts";
 import { pooled } from "../../verdict/weighing/rates.ts";
 import { equip } from "../planning/equip.ts";
-import type { Blame, Culprit } from "./findings.ts";
 import type { Plan } from "../planning/plan.ts";
+import type { Blame, Culprit } from "./findings.ts";
 import type { Regression } from "./regression.ts";
 import { startSearch } from "./startSearch.ts";
 

@@ -9,8 +9,8 @@ import { search } from "../../verdict/search/search.ts";
 import { seriesOf } from "../../verdict/series.ts";
 import { timelineOf } from "../../verdict/timeline.ts";
 import { type Belief, RATES } from "../../verdict/weighing/rates.ts";
-import type { SearchEnd } from "./findings.ts";
 import type { Plan } from "../planning/plan.ts";
+import type { SearchEnd } from "./findings.ts";
 import { requireOtherVersions, startSearch } from "./startSearch.ts";
 
 export interface CoveredSection extends Section {

@@ -15,8 +15,8 @@ import { barFor } from "../../verdict/series.ts";
 import type { Timeline } from "../../verdict/timeline.ts";
 import type { Belief } from "../../verdict/weighing/rates.ts";
 import type { Plan } from "../planning/plan.ts";
-import { requireOtherVersions } from "./startSearch.ts";
 import { runnableVersion } from "../running/trialSource.ts";
+import { requireOtherVersions } from "./startSearch.ts";
 
 /** An edit that broke some tasks. */
 export interface Regression {

@@ -6,10 +6,10 @@ import type { Skill } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { counted, dollars } from "../../support/text.ts";
 import { estimateFor } from "../planning/estimate.ts";
-import type { SearchEnd } from "./findings.ts";
 import type { Plan } from "../planning/plan.ts";
 import { prepareRun } from "../running/prepare.ts";
 import { announce, runnerFor } from "../running/runSuite.ts";
+import type { SearchEnd } from "./findings.ts";
 
 /** The trials of `blame` or `coverage`. They are kept for `--resume`, and never enter the history. */
 export interface SearchTrials {

@@ -5,11 +5,11 @@ import { defaultSuitePaths, triggerFilesOf } from "../../suites/find.ts";
 import { InputError } from "../../support/errors.ts";
 import { displayPath } from "../../support/paths.ts";
 import { counted, listed } from "../../support/text.ts";
-import { lostSkills } from "./lost.ts";
 import { makePlan, type PlanOptions } from "../planning/makePlan.ts";
-import { type PreparedRun, prepareRun } from "../running/prepare.ts";
 import type { Change, NotRun, SkippedSkill } from "../result.ts";
+import { type PreparedRun, prepareRun } from "../running/prepare.ts";
 import type { Session } from "../session.ts";
+import { lostSkills } from "./lost.ts";
 
 /** Some of a project's skills, and the change that they were chosen by. */
 export interface Choice {

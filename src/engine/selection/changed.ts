@@ -1,7 +1,7 @@
 import type { Suite } from "../../evals/task.ts";
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
-import { descriptionIn, nameIn } from "../../skills/frontmatter.ts";
 import { type Copy, withCopyOf } from "../../skills/fromGit.ts";
+import { descriptionIn, nameIn } from "../../skills/frontmatter.ts";
 import { withLocalFiles } from "../../skills/local.ts";
 import { readSkill } from "../../skills/read.ts";
 import { holdsSkill, isSkillFile, readSkillText, type Skill } from "../../skills/skill.ts";

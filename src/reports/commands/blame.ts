@@ -1,10 +1,10 @@
 import type { Blame, BlamedTask, Culprit } from "../../engine/searching/findings.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
 import type { Tally } from "../../verdict/weighing/rates.ts";
-import { patchLines } from "./diff.ts";
 import { taskList, taskName } from "../text/format.ts";
 import { hanging, labelled, type Line, paragraphs, toned } from "../text/layout.ts";
 import { spentText } from "../text/spent.ts";
+import { patchLines } from "./diff.ts";
 
 const MOST_EVIDENCE = 4;
 

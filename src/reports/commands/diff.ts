@@ -1,6 +1,6 @@
-import type { Changes } from "../../verdict/changes.ts";
 import { type EvalRunRecord, isSameVersion } from "../../evals/record.ts";
 import { counted } from "../../support/text.ts";
+import type { Changes } from "../../verdict/changes.ts";
 import { percent, taskList, versionOf } from "../text/format.ts";
 import { labelled, type Line, paragraphs, type Tone, toned } from "../text/layout.ts";
 

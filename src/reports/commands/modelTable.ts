@@ -2,6 +2,8 @@ import type { Result } from "../../engine/result.ts";
 import { errorOf, outcomeOf, spentOn, type TaskRun } from "../../evals/run.ts";
 import { sum } from "../../support/numbers.ts";
 import { dollars } from "../../support/text.ts";
+import { resultLines } from "../formats/terminal.ts";
+import { legendOf, seriesName } from "../history/legend.ts";
 import { explain } from "../result/explain.ts";
 import { duration, percent } from "../text/format.ts";
 import {
@@ -13,8 +15,6 @@ import {
   toned,
   widthOf,
 } from "../text/layout.ts";
-import { legendOf, seriesName } from "../history/legend.ts";
-import { resultLines } from "../formats/terminal.ts";
 
 /** The widths of the names of tasks, and of a model's column, below which they stop being legible. */
 const [TASK_WIDTH, MODEL_WIDTH] = [20, 13];

@@ -3,6 +3,7 @@ import type { TaskRun } from "../../evals/run.ts";
 import type { Transcript } from "../../evals/transcript.ts";
 import type { Trial } from "../../evals/trial.ts";
 import { cut } from "../../support/text.ts";
+import { stdout } from "../screen.ts";
 import { duration, localTime, percent, versionOf } from "../text/format.ts";
 import { inertJson } from "../text/inert.ts";
 import {
@@ -14,7 +15,6 @@ import {
   type Tone,
   toned,
 } from "../text/layout.ts";
-import { stdout } from "../screen.ts";
 
 export interface ShownRun {
   iteration: number | null;

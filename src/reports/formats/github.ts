@@ -4,8 +4,8 @@ import { resolve } from "../../support/paths.ts";
 import { excerpt } from "../../support/text.ts";
 import { harmOf } from "../commands/blame.ts";
 import { explain } from "../result/explain.ts";
-import { defused, inert } from "../text/inert.ts";
 import { type Entry, isFailing, worstFirst } from "../result/ranking.ts";
+import { defused, inert } from "../text/inert.ts";
 
 /** GitHub shows no more errors than this for a step. */
 const MOST_ANNOTATIONS = 10;

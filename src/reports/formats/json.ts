@@ -11,8 +11,8 @@ import {
 import { isJudged } from "../../evals/trial.ts";
 import { mean, round } from "../../support/numbers.ts";
 import type { Unit } from "../../verdict/gate/units.ts";
-import { trendAdvice } from "../result/advice.ts";
 import { blameJson } from "../commands/blame.ts";
+import { trendAdvice } from "../result/advice.ts";
 import { triedIn } from "../result/evidence.ts";
 import { explain } from "../result/explain.ts";
 import { idleChecks } from "../result/sides.ts";

@@ -1,12 +1,12 @@
 import type { NotRun, Result } from "../../engine/result.ts";
 import { totalSpent } from "../../evals/spent.ts";
 import { excerpt } from "../../support/text.ts";
-import { percent, signed, taskList } from "../text/format.ts";
 import { headline } from "../result/headline.ts";
-import { inertHtml, inertMarkdown as text } from "../text/inert.ts";
-import { detailOf, tableRow } from "./markdownDetail.ts";
 import { type Entry, isFailing, worstFirst } from "../result/ranking.ts";
+import { percent, signed, taskList } from "../text/format.ts";
+import { inertHtml, inertMarkdown as text } from "../text/inert.ts";
 import { spentText } from "../text/spent.ts";
+import { detailOf, tableRow } from "./markdownDetail.ts";
 
 /** GitHub takes 65,536 characters in a comment. The rest is for the notes on what is left out. */
 const MOST_CHARS = 60_000;

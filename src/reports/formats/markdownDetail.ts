@@ -1,16 +1,16 @@
-import type { Blame } from "../../engine/searching/findings.ts";
 import type { Result } from "../../engine/result.ts";
+import type { Blame } from "../../engine/searching/findings.ts";
 import { cut, excerpt } from "../../support/text.ts";
-import { adviceOn, convergenceLine } from "../result/advice.ts";
 import { bodyOf, findingOf, harmOf, placeOf } from "../commands/blame.ts";
+import { historyRows, noteOn } from "../history/historyTable.ts";
+import { adviceOn, convergenceLine } from "../result/advice.ts";
 import { explain } from "../result/explain.ts";
 import { factsOf } from "../result/facts.ts";
 import { failuresIn } from "../result/failures.ts";
+import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
 import { localTime, percent, signed, versionOf } from "../text/format.ts";
-import { historyRows, noteOn } from "../history/historyTable.ts";
 import { inert, inertMarkdown as text } from "../text/inert.ts";
 import { textIn } from "../text/layout.ts";
-import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
 
 const RECENT_RUNS = 5;
 const MOST_HUNKS = 5;

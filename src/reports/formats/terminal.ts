@@ -1,14 +1,15 @@
-import { versionIdOf } from "../../evals/record.ts";
 import type { Result, SkippedSkill } from "../../engine/result.ts";
+import { versionIdOf } from "../../evals/record.ts";
 import type { TaskRun } from "../../evals/run.ts";
 import { totalSpent } from "../../evals/spent.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
 import type { Against } from "../../verdict/decide.ts";
-import { convergenceLines } from "../result/advice.ts";
 import { blameLines } from "../commands/blame.ts";
+import { convergenceLines } from "../result/advice.ts";
 import { explain } from "../result/explain.ts";
 import { factsOf } from "../result/facts.ts";
 import { failuresIn } from "../result/failures.ts";
+import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
 import { percent } from "../text/format.ts";
 import {
   clipped,
@@ -21,7 +22,6 @@ import {
   toned,
 } from "../text/layout.ts";
 import { spentLines } from "../text/spent.ts";
-import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
 
 const MOST_FAILURES = 20;
 const MOST_REASONS = 6;

@@ -1,6 +1,6 @@
 import type { ConvergenceResult } from "../../evals/convergence.ts";
-import { FEWEST_VERSIONS, type Trend, type TrendVerdict } from "../../verdict/trend.ts";
 import { counted } from "../../support/text.ts";
+import { FEWEST_VERSIONS, type Trend, type TrendVerdict } from "../../verdict/trend.ts";
 import { percent, points } from "../text/format.ts";
 import { hanging, type Line } from "../text/layout.ts";
 

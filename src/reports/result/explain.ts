@@ -6,10 +6,10 @@ import { hasTriggerName } from "../../skills/triggerFiles.ts";
 import { EXIT } from "../../support/errors.ts";
 import { excerpt, listed } from "../../support/text.ts";
 import { isBetter, isWorse, type Unit } from "../../verdict/gate/units.ts";
-import { causeOf, evidenceOf } from "./evidence.ts";
 import { taskList } from "../text/format.ts";
-import { headline, referenceIteration } from "./headline.ts";
 import type { Tone } from "../text/layout.ts";
+import { causeOf, evidenceOf } from "./evidence.ts";
+import { headline, referenceIteration } from "./headline.ts";
 
 /** A verdict in plain words, for every format to set in its own way. */
 export interface Explanation {

@@ -7,8 +7,8 @@ import { counted } from "../../support/text.ts";
 import { unitsIn } from "../../verdict/gate/drop.ts";
 import type { Basis } from "../../verdict/gate/gate.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
-import { modelChanges } from "./evidence.ts";
 import { movement, percent, points, taskList } from "../text/format.ts";
+import { modelChanges } from "./evidence.ts";
 
 const DISMISSALS: Partial<Record<Basis, string>> = {
   "flaky": "that drop is noise",

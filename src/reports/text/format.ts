@@ -1,6 +1,6 @@
-import type { MetricChange } from "../../verdict/baseline.ts";
 import { type EvalRunRecord, type Hashes, type Verdict, versionIdOf } from "../../evals/record.ts";
 import { listed } from "../../support/text.ts";
+import type { MetricChange } from "../../verdict/baseline.ts";
 import type { Tone } from "./layout.ts";
 
 export function percent(rate: number): string {

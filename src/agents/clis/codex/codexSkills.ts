@@ -1,9 +1,9 @@
-import { SKILL_FILE } from "../../skills/skill.ts";
-import { isFile, statOf } from "../../support/files.ts";
-import { join } from "../../support/paths.ts";
-import type { CliCall } from "./cli.ts";
+import { SKILL_FILE } from "../../../skills/skill.ts";
+import { isFile, statOf } from "../../../support/files.ts";
+import { join } from "../../../support/paths.ts";
+import type { CliCall } from "../cli.ts";
+import { pathsIn, userHome } from "../settings.ts";
 import { overrides, usersCodexHome } from "./codexHome.ts";
-import { pathsIn, userHome } from "./settings.ts";
 
 /** `$name` and `[$name](path)` put a skill's text in the prompt, with no call that we could see. */
 const MENTIONED_NAME = /(?<=\$)[\w:-]+/g;

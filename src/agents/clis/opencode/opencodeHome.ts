@@ -1,10 +1,16 @@
 import { deepMerge } from "@std/collections/deep-merge";
 import { pick } from "@std/collections/pick";
-import { isFile } from "../../support/files.ts";
-import { dirname, join, resolve } from "../../support/paths.ts";
-import type { SetUp } from "./cli.ts";
-import { lendLogin } from "./login.ts";
-import { parseSettings, readSettings, type Settings, userHome, writeSettings } from "./settings.ts";
+import { isFile } from "../../../support/files.ts";
+import { dirname, join, resolve } from "../../../support/paths.ts";
+import type { SetUp } from "../cli.ts";
+import { lendLogin } from "../login.ts";
+import {
+  parseSettings,
+  readSettings,
+  type Settings,
+  userHome,
+  writeSettings,
+} from "../settings.ts";
 
 /** The settings that say which model to call, where, and as whom. */
 const PROVIDER_SETTINGS = ["provider", "model", "enabled_providers", "disabled_providers"];

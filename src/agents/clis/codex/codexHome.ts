@@ -1,11 +1,11 @@
-import { reasonOf } from "../../support/errors.ts";
-import { entriesOf, isFile, statOf } from "../../support/files.ts";
-import { displayPath, join, resolve } from "../../support/paths.ts";
-import { defined, isObject } from "../../support/values.ts";
-import { FatalCallError } from "../errors.ts";
-import type { CliCall, SetUp } from "./cli.ts";
-import { lendLogin } from "./login.ts";
-import { type Settings, userHome } from "./settings.ts";
+import { reasonOf } from "../../../support/errors.ts";
+import { entriesOf, isFile, statOf } from "../../../support/files.ts";
+import { displayPath, join, resolve } from "../../../support/paths.ts";
+import { defined, isObject } from "../../../support/values.ts";
+import { FatalCallError } from "../../errors.ts";
+import type { CliCall, SetUp } from "../cli.ts";
+import { lendLogin } from "../login.ts";
+import { type Settings, userHome } from "../settings.ts";
 
 /** What says which model to call, where, and as whom; and what the user keeps private. */
 const KEPT = new RegExp(

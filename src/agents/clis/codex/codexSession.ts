@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { join } from "../../support/paths.ts";
-import { asText, isObject, tryJson } from "../../support/values.ts";
-import { Tokens } from "../models/usage.ts";
-import { as } from "./cli.ts";
-import { pathsIn } from "./settings.ts";
+import { join } from "../../../support/paths.ts";
+import { asText, isObject, tryJson } from "../../../support/values.ts";
+import { Tokens } from "../../models/usage.ts";
+import { as } from "../cli.ts";
+import { pathsIn } from "../settings.ts";
 
 export const CodexUsage = v.object({
   input_tokens: Tokens,

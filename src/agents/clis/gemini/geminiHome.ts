@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { isFile } from "../../support/files.ts";
-import { dirname, join, resolve } from "../../support/paths.ts";
-import { type CliCall, JUDGE_SYSTEM_PROMPT, type SetUp } from "./cli.ts";
-import { lendLogin } from "./login.ts";
-import { readSettings, userHome, writeSettings } from "./settings.ts";
+import { isFile } from "../../../support/files.ts";
+import { dirname, join, resolve } from "../../../support/paths.ts";
+import { type CliCall, JUDGE_SYSTEM_PROMPT, type SetUp } from "../cli.ts";
+import { lendLogin } from "../login.ts";
+import { readSettings, userHome, writeSettings } from "../settings.ts";
 
 const kept = v.optional(v.unknown());
 const section = <T extends v.ObjectEntries>(entries: T) =>

@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { join } from "../../support/paths.ts";
-import { runProcess } from "../../support/process.ts";
-import { tryJson } from "../../support/values.ts";
-import { as, type CliCall, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
+import { join } from "../../../support/paths.ts";
+import { runProcess } from "../../../support/process.ts";
+import { tryJson } from "../../../support/values.ts";
+import { as, type CliCall, JUDGE_SYSTEM_PROMPT, type Launch } from "../cli.ts";
 import { overrides } from "./codexHome.ts";
 
 const TOOL_FEATURES = [

@@ -1,11 +1,11 @@
-import { removeFile, statOf } from "../../support/files.ts";
-import { join } from "../../support/paths.ts";
-import { CallError } from "../errors.ts";
-import { type Cli, type CliCall, givesFlag, type SetUp } from "./cli.ts";
+import { removeFile, statOf } from "../../../support/files.ts";
+import { join } from "../../../support/paths.ts";
+import { CallError } from "../../errors.ts";
+import { type Cli, type CliCall, givesFlag, type SetUp } from "../cli.ts";
+import { isBuried, linkSkills } from "../skillLinks.ts";
 import { isolateGemini, usersGeminiFolder } from "./geminiHome.ts";
 import { geminiReader } from "./geminiReader.ts";
 import { asText } from "./geminiSession.ts";
-import { isBuried, linkSkills } from "./skillLinks.ts";
 
 const SKILL_HOME = ".agents/skills";
 const MODE_FLAGS = ["--approval-mode", "--yolo", "-y"];

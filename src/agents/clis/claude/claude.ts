@@ -1,9 +1,9 @@
 import { pick } from "@std/collections/pick";
-import { join } from "../../support/paths.ts";
+import { join } from "../../../support/paths.ts";
+import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "../cli.ts";
+import { readSettings, type Settings, userHome, writeSettings } from "../settings.ts";
 import { claudeReader } from "./claudeReader.ts";
 import { offerSkills, SKILL_HOME, trustsWorkspace } from "./claudeSkills.ts";
-import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
-import { readSettings, type Settings, userHome, writeSettings } from "./settings.ts";
 
 const MODE_FLAGS = ["--permission-mode", "--dangerously-skip-permissions"];
 const PERMISSION_FLAGS = [...MODE_FLAGS, "--allowedTools", "--allowed-tools"];

@@ -1,8 +1,8 @@
-import { dirname, IS_WINDOWS, join } from "../../support/paths.ts";
-import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "./cli.ts";
+import { dirname, IS_WINDOWS, join } from "../../../support/paths.ts";
+import { type Cli, type CliCall, givesFlag, JUDGE_SYSTEM_PROMPT, type Launch } from "../cli.ts";
+import type { Settings } from "../settings.ts";
 import { inlineConfig, isolatedSetUp, mergeSettings, personalSetUp } from "./opencodeHome.ts";
 import { DENIED, opencodeReader } from "./opencodeReader.ts";
-import type { Settings } from "./settings.ts";
 
 const SKILL_HOME = ".agents/skills";
 const PERMISSION_FLAGS = ["--auto", "--yolo", "--dangerously-skip-permissions"];

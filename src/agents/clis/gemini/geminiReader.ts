@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { isFile } from "../../support/files.ts";
-import { Tokens } from "../models/usage.ts";
-import type { Settled } from "../offer.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Reader, settledBy } from "./cli.ts";
+import { isFile } from "../../../support/files.ts";
+import { Tokens } from "../../models/usage.ts";
+import type { Settled } from "../../offer.ts";
+import type { Recorder } from "../../recorder.ts";
+import { as, type CliCall, type Ending, type Reader, settledBy } from "../cli.ts";
 import { telemetryFile } from "./geminiHome.ts";
 import { savedUsage } from "./geminiSession.ts";
 

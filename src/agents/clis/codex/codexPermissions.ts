@@ -1,7 +1,7 @@
-import type { ToolCall } from "../../evals/transcript.ts";
-import { basename, join } from "../../support/paths.ts";
-import { quoted } from "../../support/text.ts";
-import { type CliCall, givesFlag } from "./cli.ts";
+import type { ToolCall } from "../../../evals/transcript.ts";
+import { basename, join } from "../../../support/paths.ts";
+import { quoted } from "../../../support/text.ts";
+import { type CliCall, givesFlag } from "../cli.ts";
 import { overrides } from "./codexHome.ts";
 
 export const PERMISSION_FLAGS = [

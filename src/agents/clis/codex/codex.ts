@@ -1,4 +1,4 @@
-import type { Cli } from "./cli.ts";
+import type { Cli } from "../cli.ts";
 import { type CodexSetUp, isolateCodex } from "./codexHome.ts";
 import { judgeArgs } from "./codexJudge.ts";
 import { PERMISSION_FLAGS, permissionArgs } from "./codexPermissions.ts";

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import type { Exited } from "../../support/process.ts";
-import { asText, tryJson } from "../../support/values.ts";
-import { CallError } from "../errors.ts";
-import { Tokens } from "../models/usage.ts";
-import type { Settled } from "../offer.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Query, type Reader, settledBy } from "./cli.ts";
-import { failureOf, isLasting } from "./failure.ts";
+import type { Exited } from "../../../support/process.ts";
+import { asText, tryJson } from "../../../support/values.ts";
+import { CallError } from "../../errors.ts";
+import { Tokens } from "../../models/usage.ts";
+import type { Settled } from "../../offer.ts";
+import type { Recorder } from "../../recorder.ts";
+import { as, type CliCall, type Ending, type Query, type Reader, settledBy } from "../cli.ts";
+import { failureOf, isLasting } from "../failure.ts";
 
 /** How opencode starts to say that a rule denied a call. */
 export const DENIED = "The user has specified a rule which prevents you";

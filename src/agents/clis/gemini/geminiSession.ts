@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import type { Usage } from "../../evals/transcript.ts";
-import { join } from "../../support/paths.ts";
-import { tryJson } from "../../support/values.ts";
-import { CallError } from "../errors.ts";
-import { Tokens } from "../models/usage.ts";
-import { as, type CliCall, type Run } from "./cli.ts";
+import type { Usage } from "../../../evals/transcript.ts";
+import { join } from "../../../support/paths.ts";
+import { tryJson } from "../../../support/values.ts";
+import { CallError } from "../../errors.ts";
+import { Tokens } from "../../models/usage.ts";
+import { as, type CliCall, type Run } from "../cli.ts";
+import { pathsIn } from "../settings.ts";
 import { throwawayGeminiHome, usersGeminiFolder } from "./geminiHome.ts";
-import { pathsIn } from "./settings.ts";
 
 const Reply = v.object({
   id: v.string(),

@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { asText, isObject } from "../../support/values.ts";
-import { Settled } from "../offer.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
+import { asText, isObject } from "../../../support/values.ts";
+import { Settled } from "../../offer.ts";
+import type { Recorder } from "../../recorder.ts";
+import { as, type CliCall, type Ending, type Reader } from "../cli.ts";
+import { failureOf } from "../failure.ts";
 import { throwawayCodexHome, usersCodexHome } from "./codexHome.ts";
 import { hiddenScripts, outcomeOf } from "./codexPermissions.ts";
 import {
@@ -13,7 +14,6 @@ import {
   sessionFiles,
   type Step,
 } from "./codexSession.ts";
-import { failureOf } from "./failure.ts";
 
 const Started = v.object({ type: v.literal("thread.started"), thread_id: v.string() });
 const Item = v.object({

@@ -1,8 +1,8 @@
-import { SKILL_FILE } from "../../skills/skill.ts";
-import { isFile, textOf, withLf } from "../../support/files.ts";
-import { join } from "../../support/paths.ts";
-import type { CliCall } from "./cli.ts";
-import { isBuried, linkSkills } from "./skillLinks.ts";
+import { SKILL_FILE } from "../../../skills/skill.ts";
+import { isFile, textOf, withLf } from "../../../support/files.ts";
+import { join } from "../../../support/paths.ts";
+import type { CliCall } from "../cli.ts";
+import { isBuried, linkSkills } from "../skillLinks.ts";
 
 export const SKILL_HOME = ".claude/skills";
 

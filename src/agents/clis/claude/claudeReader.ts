@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { addUsage, NO_USAGE, type Usage } from "../../evals/transcript.ts";
-import { basename, join } from "../../support/paths.ts";
-import { asText } from "../../support/values.ts";
-import { AnthropicUsage, Tokens } from "../models/usage.ts";
-import type { Recorder } from "../recorder.ts";
-import { as, type CliCall, type Ending, type Reader } from "./cli.ts";
-import { failureOf } from "./failure.ts";
-import { pathsIn, userHome } from "./settings.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../../evals/transcript.ts";
+import { basename, join } from "../../../support/paths.ts";
+import { asText } from "../../../support/values.ts";
+import { AnthropicUsage, Tokens } from "../../models/usage.ts";
+import type { Recorder } from "../../recorder.ts";
+import { as, type CliCall, type Ending, type Reader } from "../cli.ts";
+import { failureOf } from "../failure.ts";
+import { pathsIn, userHome } from "../settings.ts";
 
 const Blocks = v.object({
   type: v.picklist(["assistant", "user"]),
