@@ -9,7 +9,7 @@ import {
   task,
 } from "../support/project.ts";
 import { evaluate } from "../../src/mod.ts";
-import { type Call, ModelServer } from "../support/server.ts";
+import { type Call, failure, ModelServer } from "../support/server.ts";
 
 /** Models whose names start with "weak" pass only t0. */
 const byModel = ({ body, ids }: Call) =>
@@ -206,4 +206,15 @@ Deno.test("each model has its own cost, and --max-cost needs every price", async
   assertEquals(server.calls.length, 0);
   const { stdout } = (await project.eval(...using(server, "a", "b"))).exits(0);
   assertMatch(stdout, /\nCalls +4 +4\nCost +\$0.40 +unknown\n/);
+});
+
+Deno.test("a table gives no rate for a model that was judged on only some tasks", async () => {
+  using project = new Project();
+  await using server = new ModelServer(({ body, user }) =>
+    body.model === "broken" && user !== "t0" ? failure(400, "no") : undefined
+  );
+  const { stdout } = (await project.eval(...using(server, "broken", "sound"), "--markdown", "r.md"))
+    .exits(3);
+  assertMatch(stdout, /\nPass rate +1\/4 judged +100.0%\n/);
+  assertMatch(project.read("r.md"), /broken\) \| NO VERDICT \| 1\/4 judged \|/);
 });

@@ -5,7 +5,7 @@ import { dollars } from "../../support/text.ts";
 import { resultLines } from "../formats/terminal.ts";
 import { legendOf, seriesName } from "../history/legend.ts";
 import { explain } from "../result/explain.ts";
-import { duration, percent } from "../text/format.ts";
+import { duration, rateCell } from "../text/format.ts";
 import {
   hanging,
   type Line,
@@ -69,7 +69,7 @@ function tableOf(results: Result[], titleOf: (result: Result) => string, columns
         i,
       ) => [id, ...results.map(({ run }) => cellOf(run.tasks[i]))]),
       row("", () => ""),
-      row("Pass rate", ({ record }) => percent(record.passRate)),
+      row("Pass rate", ({ run }) => rateCell(run.tasks)),
       row("Time", ({ run }) => duration(spentOn(run.tasks, "durationMs"))),
       row("Calls", ({ spent }) => `${spent.calls}`),
       row("Cost", ({ spent }) => spent.costUsd === null ? "unknown" : dollars(spent.costUsd)),

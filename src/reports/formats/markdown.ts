@@ -3,7 +3,7 @@ import { totalSpent } from "../../evals/spent.ts";
 import { excerpt } from "../../support/text.ts";
 import { headline } from "../result/headline.ts";
 import { type Entry, isFailing, worstFirst } from "../result/ranking.ts";
-import { percent, signed, taskList } from "../text/format.ts";
+import { rateCell, signed, taskList } from "../text/format.ts";
 import { inertHtml, inertMarkdown as text } from "../text/inert.ts";
 import { spentText } from "../text/spent.ts";
 import { detailOf, tableRow } from "./markdownDetail.ts";
@@ -69,11 +69,11 @@ function gateNotice(changes: string[]): string {
 }
 
 function rowOf(entry: Entry): string {
-  const { record, gate } = entry.result ?? {};
+  const { run, gate } = entry.result ?? {};
   return tableRow([
     excerpt(entry.name, 100),
     isFailing(entry) ? verdictOf(entry).toUpperCase() : verdictOf(entry),
-    record ? percent(record.passRate) : "",
+    run ? rateCell(run.tasks) : "",
     gate?.drop ? signed(-gate.drop.size) : "",
     excerpt(entry.result ? noteOf(entry.result) : entry.error, 160),
   ]);

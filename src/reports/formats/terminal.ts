@@ -10,7 +10,7 @@ import { explain } from "../result/explain.ts";
 import { factsOf } from "../result/facts.ts";
 import { failuresIn } from "../result/failures.ts";
 import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
-import { percent } from "../text/format.ts";
+import { percent, rateCell } from "../text/format.ts";
 import {
   clipped,
   hanging,
@@ -120,11 +120,11 @@ export function summaryLines(results: Result[], skipped: SkippedSkill[], columns
   const rows = [
     ...results.map((result) => {
       const { title, tone } = explain(result);
-      const { record, best } = result;
+      const { run, record, best } = result;
       return [
         record.member,
         record.suiteName,
-        percent(record.passRate),
+        rateCell(run.tasks),
         best ? percent(best.passRate) : "",
         toned(tone, title),
       ];

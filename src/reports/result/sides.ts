@@ -1,7 +1,7 @@
-import { errorOf, outcomeOf, passRateOf, spentOn, type TaskRun } from "../../evals/run.ts";
+import { errorOf, outcomeOf, spentOn, type TaskRun } from "../../evals/run.ts";
 import { isJudged } from "../../evals/trial.ts";
 import type { Against } from "../../verdict/decide.ts";
-import { duration, percent } from "../text/format.ts";
+import { duration, rateCell } from "../text/format.ts";
 
 /** The rows that set a run beside its `--against` side: tasks, then totals. */
 export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
@@ -21,7 +21,7 @@ export function sideBySide(tasks: TaskRun[], against: Against): string[][] {
   ): string[] => [name, measure(tasks), measure(against.tasks)];
   return [
     ...tasks.map((task, i) => [task.id, cell(task), cell(against.tasks[i])]),
-    total("Pass rate", (tasks) => percent(passRateOf(tasks.map(outcomeOf)))),
+    total("Pass rate", rateCell),
     total("Tokens", (tasks) => `${spentOn(tasks, "tokens") || "n/a"}`),
     total("Time", (tasks) => duration(spentOn(tasks, "durationMs"))),
   ];

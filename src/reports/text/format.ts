@@ -1,10 +1,18 @@
 import { type EvalRunRecord, type Hashes, type Verdict, versionIdOf } from "../../evals/record.ts";
+import { errorOf, outcomeOf, passRateOf, type TaskRun } from "../../evals/run.ts";
 import { listed } from "../../support/text.ts";
 import type { MetricChange } from "../../verdict/baseline.ts";
 import type { Tone } from "./layout.ts";
 
 export function percent(rate: number): string {
   return rate < 0 ? "n/a" : `${(rate * 100).toFixed(1)}%`;
+}
+
+/** A pass rate for a table. That of only some tasks would be read as the whole suite's. */
+export function rateCell(tasks: TaskRun[]): string {
+  const judged = tasks.filter((task) => errorOf(task) === undefined).length;
+  if (judged === tasks.length) return percent(passRateOf(tasks.map(outcomeOf)));
+  return judged === 0 ? "n/a" : `${judged}/${tasks.length} judged`;
 }
 
 /** A difference of rates, without its sign. */
