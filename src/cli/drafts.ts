@@ -1,5 +1,7 @@
 import { draft } from "../engine/drafting/draft.ts";
 import type { Spent } from "../evals/spent.ts";
+import { stderr } from "../reports/screen.ts";
+import { spentLines } from "../reports/text/spent.ts";
 import type { SkillLocation } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
 import { triggerFilesOf } from "../suites/find.ts";
@@ -36,7 +38,15 @@ export async function writeDrafts(
   wanted.forEach(checkWritable);
 
   const purpose = { ifInterrupted: "Nothing was written.", makesCalls: true };
-  const drafted = await withSession(invocation, purpose, (session) => draft(session, member));
+  const drafted = await withSession(
+    invocation,
+    purpose,
+    (session) =>
+      draft(session, member).catch((error) => {
+        stderr.print(spentLines(session.budget.spent, stderr.columns));
+        throw error;
+      }),
+  );
   const drafts: Drafts = { model: drafted.model, written: [], kept: [], spent: drafted.spent };
   for (const [path, text] of [[suite, drafted.suite], [triggers, drafted.triggers]]) {
     // A file may have been made while the model wrote.

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
-import { SpentSchema, tokensIn, totalSpent, UNKNOWN_SPENT } from "./spent.ts";
-import { isJudged, type JudgedTrial, TrialSchema } from "./trial.ts";
 import { type EvalRunRecord, FORMAT, type TaskOutcome, type TrialCost } from "./record.ts";
+import { SpentSchema, tokensIn, totalSpent, UNKNOWN_SPENT } from "./spent.ts";
+import { isJudged, type JudgedTrial, type Trial, TrialSchema } from "./trial.ts";
 
 // Runs are stored in journals and shards, so their types come from schemas.
 
@@ -100,9 +100,9 @@ export function passRateOf(outcomes: readonly TaskOutcome[]): number {
   return judged.length === 0 ? -1 : mean(judged.map((task) => task.passes / task.trials));
 }
 
-/** Nothing if the trials reported neither tokens nor a cost. */
-function trialCostOf(tasks: TaskRun[]): TrialCost | undefined {
-  const trials = tasks.flatMap((task) => task.trials).filter(isJudged);
+/** The mean of the judged trials; nothing if they reported neither tokens nor a cost. */
+export function trialCostOf(all: Trial[]): TrialCost | undefined {
+  const trials = all.filter(isJudged);
   const total = totalSpent(trials.map(({ spent = UNKNOWN_SPENT }) => spent));
   if (tokensIn(total) === 0 && !total.costUsd) return undefined;
   return {
@@ -116,7 +116,7 @@ function trialCostOf(tasks: TaskRun[]): TrialCost | undefined {
 export function recordOf(run: Run, timestamp: string): EvalRunRecord {
   const { version, member, suiteName, tasks, ...identity } = run;
   const outcomes = tasks.map(outcomeOf);
-  const perTrial = trialCostOf(tasks);
+  const perTrial = trialCostOf(tasks.flatMap((task) => task.trials));
   const errorCount = tasks.filter((task) => errorOf(task) !== undefined).length;
   return {
     version,

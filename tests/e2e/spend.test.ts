@@ -305,3 +305,34 @@ Deno.test("regrade and init --draft say what they spent", async () => {
   project.remove(SUITE);
   (await init()).exits(0).says("Spent       1 call, 10 tokens, $0.010");
 });
+
+Deno.test("a draft that fails says what it spent", async () => {
+  using project = new Project();
+  await using server = billing(() => "Sorry.");
+  (await project.run("init", "demo", "--draft", ...server.priced)).exits(3)
+    .says("nothing was written", "Spent       2 calls, 20 tokens, $0.020");
+});
+
+Deno.test("a dry run prices each side of --against at its own mean", async () => {
+  using project = new Project();
+  // Each trial takes 3 tokens out, and 7, 17 or 97 in.
+  await using server = billing(async ({ path, system }) => {
+    const body = await reply(path, system || "none").json();
+    body.usage.prompt_tokens = !system ? 7 : system.includes("long") ? 97 : 17;
+    return Response.json(body);
+  });
+  const dryRun = async (against: string) =>
+    (await project.eval("--dry-run", "--json", "--against", against, ...server.priced)).exits(0)
+      .json;
+  await project.commit();
+  (await project.eval(...server.priced)).exits(0);
+  project.skill(ids(4), "long");
+  (await project.eval(...server.priced)).exits(0);
+  assertEquals((await dryRun("HEAD")).estimate, { tokens: 480, costUsd: 0.48 });
+
+  const guess = await dryRun("none");
+  assertEquals([guess.estimate.tokens, guess.notes.length], [800, 1]);
+  (await project.eval("--against", "none", ...server.priced)).exits(0);
+  const known = await dryRun("none");
+  assertEquals([known.estimate, known.notes], [{ tokens: 440, costUsd: 0.44 }, []]);
+});

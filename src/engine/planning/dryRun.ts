@@ -1,9 +1,11 @@
-import { needsJudge } from "../../evals/task.ts";
+import { needsJudge, type Task } from "../../evals/task.ts";
+import { NO_SKILL } from "../../evals/trial.ts";
 import { attachedTo } from "../../suites/attachments.ts";
+import { sum } from "../../support/numbers.ts";
 import { displayPath } from "../../support/paths.ts";
 import type { PreparedRun } from "../running/prepare.ts";
 import { cautionsFor } from "./cautions.ts";
-import { type Estimate, estimateFor } from "./estimate.ts";
+import { type Estimate, estimateOf, meanOtherTrial, meanTrial } from "./estimate.ts";
 import { runsOtherSide } from "./plan.ts";
 
 /** What a run would do, and the calls that it would take. */
@@ -35,15 +37,31 @@ export interface DryRunSummary {
 }
 
 export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
-  const { tasks, skill, session: { settings } } = plan;
-  const sides = runsOtherSide(plan) ? 2 : 1;
-  const kept = Map.groupBy(resumed, ({ task }) => task);
-  const callsFor = (some: typeof tasks): number =>
-    some.reduce((calls, { fingerprint, runs = settings.repeat }) => {
-      const done = kept.get(fingerprint)?.filter(({ number }) => number < runs).length ?? 0;
-      return calls + Math.max(0, runs * sides - done);
-    }, 0);
-  const [agent, judge] = [callsFor(tasks), callsFor(tasks.filter(needsJudge))];
+  const { tasks, skill, against, session: { settings } } = plan;
+  const kept = Map.groupBy(resumed, (entry) => entry.skill + entry.task);
+  const trialsOn = (version: string, some: Task[]): number =>
+    sum(
+      some.map(({ fingerprint, runs = settings.repeat }) =>
+        runs - (kept.get(version + fingerprint)?.filter(({ number }) => number < runs).length ?? 0)
+      ),
+    );
+  const trialsOf = (some: Task[]): [own: number, other: number] => [
+    trialsOn(skill.versionHash, some),
+    runsOtherSide(plan) ? trialsOn(against!.skill?.versionHash ?? NO_SKILL, some) : 0,
+  ];
+  const [own, other] = trialsOf(tasks);
+  const [agent, judge] = [own + other, sum(trialsOf(tasks.filter(needsJudge)))];
+
+  const mean = meanTrial(plan);
+  const otherMean = other > 0 ? meanOtherTrial(plan) : mean;
+  const notes = cautionsFor(plan);
+  if (mean && !otherMean) {
+    notes.push(
+      `There is no run with ${
+        against!.name
+      } to go by, so its trials are priced like the last run's.`,
+    );
+  }
   return {
     member: plan.member.name,
     version: skill.version,
@@ -55,8 +73,8 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     taskCount: tasks.length,
     checkCount: tasks.flatMap(({ checks }) => checks).length,
     calls: { agent, judge, total: agent + judge },
-    estimate: estimateFor(plan, agent) ?? null,
-    notes: cautionsFor(plan),
+    estimate: mean ? estimateOf([own, mean], [other, otherMean ?? mean]) : null,
+    notes,
     tasks: tasks.map((task) => ({
       id: task.id,
       input: task.input,

@@ -5,7 +5,7 @@ import type { Purpose } from "../../runner/runner.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { counted, dollars } from "../../support/text.ts";
-import { estimateFor } from "../planning/estimate.ts";
+import { estimateOf, meanTrial } from "../planning/estimate.ts";
 import type { Plan } from "../planning/plan.ts";
 import { prepareRun } from "../running/prepare.ts";
 import { announce, runnerFor } from "../running/runSuite.ts";
@@ -48,7 +48,8 @@ export async function startSearch(
   const journal = session.startJournal(prepared.header, prepared.resumes);
   if (!followsRun) announce(prepared);
   const judging = plan.tasks.some(needsJudge) ? ", and the judge's calls" : "";
-  const cost = estimateFor(plan, Math.round(likelyTrials))?.costUsd;
+  const mean = meanTrial(plan);
+  const cost = mean && estimateOf([Math.round(likelyTrials), mean]).costUsd;
   const money = cost ? `, for about ${dollars(cost)}` : "";
   session.say(
     "note",
