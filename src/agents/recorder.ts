@@ -8,49 +8,14 @@ import {
 import { LIMITS } from "../support/limits.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { copyOf, cut } from "../support/text.ts";
-import { isObject } from "../support/values.ts";
 import { CallError } from "./errors.ts";
 import { loadedBy, type Offer, Settled, TRIGGER_TURNS } from "./offer.ts";
-
-/** The agents' names for each kind of tool, in lower case. */
-const TOOL_NAMES = {
-  read: ["read", "read_file", "read_many_files"],
-  write: [
-    "write",
-    "write_file",
-    "edit",
-    "multiedit",
-    "notebookedit",
-    "replace",
-    "apply_patch",
-    "file_change",
-  ],
-  shell: ["shell", "bash", "powershell", "run_shell", "run_shell_command", "command_execution"],
-  skill: ["skill", "load_skill", "activate_skill"],
-};
-const TARGET_KEYS = ["file_path", "filePath", "path", "skill", "name"];
+import { kindOfTool, mayRunCommand, targetOf } from "./toolKinds.ts";
 
 /** A text is kept up to the first length, and to the second once the total is reached. */
 const TEXT_CHARS = { roomy: 10_000, tight: 500, total: 200_000 };
 /** Commands are never cut, so there is a limit to them all. */
 const COMMANDS_CHARS = 1_000_000;
-
-export function kindOfTool(name: string): ToolCall["kind"] {
-  const kinds = Object.keys(TOOL_NAMES) as (keyof typeof TOOL_NAMES)[];
-  return kinds.find((kind) => TOOL_NAMES[kind].includes(name.toLowerCase()));
-}
-
-/** Whether a call may run something: a shell's does, and an unknown tool's might. */
-export function mayRunCommand(kind: ToolCall["kind"]): boolean {
-  return kind === "shell" || kind === undefined;
-}
-
-function targetOf(kind: ToolCall["kind"], input: unknown): string | undefined {
-  if (kind === undefined) return undefined;
-  const keys = kind === "shell" ? ["command"] : TARGET_KEYS;
-  const values = isObject(input) ? keys.map((key) => input[key]) : [input];
-  return values.find((value): value is string => typeof value === "string");
-}
 
 export interface ToolResult {
   output?: string;

@@ -1,4 +1,4 @@
-import { mayRunCommand } from "../agents/recorder.ts";
+import { mayRunCommand } from "../agents/toolKinds.ts";
 import type { Task } from "../evals/task.ts";
 import { type ToolCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
 import { LIMITS } from "../support/limits.ts";

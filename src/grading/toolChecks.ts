@@ -1,6 +1,6 @@
 import { CallError } from "../agents/errors.ts";
 import { loadedBy } from "../agents/offer.ts";
-import { kindOfTool } from "../agents/recorder.ts";
+import { kindOfTool } from "../agents/toolKinds.ts";
 import type { CallPattern, Test } from "../evals/task.ts";
 import { describeCall, type ToolCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
 import { counted, excerpt, listed } from "../support/text.ts";

@@ -1,18 +1,14 @@
 import type { Abilities } from "../agents/agent.ts";
-import { kindOfTool, type Recorder } from "../agents/recorder.ts";
+import type { Recorder } from "../agents/recorder.ts";
+import { kindOfTool } from "../agents/toolKinds.ts";
 import { installedPath, type Workspace } from "../agents/workspace.ts";
 import { callsNamedBy, type Check } from "../evals/task.ts";
 import { describeCall, toolCallsIn, type Transcript } from "../evals/transcript.ts";
 import { isTool } from "../grading/toolChecks.ts";
 import { scriptsOf, type Skill } from "../skills/skill.ts";
-import { basename, dirname, join, pathFrom } from "../support/paths.ts";
+import { dirname, pathFrom } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
-
-/** Programs that take a file and do not run it. Any other might, which leaves a trial unjudged. */
-const RUNS_NOTHING = new Set(
-  ("cat head tail less more nl wc grep rg sed awk cut sort uniq diff cmp od xxd " +
-    "ls stat file test echo printf cp mv rm touch git").split(" "),
-);
+import { pathsRunBy } from "./commandLine.ts";
 
 /**
  * Why a failed trial says nothing about the skill: the agent was kept from
@@ -79,32 +75,4 @@ export function withheldTool(
       return `a check requires the shell, which the agent may not use. ${advice}`;
     }
   }
-}
-
-/** The files that a command line may run, each from the folder that the line had changed to. */
-function pathsRunBy(line: string): string[] {
-  const plain = line.replace(/\\\n/g, " ").replaceAll("\\", "/")
-    .replace(/(?<!\S)\S*sh -l?c |\d?>&\d/g, " ")
-    // What a substitution gives is as unknown as a variable.
-    .replace(/\$\([^()]*\)(?="?\/)/g, "$$dir").replace(/["']/g, "");
-  let folder = ".";
-  const located = (path: string): string =>
-    /^([/$~]|\w:)/.test(path) ? path : join(folder, path).replaceAll("\\", "/");
-
-  return plain.split(/\|\||[;&\n()`]/).flatMap((pipeline) => {
-    const stages = pipeline.split("|").map((stage) => stage.match(/[^\s<=,[\]]+/g) ?? [""]);
-    const [program, operand = "~"] = stages[0];
-    if (program === "cd") folder = located(operand);
-    if (program === "cd" || stages.every(([name]) => RUNS_NOTHING.has(basename(name)))) return [];
-    return stages.flatMap((words) =>
-      words.flatMap((word, i) => {
-        if (words[i - 1] === "-m") {
-          const module = word.replaceAll(".", "/");
-          return [`${module}.py`, `${module}/__main__.py`];
-        }
-        // A plain word, as in `npm run build`, names a file only to a shell.
-        return i === 0 || /[./]/.test(word) || /^(ba|z)?sh$/.test(words[i - 1]) ? [word] : [];
-      })
-    ).map(located);
-  });
 }

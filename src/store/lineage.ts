@@ -1,6 +1,7 @@
+import { inOrder } from "../evals/inOrder.ts";
 import type { EvalRunRecord, HistoryName } from "../evals/record.ts";
 import { recordReader } from "../evals/recordReader.ts";
-import { type HistoryContents, inOrder, RunHistory } from "../evals/runHistory.ts";
+import { type HistoryContents, RunHistory } from "../evals/runHistory.ts";
 import { entriesOf, statOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine } from "../support/lines.ts";

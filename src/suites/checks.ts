@@ -1,9 +1,10 @@
 import * as v from "valibot";
+import type { Check, Pattern, Test } from "../evals/task.ts";
 import { InputError, reasonOf } from "../support/errors.ts";
 import { staysInside } from "../support/paths.ts";
 import { excerpt, quoted } from "../support/text.ts";
 import { Count, exactObject, Share, Text } from "../support/validate.ts";
-import type { CallPattern, Check, Pattern, Search, Test } from "../evals/task.ts";
+import { describeCheck } from "./describeCheck.ts";
 
 // The parts of tasks and checks that both formats of suite are built from.
 
@@ -46,56 +47,5 @@ export function checkOf(
   test: Test,
   { negated = false, weight = 1, label }: Partial<Check> = {},
 ): Check {
-  return { test, negated, weight, label: label ?? describe(test, negated) };
-}
-
-function describe(test: Test, negated: boolean): string {
-  switch (test.kind) {
-    case "prose":
-      return test.text;
-    case "exact":
-      return `is ${negated ? "not " : ""}exactly ${quoted(test.text)}`;
-    case "skill":
-      return `${negated ? "does not load" : "loads"} ${test.name ?? "the skill"}`;
-    case "tool": {
-      const { call, min, max } = test;
-      if (max === 0) return `${negated ? "calls" : "does not call"} ${describeCalls(call)}`;
-      const range = max === undefined ? `at least ${min}` : min === max ? min : `${min} to ${max}`;
-      const times = min === 1 && max === undefined ? "" : ` ${range} time${max === 1 ? "" : "s"}`;
-      return `${negated ? "does not call" : "calls"} ${describeCalls(call)}${times}`;
-    }
-    case "order":
-      return `${negated ? "does not call" : "calls"} ${describeCalls(test.before)} before ` +
-        describeCalls(test.after);
-    case "match":
-      return describeSearch({ patterns: [{ regex: test.regex }] }, negated);
-    case "json":
-      return `is ${negated ? "not " : ""}valid JSON`;
-    case "answer":
-      return describeSearch(test.search, negated);
-    case "file": {
-      const exists = negated ? "does not exist" : "exists";
-      const claim = test.search ? describeSearch(test.search, negated) : exists;
-      return `${test.paths.join(" or ")} ${claim}`;
-    }
-    case "command":
-      return `${quoted(test.command)} ${negated ? "fails" : "succeeds"}`;
-  }
-}
-
-function describeCalls({ tool, input }: CallPattern): string {
-  return input ? `${tool} with /${input.source}/` : tool;
-}
-
-function describeSearch({ patterns, any }: Search, negated: boolean): string {
-  const isRegex = patterns.some(({ regex }) => regex);
-  const verb = negated
-    ? `does not ${isRegex ? "match" : "contain"}`
-    : isRegex
-    ? "matches"
-    : "contains";
-  const targets = patterns.map(({ literal, regex }) =>
-    regex ? `/${regex.source}/${regex.flags}` : quoted(literal!)
-  );
-  return `${verb} ${targets.join(any ? " or " : " and ")}`;
+  return { test, negated, weight, label: label ?? describeCheck(test, negated) };
 }

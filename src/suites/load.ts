@@ -8,7 +8,7 @@ import { isObject, uniqueNames } from "../support/values.ts";
 import { readAgenthoodSuite } from "./agenthood.ts";
 import { attachmentReader, type SuiteHome } from "./attachments.ts";
 import { readCases } from "./cases/read.ts";
-import { readEvalsJson } from "./evalsJson.ts";
+import { readEvalsJson } from "./evalsJson/read.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { readSuiteJson } from "./foreign.ts";
 import { readTriggers } from "./triggers.ts";

@@ -5,7 +5,7 @@ import { at, InputError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
 import { Text, validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
-import { ALIASES, unknownKeys } from "./aliases.ts";
+import { ALIASES, unknownKeys } from "./evalsJson/aliases.ts";
 import { checkOf, ConvergenceSchema, IdSchema } from "./checks.ts";
 
 const QUERY_KEYS = ["query", ...ALIASES.input];

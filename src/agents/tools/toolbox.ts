@@ -6,7 +6,7 @@ import { cut, quoted } from "../../support/text.ts";
 import type { Request } from "../agent.ts";
 import type { Meter, ToolSpec } from "../model.ts";
 import type { OfferedSkill } from "../offer.ts";
-import { kindOfTool } from "../recorder.ts";
+import { kindOfTool } from "../toolKinds.ts";
 import type { Workspace } from "../workspace.ts";
 import { listFiles, readFile, writeFile } from "./files.ts";
 import { runShell } from "./shell.ts";

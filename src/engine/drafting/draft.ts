@@ -1,7 +1,7 @@
 import type { Spent } from "../../evals/spent.ts";
 import type { SkillLocation } from "../../skills/find.ts";
 import { readSkillText } from "../../skills/skill.ts";
-import { readEvalsJson } from "../../suites/evalsJson.ts";
+import { readEvalsJson } from "../../suites/evalsJson/read.ts";
 import { readTriggers } from "../../suites/triggers.ts";
 import { at, InputError } from "../../support/errors.ts";
 import { excerpt } from "../../support/text.ts";

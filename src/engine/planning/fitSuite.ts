@@ -1,7 +1,11 @@
 import type { Suite } from "../../evals/task.ts";
 import { siblingsOf } from "../../skills/siblings.ts";
 import type { Skill } from "../../skills/skill.ts";
-import { expectsChoice, type Setting, withExpectations } from "../../suites/expectations.ts";
+import {
+  expectsChoice,
+  type Setting,
+  withExpectations,
+} from "../../suites/evalsJson/expectations.ts";
 import type { Session } from "../session.ts";
 import type { Plan } from "./plan.ts";
 

@@ -12,7 +12,7 @@ import type { Plan } from "../planning/plan.ts";
 import type { Change, Result } from "../result.ts";
 import { conclude } from "../running/conclude.ts";
 import { type PreparedRun, prepareRun } from "../running/prepare.ts";
-import { startRun } from "../running/runSuite.ts";
+import { startRun } from "../running/startRun.ts";
 import { trialSourceFor } from "../running/trialSource.ts";
 import type { Session } from "../session.ts";
 import { concludeByRule, standalone } from "./byRule.ts";

@@ -8,7 +8,7 @@ import { counted, dollars } from "../../support/text.ts";
 import { estimateOf, meanTrial } from "../planning/estimate.ts";
 import type { Plan } from "../planning/plan.ts";
 import { prepareRun } from "../running/prepare.ts";
-import { announce, runnerFor } from "../running/runSuite.ts";
+import { announce, runnerFor } from "../running/startRun.ts";
 import type { SearchEnd } from "./findings.ts";
 
 /** The trials of `blame` or `coverage`. They are kept for `--resume`, and never enter the history. */

@@ -1,4 +1,5 @@
-import type { GradeChange, Regraded } from "../../engine/regrading/regrade.ts";
+import type { GradeChange } from "../../engine/regrading/gradeChange.ts";
+import type { Regraded } from "../../engine/regrading/regrade.ts";
 import { counted } from "../../support/text.ts";
 import { hanging, type Line, paragraphs, toned } from "../text/layout.ts";
 import { spentLines } from "../text/spent.ts";

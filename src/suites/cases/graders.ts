@@ -3,7 +3,7 @@ import { type Check, type Source, type Test, testsLoading } from "../../evals/ta
 import { InputError } from "../../support/errors.ts";
 import { exactObject, Text, validate } from "../../support/validate.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "../checks.ts";
-import { prose } from "../evalsCheck.ts";
+import { prose } from "../evalsJson/check.ts";
 import { refuseStrayKeys, ToolFieldsSchema, toolTest } from "../toolChecks.ts";
 import { type Fields, unsupported } from "./files.ts";
 

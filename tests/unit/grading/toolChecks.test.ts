@@ -3,7 +3,7 @@ import { Recorder } from "../../../src/agents/recorder.ts";
 import type { Transcript } from "../../../src/evals/transcript.ts";
 import { testCalls } from "../../../src/grading/toolChecks.ts";
 import { readAgenthoodSuite } from "../../../src/suites/agenthood.ts";
-import { readEvalsJson } from "../../../src/suites/evalsJson.ts";
+import { readEvalsJson } from "../../../src/suites/evalsJson/read.ts";
 import { Secrets } from "../../../src/support/secrets.ts";
 
 const inEvals = (check: object) =>

@@ -1,8 +1,8 @@
-import type { Check, SuiteWarnings } from "../evals/task.ts";
-import { at } from "../support/errors.ts";
-import { isObject } from "../support/values.ts";
-import { checkOf } from "./checks.ts";
-import { prose, readCheck } from "./evalsCheck.ts";
+import type { Check, SuiteWarnings } from "../../evals/task.ts";
+import { at } from "../../support/errors.ts";
+import { isObject } from "../../support/values.ts";
+import { checkOf } from "../checks.ts";
+import { prose, readCheck } from "./check.ts";
 
 // Beside its list of checks, a case may state rules under keys that say what they are:
 // `must_not`, `forbidden_behaviors`, `must_mention`, `required_sections`.

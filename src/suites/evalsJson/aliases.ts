@@ -1,6 +1,6 @@
-import { InputError } from "../support/errors.ts";
-import { editsBetween } from "../support/spelling.ts";
-import { quoted } from "../support/text.ts";
+import { InputError } from "../../support/errors.ts";
+import { editsBetween } from "../../support/spelling.ts";
+import { quoted } from "../../support/text.ts";
 
 /** Every spelling that evals.json files use for each part, the usual one first. */
 export const ALIASES = {

@@ -1,6 +1,6 @@
-import { InputError } from "../support/errors.ts";
-import { regexOf } from "./checks.ts";
-import type { Pattern } from "../evals/task.ts";
+import type { Pattern } from "../../evals/task.ts";
+import { InputError } from "../../support/errors.ts";
+import { regexOf } from "../checks.ts";
 
 // evals.json has no runner of its own, so its authors write patterns for
 // Python, for JavaScript, or as plain text, and do not say which.

@@ -7,16 +7,16 @@ import {
   type Suite,
   type SuiteWarnings,
   type TaskSpec,
-} from "../evals/task.ts";
-import { at, InputError } from "../support/errors.ts";
-import { listed, quoted } from "../support/text.ts";
-import { validate } from "../support/validate.ts";
-import { isObject } from "../support/values.ts";
+} from "../../evals/task.ts";
+import { at, InputError } from "../../support/errors.ts";
+import { listed, quoted } from "../../support/text.ts";
+import { validate } from "../../support/validate.ts";
+import { isObject } from "../../support/values.ts";
+import { checkOf, ConvergenceSchema, FilesSchema, FollowUpsSchema, IdSchema } from "../checks.ts";
 import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
-import { checkOf, ConvergenceSchema, FilesSchema, FollowUpsSchema, IdSchema } from "./checks.ts";
-import { prose, readCheck } from "./evalsCheck.ts";
-import { readRules, ruleKeys } from "./evalsRules.ts";
+import { prose, readCheck } from "./check.ts";
 import { expectationsIn, expectsChoice } from "./expectations.ts";
+import { readRules, ruleKeys } from "./rules.ts";
 
 const CASE_KEYS: string[] = [
   ...ALIASES.input,

@@ -1,9 +1,17 @@
 import * as v from "valibot";
-import type { Check, Search, SuiteWarnings, Test } from "../evals/task.ts";
-import { at, InputError } from "../support/errors.ts";
-import { suggestion } from "../support/spelling.ts";
-import { quoted } from "../support/text.ts";
-import { Count, Share, Text, validate } from "../support/validate.ts";
+import type { Check, Search, SuiteWarnings, Test } from "../../evals/task.ts";
+import { at, InputError } from "../../support/errors.ts";
+import { suggestion } from "../../support/spelling.ts";
+import { quoted } from "../../support/text.ts";
+import { Count, Share, Text, validate } from "../../support/validate.ts";
+import { checkOf, regexOf, WeightSchema, workspacePath } from "../checks.ts";
+import {
+  isToolCheck,
+  TOOL_CHECKS,
+  type ToolCheckType,
+  ToolFieldsSchema,
+  toolTest,
+} from "../toolChecks.ts";
 import {
   ALIASES,
   CHECK_TYPES,
@@ -13,15 +21,7 @@ import {
   unknownKeys,
   valuesOf,
 } from "./aliases.ts";
-import { checkOf, regexOf, WeightSchema, workspacePath } from "./checks.ts";
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
-import {
-  isToolCheck,
-  TOOL_CHECKS,
-  type ToolCheckType,
-  ToolFieldsSchema,
-  toolTest,
-} from "./toolChecks.ts";
 
 const PROSE_THRESHOLD = 0.5;
 

@@ -6,13 +6,13 @@ import {
   type Suite,
   type Task,
   testsLoading,
-} from "../evals/task.ts";
-import { scriptsOf, type Skill } from "../skills/skill.ts";
-import { basename } from "../support/paths.ts";
-import { defined, uniqueNames } from "../support/values.ts";
-import { checkOf } from "./checks.ts";
-import { prose } from "./evalsCheck.ts";
-import { fingerprintOf } from "./fingerprint.ts";
+} from "../../evals/task.ts";
+import { scriptsOf, type Skill } from "../../skills/skill.ts";
+import { basename } from "../../support/paths.ts";
+import { defined, uniqueNames } from "../../support/values.ts";
+import { checkOf } from "../checks.ts";
+import { fingerprintOf } from "../fingerprint.ts";
+import { prose } from "./check.ts";
 import { escapeRegex } from "./patterns.ts";
 
 // A case of an evals.json may say which skill it should load, and which script it should run.
