@@ -15,7 +15,7 @@ and \`accept\` take the one that ran last unless \`--suite\` names another.
 
 Results go to stdout, and progress and warnings to stderr. Colour is used only on
 a terminal, and never with \`NO_COLOR\`. A flag with a config key can also be set in
-[the config](files.md#config). See also the [exit codes](verdicts.md#exit-codes).`;
+[the config](config.md). See also the [exit codes](verdicts.md#exit-codes).`;
 
 function flagTable(names: FlagName[]): string {
   const rows = names.map((name) => {

@@ -9,7 +9,7 @@ import { COMMANDS } from "./commands.ts";
 import { readConfig } from "./config.ts";
 import { flagsIn } from "./parse.ts";
 
-const VERSION = "0.1.0";
+const VERSION = "0.2.0";
 
 /** Runs the command line and gives its exit code. */
 export async function run(parse: () => Args): Promise<number> {
