@@ -21,6 +21,9 @@ declare module "@std/cli/parse-args" {
   }
   export function parseArgs(args: string[], options?: ParseOptions): Args;
 }
+declare module "@std/collections/chunk" {
+  export function chunk<T>(array: readonly T[], size: number): T[][];
+}
 declare module "@std/collections/deep-merge" {
   export function deepMerge(
     record: Record<string, unknown>,

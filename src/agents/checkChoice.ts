@@ -1,13 +1,13 @@
 import { InputError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
-import { type Choice, KINDS } from "./choice.ts";
+import { type Choice, kindCount } from "./choice.ts";
 import { PROVIDER_NAMES } from "./names.ts";
 
 /** `prefix` goes in front of the flags that an error names. */
 export function checkChoice(choice: Choice, prefix: string, ifNone: string, how?: string): void {
   const kinds = `${prefix}provider NAME with ${prefix}model MODEL, ` +
     `${prefix}agent claude|codex|gemini|opencode, or ${prefix}command CMD`;
-  const chosen = KINDS.filter((kind) => choice[kind] !== undefined).length;
+  const chosen = kindCount(choice);
   const problem = [
     chosen > 1 && `Choose only one of ${kinds}.`,
     choice.baseUrl !== undefined && !choice.provider &&

@@ -26,10 +26,15 @@ export const ProviderSchema = v.object({
   apiKey: v.optional(v.string()),
 });
 
-export const KINDS = ["provider", "command", "cli"] as const;
+const KINDS = ["provider", "command", "cli"] as const;
+
+/** How many of `provider`, `command` and `cli` it gives. */
+export function kindCount(choice: Choice): number {
+  return KINDS.filter((kind) => choice[kind] !== undefined).length;
+}
 
 export function isChosen(choice: Choice): boolean {
-  return KINDS.some((kind) => choice[kind] !== undefined);
+  return kindCount(choice) > 0;
 }
 
 /**

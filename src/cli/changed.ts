@@ -1,4 +1,4 @@
-import type { Choice } from "../engine/selection/all.ts";
+import type { Selection } from "../engine/selection/all.ts";
 import { type ChangeOptions, chooseChanged } from "../engine/selection/changed.ts";
 import { hidden } from "../reports/text/inert.ts";
 import { InputError } from "../support/errors.ts";
@@ -9,7 +9,7 @@ import type { FlagName, Flags } from "./flags.ts";
 import { agentChoice, judgeSettings, providersIn } from "./options.ts";
 
 /** The skills that `--changed` runs. */
-export function chooseFor({ project, config, flags }: Invocation, ref: string): Promise<Choice> {
+export function chooseFor({ project, config, flags }: Invocation, ref: string): Promise<Selection> {
   const compareConfig: ChangeOptions["compareConfig"] = (path) => {
     let before: Config;
     try {

@@ -6,15 +6,14 @@ import type { SkillLocation } from "../skills/find.ts";
 import { TRIGGER_FILES } from "../skills/triggerFiles.ts";
 import { triggerFilesOf } from "../suites/find.ts";
 import { InputError } from "../support/errors.ts";
-import { checkWritable, replaceFile, unwritable } from "../support/files.ts";
+import { checkWritable } from "../support/files.ts";
 import { displayPath, join } from "../support/paths.ts";
 import type { Invocation } from "./commands/invocation.ts";
+import { isTaken, type NewFiles, writeNewFiles } from "./newFiles.ts";
 import { withSession } from "./session.ts";
 
-export interface Drafts {
+export interface Drafts extends NewFiles {
   model: string;
-  written: string[];
-  kept: string[];
   spent: Spent;
 }
 
@@ -47,27 +46,7 @@ export async function writeDrafts(
         throw error;
       }),
   );
-  const drafts: Drafts = { model: drafted.model, written: [], kept: [], spent: drafted.spent };
-  for (const [path, text] of [[suite, drafted.suite], [triggers, drafted.triggers]]) {
-    // A file may have been made while the model wrote.
-    const isKept = isTaken(path);
-    try {
-      if (!isKept) replaceFile(path, text);
-    } catch (error) {
-      throw unwritable(path, error);
-    }
-    drafts[isKept ? "kept" : "written"].push(displayPath(path));
-  }
-  return drafts;
-}
-
-/** A link that leads nowhere is the user's too. */
-function isTaken(path: string): boolean {
-  try {
-    Deno.lstatSync(path);
-    return true;
-  } catch {
-    // Any fault but absence is reported when the path is tried for writing.
-    return false;
-  }
+  // A file may have been made while the model wrote.
+  const files = writeNewFiles([[suite, drafted.suite], [triggers, drafted.triggers]]);
+  return { ...files, model: drafted.model, spent: drafted.spent };
 }

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
 import { Note } from "../evals/note.ts";
-import { Count, Share, Text } from "../support/validate.ts";
+import { Count, Seconds, Share, Text } from "../support/validate.ts";
 
 /** A flag, declared once for parsing, help, the config and the reference. */
 export interface Flag<S extends v.GenericSchema = v.GenericSchema> {
@@ -73,11 +73,7 @@ export const SETTINGS = {
   ),
 
   concurrency: flag("N", upTo(1000), "The trials to run at once"),
-  timeout: flag(
-    "SECONDS",
-    v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400)),
-    "The time allowed for one call",
-  ),
+  timeout: flag("SECONDS", Seconds, "The time allowed for one call"),
   maxTokens: flag("N", Count, "The longest answer from a model over HTTP"),
   repeat: flag("N", upTo(1000), "The trials of each task"),
   maxCalls: flag("N", Count, "A hard limit on calls, with the judge's, the gate's and retries"),

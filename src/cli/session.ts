@@ -11,7 +11,7 @@ const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
   ? [["SIGINT", 130], ["SIGBREAK", 130]]
   : [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]];
 
-interface Purpose {
+interface SessionOptions {
   /** Tells the user what to do after a signal. */
   ifInterrupted: string;
   /** Whether the agent or the judge may be called, for which the config may need consent. */
@@ -19,7 +19,7 @@ interface Purpose {
 }
 
 /** For a command whose trials `--resume` takes up. */
-export const RESUMABLE: Purpose = {
+export const RESUMABLE: SessionOptions = {
   ifInterrupted: "Finished trials are kept: run the same command with --resume.",
   makesCalls: true,
 };
@@ -30,7 +30,7 @@ export const RESUMABLE: Purpose = {
  */
 export async function withSession<T>(
   invocation: Invocation,
-  { ifInterrupted, makesCalls }: Purpose,
+  { ifInterrupted, makesCalls }: SessionOptions,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { project, config, flags } = invocation;

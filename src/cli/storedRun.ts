@@ -1,7 +1,6 @@
 import type { EvalRunRecord } from "../evals/record.ts";
 import { recordOf } from "../evals/run.ts";
 import { RunHistory } from "../evals/runHistory.ts";
-import { abridged } from "../evals/trial.ts";
 import { memberName } from "../store/histories.ts";
 import { Journals, runIn } from "../store/journal.ts";
 import type { Project } from "../store/project.ts";
@@ -11,14 +10,14 @@ import type { Invocation } from "./commands/invocation.ts";
 import { findRun, requireTimeline, suiteNamed } from "./timelines.ts";
 
 /** The run that `<member> [RUN]` names, in the history or only in a journal. */
-export async function storedRun(invocation: Invocation): Promise<Found> {
+export async function storedRun(invocation: Invocation): Promise<StoredRun> {
   const { project, operands: [target, name = "latest"] } = invocation;
   const member = memberName(project, target);
   return unrecordedRun(project, member, name) ??
     await recordedRun(project, member, name, await suiteNamed(invocation));
 }
 
-interface Found {
+interface StoredRun {
   record: EvalRunRecord;
   /** Null for a run that is not in the history. */
   iteration: number | null;
@@ -29,14 +28,14 @@ async function recordedRun(
   member: string,
   name: string,
   suite?: string,
-): Promise<Found> {
+): Promise<StoredRun> {
   const timeline = await requireTimeline(project, member, suite);
   const record = findRun(timeline, name);
   return { record, iteration: iterationOf(timeline, record) };
 }
 
 /** A run that only its journal knows: one with `--no-record`, a shard, or one that was interrupted. */
-function unrecordedRun(project: Project, member: string, name: string): Found | undefined {
+function unrecordedRun(project: Project, member: string, name: string): StoredRun | undefined {
   const journals = new Journals(project.runsDir, member);
   // Shorter names, and all numbers below that, are iterations.
   const isId = /^[\da-f]{4,}$/.test(name) && !/^\d{1,7}$/.test(name);
@@ -47,10 +46,7 @@ function unrecordedRun(project: Project, member: string, name: string): Found | 
     !isId || Boolean(runId?.startsWith(name));
   if (history.load().some(matches)) return undefined;
   for (const { runId, time } of journals.latestFirst().filter(matches)) {
-    const journal = journals.read(
-      runId,
-      (entry) => ({ ...entry, trial: abridged(entry.trial, 0) }),
-    );
+    const { journal } = journals.readAbridged(runId);
     if (!journal || journal.search) continue;
     return { record: recordOf(runIn(journal), new Date(time).toISOString()), iteration: null };
   }

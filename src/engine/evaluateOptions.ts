@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { KINDS, ProviderSchema } from "../agents/choice.ts";
+import { kindCount, ProviderSchema } from "../agents/choice.ts";
 import { CLI_NAMES, PROVIDER_NAMES } from "../agents/names.ts";
 import { Note } from "../evals/note.ts";
 import { InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { quoted } from "../support/text.ts";
-import { Count, exactObject, Share, Text, validate } from "../support/validate.ts";
+import { Count, exactObject, Seconds, Share, Text, validate } from "../support/validate.ts";
 import type { Options } from "./options.ts";
 
 export interface EvaluateOptions
@@ -45,7 +45,7 @@ function functionOrChoice(fewestKinds: number): v.GenericSchema {
   const choice = v.pipe(
     ChoiceSchema,
     v.check((given) => {
-      const kinds = KINDS.filter((kind) => given[kind] !== undefined).length;
+      const kinds = kindCount(given);
       return kinds >= fewestKinds && kinds <= 1;
     }, `expected one of provider, cli and command. ${HOW_TO_CHOOSE}.`),
   );
@@ -78,7 +78,7 @@ const OptionsSchema = exactObject(
       ),
     ),
     maxTokens: Maybe.count,
-    timeout: v.optional(v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400))),
+    timeout: v.optional(Seconds),
     regressionThreshold: Maybe.share,
     confirm: v.optional(v.picklist(["auto", "always", "never"])),
     convergence: v.optional(

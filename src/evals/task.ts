@@ -1,5 +1,6 @@
-import type { ConvergenceConfig } from "./convergence.ts";
+import type { Regex } from "../support/regex.ts";
 import type { TreeFile } from "../support/tree.ts";
+import type { ConvergenceConfig } from "./convergence.ts";
 
 /** What the judge scores from 0 to 1, and how it is told to. */
 export const METRICS = {
@@ -13,11 +14,6 @@ export const METRICS = {
 export const PASS_MARK = 0.7;
 
 export type Metric = keyof typeof METRICS;
-
-export interface Regex {
-  source: string;
-  flags: string;
-}
 
 /** Text to look for. With both forms, either one will do. */
 export interface Pattern {

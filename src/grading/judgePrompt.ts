@@ -6,6 +6,7 @@ import { cut } from "../support/text.ts";
 import { isObject, tryJson } from "../support/values.ts";
 import { earlierReplies } from "./conversation.ts";
 import type { Exhibit } from "./exhibits.ts";
+import { newFence } from "./fence.ts";
 
 export interface Criterion {
   id: string;
@@ -25,10 +26,7 @@ export function judgePrompt(
   { task, answer, attachments, transcript }: Work,
   criteria: Criterion[],
 ): string {
-  // The graded text cannot close a fence whose mark it could not know.
-  const mark = crypto.randomUUID().slice(0, 8);
-  const fence = (name: string, text: string): string =>
-    `<${name}-${mark}>\n${text}\n</${name}-${mark}>`;
+  const { mark, fence } = newFence();
   const calls = toolCallsIn(transcript);
   const written = transcript.files.map(({ change, ...file }) =>
     change === "deleted" ? { ...file, note: change } : file

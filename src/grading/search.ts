@@ -1,8 +1,8 @@
 import { CallError } from "../agents/errors.ts";
-import type { Pattern, Regex, Search } from "../evals/task.ts";
+import type { Pattern, Search } from "../evals/task.ts";
 import { withLf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
-import { countRegex, testRegex } from "../support/regex.ts";
+import { countRegex, type Regex, testRegex } from "../support/regex.ts";
 import { excerpt, keptParts } from "../support/text.ts";
 
 /** One spelling for texts that read the same: composed accents, and LF at the ends of lines. */

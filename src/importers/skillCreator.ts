@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Trial } from "../evals/trial.ts";
 import { IdSchema } from "../suites/checks.ts";
 import { resolve } from "../support/paths.ts";
-import { validate } from "../support/validate.ts";
+import { Numeral, validate } from "../support/validate.ts";
 import { placeOf } from "./gradingPath.ts";
 import { errored, type Imported, judged } from "./imported.ts";
 
@@ -17,8 +17,7 @@ const Graded = {
   assertion_results: v.nullish(Expectations),
 };
 /** A model writes these files, and may quote a number. */
-const Quoted = v.pipe(v.string(), v.decimal(), v.transform(Number));
-const Amount = v.nullish(v.pipe(v.union([v.number(), Quoted]), v.minValue(0)), 0);
+const Amount = v.nullish(v.pipe(v.union([v.number(), Numeral]), v.minValue(0)), 0);
 
 const BenchmarkSchema = v.object({
   metadata: v.nullish(

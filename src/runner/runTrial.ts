@@ -5,6 +5,7 @@ import { Settled } from "../agents/offer.ts";
 import { Recorder } from "../agents/recorder.ts";
 import { withWorkspace, type Workspace } from "../agents/workspace.ts";
 import { changesIn } from "../agents/workspaceFiles.ts";
+import { tokensIn } from "../evals/spent.ts";
 import { callsNamedBy, type Task } from "../evals/task.ts";
 import { describeCall, toolCallsIn } from "../evals/transcript.ts";
 import type { Trial } from "../evals/trial.ts";
@@ -95,7 +96,7 @@ export async function runTrial(
       .slice(0, MOST_DENIALS).map((call) => excerpt(describeCall(call), 200));
     const common = {
       durationMs,
-      tokens: usage.inputTokens + usage.outputTokens,
+      tokens: tokensIn(usage),
       usage,
       spent: account.spent,
       denied: denied.length > 0 ? denied : undefined,

@@ -20,13 +20,13 @@ const nameOf = ({ member }: Stage, { offered }: Task, skill?: Skill): string =>
   (offered && skill?.name) || member;
 
 /** Another skill as a trial gets it, and where it goes. */
-interface Rival {
+interface Sibling {
   name: string;
   skill: Skill;
   folder: string;
 }
 
-function rivalsOf(stage: Stage, task: Task, tested?: Skill): Rival[] {
+function offeredSiblings(stage: Stage, task: Task, tested?: Skill): Sibling[] {
   if (!task.offered) return [];
   const attachments = attachedTo(task, tested);
   return [...stage.siblings].filter(([name]) => name !== nameOf(stage, task, tested))
@@ -43,7 +43,7 @@ function rivalsOf(stage: Stage, task: Task, tested?: Skill): Rival[] {
 export function skillsFor(stage: Stage, task: Task, skill?: Skill): Omit<Contents, "attachments"> {
   return {
     installed: skill && { skill, folder: folderOf(stage, nameOf(stage, task, skill)) },
-    siblings: rivalsOf(stage, task, skill).flatMap(({ skill, folder }) =>
+    siblings: offeredSiblings(stage, task, skill).flatMap(({ skill, folder }) =>
       allFilesOf(skill).map((file) => ({ ...file, path: installedPath(folder, file.path) }))
     ),
   };
@@ -59,7 +59,7 @@ export function offerFor(
   if (!task.offered) return undefined;
   const own = nameOf(stage, task, skill);
   const skills = [
-    ...rivalsOf(stage, task, skill).map(({ name, skill: { description = "" }, folder }) => ({
+    ...offeredSiblings(stage, task, skill).map(({ name, skill: { description = "" }, folder }) => ({
       name,
       description,
       folder,

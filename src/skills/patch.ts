@@ -1,16 +1,14 @@
 import { equals } from "@std/bytes/equals";
 import { structuredPatch } from "diff";
 import { textOf } from "../support/files.ts";
-import { allFilesOf, type Skill } from "./skill.ts";
+import { filesByPath, type Skill } from "./skill.ts";
 
 /** Two unrelated large files take quadratic time to compare. */
 const TIMEOUT_MS = 2000;
 
 /** The lines of a unified diff from one version of a skill to another, less the text of `hidden` paths. */
 export function patchBetween(from: Skill, to: Skill, hidden: string[] = []): string[] {
-  const [before, after] = [from, to].map((skill) =>
-    new Map(allFilesOf(skill).map((file) => [file.path, file]))
-  );
+  const [before, after] = [from, to].map(filesByPath);
   const modes = [...after.values()].filter(({ path, executable }) =>
     before.has(path) && !before.get(path)!.executable !== !executable
   ).map(({ path, executable }) => `${path} is ${executable ? "now" : "no longer"} executable`);
@@ -44,7 +42,7 @@ export function patchBetween(from: Skill, to: Skill, hidden: string[] = []): str
 /** The first and last line that differ in `to`. Where lines were only removed, the one before. */
 export function changedLines(from: Skill, to: Skill, path: string): [start: number, end: number] {
   const [old, text] = [from, to].map((skill) => {
-    const file = allFilesOf(skill).find((file) => file.path === path);
+    const file = filesByPath(skill).get(path);
     return (file && textOf(file.bytes)) ?? "";
   });
   const hunks =

@@ -75,6 +75,10 @@ export function allFilesOf({ files, linked }: Skill): TreeFile[] {
   return [...files, ...linked];
 }
 
+export function filesByPath(skill: Skill): Map<string, TreeFile> {
+  return new Map(allFilesOf(skill).map((file) => [file.path, file]));
+}
+
 const SCRIPT = /^scripts\/|\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|bat|cmd)$/;
 
 /** The paths of the files that a skill may ask an agent to run. */

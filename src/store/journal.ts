@@ -4,6 +4,7 @@ import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
 import { type Spent, SpentSchema } from "../evals/spent.ts";
 import {
+  abridged,
   isJudged,
   LimitSchema,
   type Trial,
@@ -81,7 +82,7 @@ export interface Journal {
   finish(): void;
 }
 
-interface Start {
+interface JournalOptions {
   header: JournalHeader;
   secrets: Secrets;
   /** The id of an earlier run, whose judged trials this one takes over. */
@@ -110,7 +111,7 @@ export class Journals {
     this.#dir = join(root, member);
   }
 
-  start({ header, secrets, resumes, onError }: Start): Journal {
+  start({ header, secrets, resumes, onError }: JournalOptions): Journal {
     const { runId } = header.run;
     let isBroken = false;
     const attempt = (write: () => void): void => {
@@ -172,6 +173,24 @@ export class Journals {
       else finished = true;
     });
     return header && { ...header, entries, finished };
+  }
+
+  /**
+   * Reads the trials of a run's pass rate without their texts, so that memory does not grow with
+   * the answers. `whole` reads one again in full.
+   */
+  readAbridged(
+    runId: string,
+    isWanted: (entry: TrialEntry) => boolean = () => true,
+  ): { journal?: JournalContents; whole(trial: Trial): Trial } {
+    const rereads = new Map<Trial, () => Trial>();
+    const journal = this.read(runId, (entry, reread) => {
+      if (entry.extra || !isWanted(entry)) return undefined;
+      const trial = abridged(entry.trial, 0);
+      rereads.set(trial, reread);
+      return { ...entry, trial };
+    });
+    return { journal, whole: (trial) => rereads.get(trial)?.() ?? trial };
   }
 
   /** The runs that have a journal, the one written to last first. */

@@ -1,15 +1,17 @@
 import * as v from "valibot";
-import type { Check, Pattern, Test } from "../evals/task.ts";
+import type { Check, Pattern, Suite, Test } from "../evals/task.ts";
 import { InputError, reasonOf } from "../support/errors.ts";
 import { staysInside } from "../support/paths.ts";
 import { excerpt, quoted } from "../support/text.ts";
-import { Count, exactObject, Share, Text } from "../support/validate.ts";
+import { Count, exactObject, Share, Text, validate } from "../support/validate.ts";
+import { isObject } from "../support/values.ts";
 import { describeCheck } from "./describeCheck.ts";
 
-// The parts of tasks and checks that both formats of suite are built from.
+// The parts of tasks and checks that every format of suite is built from.
 
 export const IdSchema = v.pipe(v.union([v.string(), v.number()]), v.transform(String));
 export const FilesSchema = v.array(v.union([Text, v.object({ path: Text, content: v.string() })]));
+export const TagsSchema = v.nullish(v.union([v.array(v.string()), v.string()]), []);
 export const FollowUpsSchema = v.optional(v.array(Text));
 export const ConvergenceSchema = v.optional(
   exactObject({
@@ -19,6 +21,12 @@ export const ConvergenceSchema = v.optional(
   }),
 );
 export const WeightSchema = v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(1e6)), 1);
+
+/** A suite's own `convergence`. One that is a bare list has none. */
+export function convergenceIn(json: unknown): Suite["convergence"] {
+  return validate(v.object({ convergence: ConvergenceSchema }), isObject(json) ? json : {})
+    .convergence;
+}
 
 /** Compiles a pattern now, so that a bad one is found before any call. */
 export function regexOf(source: string, flags = ""): Pattern {

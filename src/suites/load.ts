@@ -21,16 +21,14 @@ export function readSuite(path: string): Suite<TaskSpec> {
   }
   const json = readSuiteJson(path);
   const name = basename(path).normalize().replace(/\.jsonc?$/i, "");
-  if (holdsTriggers(json)) return at(displayPath(path), () => readTriggers(json, name));
-  const hasCases = isObject(json) && ("evals" in json || "cases" in json);
-  if (isObject(json) && !hasCases && ("tasks" in json || "name" in json)) {
-    return at(displayPath(path), () => readAgenthoodSuite(json));
-  }
-
-  return at(
-    displayPath(path),
-    () => readEvalsJson(json, name),
-  );
+  const isAgenthood = isObject(json) && !("evals" in json || "cases" in json) &&
+    ("tasks" in json || "name" in json);
+  const read = holdsTriggers(json)
+    ? readTriggers
+    : isAgenthood
+    ? readAgenthoodSuite
+    : readEvalsJson;
+  return at(displayPath(path), () => read(json, name));
 }
 
 /** Reads a suite and its attachments, and gives each task its identity. */

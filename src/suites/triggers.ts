@@ -5,15 +5,15 @@ import { at, InputError } from "../support/errors.ts";
 import { quoted } from "../support/text.ts";
 import { Text, validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
+import { checkOf, convergenceIn, IdSchema, TagsSchema } from "./checks.ts";
 import { ALIASES, unknownKeys } from "./evalsJson/aliases.ts";
-import { checkOf, ConvergenceSchema, IdSchema } from "./checks.ts";
 
 const QUERY_KEYS = ["query", ...ALIASES.input];
 
 const EntrySchema = v.looseObject({
   id: v.nullish(IdSchema),
   name: v.nullish(IdSchema),
-  tags: v.nullish(v.union([v.array(v.string()), v.string()]), []),
+  tags: TagsSchema,
   should_trigger: v.boolean(),
 });
 
@@ -30,11 +30,7 @@ export function readTriggers(json: unknown, name: string): Suite<TaskSpec> {
       `the query ${quoted(query)} both should and should not trigger. Remove one of the two.`,
     );
   }
-  const { convergence } = validate(
-    v.object({ convergence: ConvergenceSchema }),
-    isObject(json) ? json : {},
-  );
-  return { name, tasks, convergence, warnings, isTriggers: true };
+  return { name, tasks, convergence: convergenceIn(json), warnings, isTriggers: true };
 }
 
 /** Every shape of file as entries of one shape, each with its place. */

@@ -1,5 +1,5 @@
 import type { Pattern, TaskSpec } from "../evals/task.ts";
-import { testRegex } from "../support/regex.ts";
+import { type Regex, testRegex } from "../support/regex.ts";
 
 /** The expressions in these tasks' checks that match every text. */
 export async function vacuousPatterns(tasks: Pick<TaskSpec, "checks">[]): Promise<string[]> {
@@ -15,7 +15,7 @@ export async function vacuousPatterns(tasks: Pick<TaskSpec, "checks">[]): Promis
   return sources;
 }
 
-async function matchesAnything({ source, flags }: Required<Pattern>["regex"]): Promise<boolean> {
+async function matchesAnything({ source, flags }: Regex): Promise<boolean> {
   // `^(?!.*TODO)` matches the empty string, and can still fail.
   if (/\(\?<?[!=]/.test(source) || !await testRegex({ source, flags }, "")) return false;
   // So can `^\d*$`. This asks for an empty match at one end of a text that is not empty.

@@ -1,6 +1,6 @@
 import { LIMITS } from "./limits.ts";
 
-interface Regex {
+export interface Regex {
   source: string;
   flags: string;
 }

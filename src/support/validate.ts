@@ -54,3 +54,7 @@ function describe(issue: v.BaseIssue<unknown>): string {
 export const Text = v.pipe(v.string(), v.nonEmpty());
 export const Share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
 export const Count = v.pipe(v.number(), v.integer(), v.minValue(1));
+/** A number that is written as text. */
+export const Numeral = v.pipe(v.string(), v.decimal(), v.transform(Number));
+/** A time limit, of at most a day. */
+export const Seconds = v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400));

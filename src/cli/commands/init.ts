@@ -4,9 +4,9 @@ import { findSkill } from "../../skills/find.ts";
 import { isSuite } from "../../suites/cases/folders.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
-import { replaceFile, statOf, unwritable } from "../../support/files.ts";
 import { displayPath, join } from "../../support/paths.ts";
 import { spellingOf } from "../flags.ts";
+import { writeNewFiles } from "../newFiles.ts";
 import { jsonSchemas } from "../schemas.ts";
 import { STARTER_ATTRIBUTES, STARTER_CONFIG, starterSuite } from "../starters.ts";
 import type { Invocation } from "./invocation.ts";
@@ -24,24 +24,18 @@ export default async function init(invocation: Invocation): Promise<number> {
   const drafted = flags.draft
     ? await (await import("../drafts.ts")).writeDrafts(invocation, member, suite)
     : undefined;
-  const starters = [
-    ...drafted ? [] : [[suite, starterSuite(member.name)]],
+  const own = drafted ?? writeNewFiles([[suite, starterSuite(member.name)]]);
+  const shared = writeNewFiles([
     [project.configPath, STARTER_CONFIG],
     [join(project.home, ".gitattributes"), STARTER_ATTRIBUTES],
     ...Object.entries(jsonSchemas())
-      .map(([name, text]) => [join(project.home, "schemas", name), text]),
-  ];
+      .map(([name, text]): [string, string] => [join(project.home, "schemas", name), text]),
+  ]);
 
-  const files = { written: [...drafted?.written ?? []], kept: [...drafted?.kept ?? []] };
-  for (const [path, text] of starters) {
-    const exists = statOf(path) !== undefined;
-    try {
-      if (!exists) replaceFile(path, text);
-    } catch (error) {
-      throw unwritable(path, error);
-    }
-    files[exists ? "kept" : "written"].push(displayPath(path));
-  }
+  const files = {
+    written: [...own.written, ...shared.written],
+    kept: [...own.kept, ...shared.kept],
+  };
   if (flags.json) {
     printJson({ member: member.name, ...files, draftedBy: drafted?.model, spent: drafted?.spent });
   } else {

@@ -17,7 +17,7 @@ export default async function regradeCommand(invocation: Invocation): Promise<nu
   const { project, operands: [target], flags } = invocation;
   const member = findSkill(project.root, target);
   const { record } = await storedRun(invocation);
-  const suitePath = suiteOf(invocation, member, record);
+  const suitePath = suitePathOf(invocation, member, record);
   // Consent is asked for once it is known that the judge is needed.
   const purpose = { ifInterrupted: "Nothing was changed.", makesCalls: false };
   const beforeJudging = (): Promise<void> => requireConsent(invocation);
@@ -34,7 +34,7 @@ export default async function regradeCommand(invocation: Invocation): Promise<nu
 }
 
 /** The suite that the flags give, or else the file that the run was of. */
-function suiteOf(
+function suitePathOf(
   { project: { root }, flags }: Invocation,
   member: SkillLocation,
   { suitePath }: EvalRunRecord,

@@ -1,8 +1,8 @@
 import {
-  type Choice,
   prepareAll,
   type PreparedRuns,
   prepareEach,
+  type Selection,
 } from "../../engine/selection/all.ts";
 import { makePlan } from "../../engine/planning/makePlan.ts";
 import { type PreparedRun, prepareRun, requireUnfinished } from "../../engine/running/prepare.ts";
@@ -24,15 +24,15 @@ import type { Invocation } from "./invocation.ts";
 /** `skilltrack eval`, when it runs a suite. */
 export default async function runSuites(given: Invocation): Promise<number> {
   const { project, operands } = given;
-  const choice = given.flags.changed === undefined
+  const selection = given.flags.changed === undefined
     ? undefined
     : await (await import("../changed.ts")).chooseFor(given, given.flags.changed);
   // However several skills were chosen, they are shown and reported as `--all` does it.
   const flags = { ...given.flags, all: operands.length !== 1 };
   const invocation = { ...given, flags };
-  const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun && choice?.members.length !== 0 };
+  const purpose = { ...RESUMABLE, makesCalls: !flags.dryRun && selection?.members.length !== 0 };
   return withSession(invocation, purpose, async (session) => {
-    const { runs, ...notRun } = await prepare(session, operands, choice);
+    const { runs, ...notRun } = await prepare(session, operands, selection);
     if (flags.resume) requireUnfinished(runs);
     if (flags.dryRun) return printDryRun(runs, notRun, flags);
 
@@ -60,8 +60,12 @@ export default async function runSuites(given: Invocation): Promise<number> {
   });
 }
 
-async function prepare(session: Session, names: string[], choice?: Choice): Promise<PreparedRuns> {
-  if (names.length === 0) return prepareAll(session, choice);
+async function prepare(
+  session: Session,
+  names: string[],
+  selection?: Selection,
+): Promise<PreparedRuns> {
+  if (names.length === 0) return prepareAll(session, selection);
   const members = names.map((name) => findSkill(session.project.root, name));
   if (members.length > 1) return prepareEach(session, members, { mayBeNew: true });
   const run = await prepareRun(await makePlan(session, members[0]));

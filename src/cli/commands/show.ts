@@ -1,6 +1,5 @@
-import { abridged, type Trial } from "../../evals/trial.ts";
-import { stderr, stdout } from "../../reports/screen.ts";
 import { outcomeLines, printRun, printRunJson } from "../../reports/commands/show.ts";
+import { stderr, stdout } from "../../reports/screen.ts";
 import { Journals, runIn } from "../../store/journal.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { listed, quoted } from "../../support/text.ts";
@@ -24,14 +23,11 @@ export default async function show(
     );
   }
   const fingerprints = new Set(wanted?.map(({ fingerprint }) => fingerprint));
-  const rereads = new Map<Trial, () => Trial>();
   let hasTranscripts = false;
-  const journal = journals.read(record.runId ?? "", (entry, reread) => {
-    if (entry.extra || !fingerprints.has(entry.task)) return undefined;
-    hasTranscripts ||= entry.trial.transcript !== undefined;
-    const trial = abridged(entry.trial, 0);
-    rereads.set(trial, reread);
-    return { ...entry, trial };
+  const { journal, whole } = journals.readAbridged(record.runId ?? "", ({ task, trial }) => {
+    const isWanted = fingerprints.has(task);
+    hasTranscripts ||= isWanted && trial.transcript !== undefined;
+    return isWanted;
   });
   const tasks = journal
     ? runIn(journal).tasks.filter(({ fingerprint }) => fingerprints.has(fingerprint))
@@ -50,7 +46,7 @@ export default async function show(
   }
 
   const print = flags.json ? printRunJson : printRun;
-  print({ iteration, record, tasks }, (trial) => rereads.get(trial)?.() ?? trial);
+  print({ iteration, record, tasks }, whole);
   if (!flags.json && !journal && wanted?.length) {
     stdout.print(["", ...outcomeLines({ ...record, tasks: wanted }, stdout.columns)]);
   }

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { ReplySchema } from "../../agents/model.ts";
+import { newFence } from "../../grading/fence.ts";
 import { objectOf } from "../../grading/judgeSchema.ts";
 import { exactObject } from "../../support/validate.ts";
 
@@ -31,10 +32,7 @@ export const DRAFT_FORM: ReplySchema = { portable: form, exact: form };
 
 /** Asks for a draft, and says what was wrong with the last one, if there was one. */
 export function draftPrompt(skillText: string, complaint?: string): string {
-  // The skill cannot close a fence whose mark it could not know.
-  const mark = crypto.randomUUID().slice(0, 8);
-  const fence = (name: string, text: string): string =>
-    `<${name}-${mark}>\n${text}\n</${name}-${mark}>`;
+  const { mark, fence } = newFence();
   // The form of the reply is not valid JSON, so an echo of it is no draft.
   return [
     "Draft tests for a skill: a file of instructions that an AI agent loads for some tasks.",

@@ -2,8 +2,8 @@ import type { Suite } from "../../evals/task.ts";
 import { siblingsOf } from "../../skills/siblings.ts";
 import type { Skill } from "../../skills/skill.ts";
 import {
+  type CheckContext,
   expectsChoice,
-  type Setting,
   withExpectations,
 } from "../../suites/evalsJson/expectations.ts";
 import type { Session } from "../session.ts";
@@ -49,7 +49,7 @@ export async function fitSuite(
 async function abilitiesFor(
   session: Session,
   { isIdle, offers = true, allowShell = session.settings.allowShell ?? false }: FitOptions,
-): Promise<Setting["abilities"]> {
+): Promise<CheckContext["abilities"]> {
   // A command always has a shell, but most report no calls, so the flag has to be given.
   if (isIdle) return { offers, toolCalls: true, shell: allowShell };
   const agent = await session.agent();

@@ -3,7 +3,7 @@ import type { EvalRunRecord } from "../../evals/record.ts";
 import type { TaskRun } from "../../evals/run.ts";
 import type { Spent } from "../../evals/spent.ts";
 import type { Task } from "../../evals/task.ts";
-import { abridged, isJudged, type Trial } from "../../evals/trial.ts";
+import { isJudged, type Trial } from "../../evals/trial.ts";
 import type { SkillLocation } from "../../skills/find.ts";
 import { readSkill } from "../../skills/read.ts";
 import { type JournalHeader, Journals, runIn } from "../../store/journal.ts";
@@ -43,17 +43,8 @@ export interface RegradeRequest {
 export async function regrade(session: Session, request: RegradeRequest): Promise<Regraded> {
   const { project, settings, secrets, budget, pool } = session;
   const { member, suitePath, record } = request;
-  // A trial is read again when its turn comes, so that memory does not grow with the answers.
-  const rereads = new Map<Trial, () => Trial>();
-  const journal = new Journals(project.runsDir, record.member).read(
-    record.runId ?? "",
-    (entry, reread) => {
-      if (entry.extra) return undefined;
-      const trial = abridged(entry.trial, 0);
-      rereads.set(trial, reread);
-      return { ...entry, trial };
-    },
-  );
+  const journals = new Journals(project.runsDir, record.member);
+  const { journal, whole } = journals.readAbridged(record.runId ?? "");
   if (!journal) {
     throw new InputError(
       "That run's answers are not here: they stay on the machine that ran it. " +
@@ -96,7 +87,7 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
     index: number,
   ): Promise<{ change?: GradeChange; gaps: Gap[] }> {
     budget.interrupt.throwIfAborted();
-    const trial = rereads.get(stub)?.() ?? stub;
+    const trial = whole(stub);
     if (!isJudged(trial)) return { gaps: [{ reason: "the trial ended in an error" }] };
     const now = await regradeTrial(task, trial, replay);
     if (now.passed !== undefined) {

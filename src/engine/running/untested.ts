@@ -1,3 +1,4 @@
+import { equals } from "@std/bytes/equals";
 import { isSameVersion, sameSeries } from "../../evals/record.ts";
 import type { Run } from "../../evals/run.ts";
 import { allFilesOf, type Skill, SKILL_FILE } from "../../skills/skill.ts";
@@ -38,6 +39,6 @@ function hasSameResources(a: Skill, b: Skill): boolean {
   return these.length === those.length && these.every(({ path, bytes, executable }, i) => {
     const other = those[i];
     return path === other.path && !executable === !other.executable &&
-      bytes.length === other.bytes.length && bytes.every((byte, j) => byte === other.bytes[j]);
+      equals(bytes, other.bytes);
   });
 }

@@ -12,7 +12,7 @@ import type { Session } from "../session.ts";
 import { lostSkills } from "./lost.ts";
 
 /** Some of a project's skills, and the change that they were chosen by. */
-export interface Choice {
+export interface Selection {
   /** Every skill in the project. */
   skills: SkillLocation[];
   members: SkillLocation[];
@@ -26,7 +26,7 @@ export interface Choice {
 export type PreparedRuns = { runs: PreparedRun[] } & NotRun;
 
 /** Where a skill's usual suite is, or its trigger suite; nothing if it has none. */
-export function suiteOf(
+export function suitePathOf(
   root: string,
   member: SkillLocation,
   triggers: boolean,
@@ -35,18 +35,18 @@ export function suiteOf(
 }
 
 /** Prepares every skill that has a suite, or every chosen one. */
-export async function prepareAll(session: Session, choice?: Choice): Promise<PreparedRuns> {
+export async function prepareAll(session: Session, selection?: Selection): Promise<PreparedRuns> {
   const { root } = session.project;
-  const skills = choice?.skills ?? allSkills(root);
-  const wanted = choice?.members ?? skills;
+  const skills = selection?.skills ?? allSkills(root);
+  const wanted = selection?.members ?? skills;
   const { triggers = false } = session.settings;
-  const members = wanted.filter((member) => suiteOf(root, member, triggers));
+  const members = wanted.filter((member) => suitePathOf(root, member, triggers));
   const names = new Set(wanted.map(({ name }) => name));
   const runnable = [...members, ...skills.filter(({ name }) => !names.has(name))];
   const isChosen = (name: string): boolean =>
-    !choice || names.has(name) || choice.removed.includes(name);
+    !selection || names.has(name) || selection.removed.includes(name);
   const skipped = lostSkills(session.project, skills, runnable, triggers, isChosen);
-  if (choice?.reason) session.say("note", `Every skill runs, since ${choice.reason}.`);
+  if (selection?.reason) session.say("note", `Every skill runs, since ${selection.reason}.`);
   for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
 
   const covered = new Set([
@@ -62,14 +62,14 @@ export async function prepareAll(session: Session, choice?: Choice): Promise<Pre
       }).`,
     );
   }
-  if (covered.size === 0 && !choice) {
+  if (covered.size === 0 && !selection) {
     throw new InputError(
       triggers
         ? `No skill under ${root} has a trigger suite. Write one as evals/${TRIGGER_FILES[0]}.`
         : `No skill under ${root} has a suite. Write one with: skilltrack init <member>`,
     );
   }
-  const change = choice?.change;
+  const change = selection?.change;
   const { runs, skipped: refused } = await prepareEach(session, members, {
     mayBeNew: true,
     change,

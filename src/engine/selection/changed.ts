@@ -12,7 +12,7 @@ import { loadSuite, readSuite } from "../../suites/load.ts";
 import { InputError } from "../../support/errors.ts";
 import { mergeBaseWith } from "../../support/mergeBase.ts";
 import { basename, dirname, isInside, resolve } from "../../support/paths.ts";
-import { type Choice, suiteOf } from "./all.ts";
+import { type Selection, suitePathOf } from "./all.ts";
 import { recordChanges, settingsOf, suiteChanges } from "./gateChanges.ts";
 import { touchedSkills } from "./touched.ts";
 
@@ -29,7 +29,7 @@ interface Version {
 }
 
 /** Chooses the skills that differ from the merge base with a git ref. */
-export async function chooseChanged(project: Project, options: ChangeOptions): Promise<Choice> {
+export async function chooseChanged(project: Project, options: ChangeOptions): Promise<Selection> {
   const { root, home, configPath } = project;
   const { ref, triggers = false } = options;
   const base = await mergeBaseWith(ref, root);
@@ -50,7 +50,7 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
     const places = touched.flatMap((member) => [
       member.dir,
       ...defaultSuitePaths(root, member),
-      suiteOf(root, member, triggers) ?? member.dir,
+      suitePathOf(root, member, triggers) ?? member.dir,
     ]);
     const suites = changed.filter((path) => path.endsWith(".json"));
     await copy.checkOut([...places, ...suites, ...edited, ...records].map(copy.pathOf));
@@ -106,7 +106,7 @@ async function compare(
     : undefined;
   const now = await versionOf(root, member, triggers);
   if (!before || !now) {
-    const isGone = before && suiteOf(root, member, triggers) === undefined;
+    const isGone = before && suitePathOf(root, member, triggers) === undefined;
     const sentence = `${member.name}: its ${triggers ? "trigger " : ""}suite was removed.`;
     return { differs: true, gateChanges: isGone ? [sentence] : [] };
   }
@@ -127,7 +127,7 @@ async function versionOf(
   triggers: boolean,
   checkOut?: Copy["checkOut"],
 ): Promise<Version | undefined> {
-  const found = suiteOf(root, member, triggers);
+  const found = suitePathOf(root, member, triggers);
   if (!found) return undefined;
   try {
     const path = Deno.realPathSync(found);

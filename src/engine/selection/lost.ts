@@ -7,11 +7,11 @@ import type { Project } from "../../store/project.ts";
 import { isSuite } from "../../suites/cases/folders.ts";
 import { statOf } from "../../support/files.ts";
 import { displayPath, resolve } from "../../support/paths.ts";
+import { isImported } from "../../verdict/gone.ts";
 import type { SkippedSkill } from "../result.ts";
 
-/** Results that another harness produced needed no suite here. */
-const isImported = ({ runId, skillHash }: EvalRunRecord): boolean =>
-  runId !== undefined && skillHash === undefined;
+/** Results that another harness produced needed no suite here. A line with no id is agenthood's. */
+const neededSuite = (run: EvalRunRecord): boolean => run.runId === undefined || !isImported(run);
 
 /** The skills that have been run before, and are still there but for their suite or SKILL.md. */
 export function lostSkills(
@@ -40,7 +40,7 @@ export function lostSkills(
   const heirs = idle.length > 0 ? lineage.heirs() : undefined;
   return idle.filter((member) => !heirs!.has(member)).flatMap((member) => {
     const last = lineage.file(member).runs.findLast((run) =>
-      !isImported(run) && hasTriggerName(run.suitePath ?? "") === triggers
+      neededSuite(run) && hasTriggerName(run.suitePath ?? "") === triggers
     );
     const loss = last && lossOf(member, last);
     if (!loss) return [];

@@ -1,15 +1,15 @@
 import type { Blame, BlamedTask, Culprit } from "../../engine/searching/findings.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
 import type { Tally } from "../../verdict/weighing/rates.ts";
-import { taskList, taskName } from "../text/format.ts";
+import { lineRange, taskList, taskName } from "../text/format.ts";
 import { hanging, labelled, type Line, paragraphs, toned } from "../text/layout.ts";
 import { spentText } from "../text/spent.ts";
 import { patchLines } from "./diff.ts";
 
 const MOST_EVIDENCE = 4;
 
-export function placeOf({ file, startLine, endLine }: Culprit): string {
-  return `${file}:${startLine}${endLine > startLine ? `-${endLine}` : ""}`;
+export function placeOf(culprit: Culprit): string {
+  return `${culprit.file}:${lineRange(culprit)}`;
 }
 
 /** What a culprit did, such as "breaks login". */
@@ -89,7 +89,7 @@ export function blameLines(blame: Blame, patch: string | undefined, columns: num
       ...hanging(toned("strong", `${placeOf(culprit)} `), harmOf(culprit), columns, "  "),
       ...patchLines(bodyOf(culprit)),
     ]),
-    labelled(rows.filter(([, text]) => text), columns),
+    labelled(rows, columns),
     hanging(toned(isSettled(blame) ? "strong" : "warn", "BLAME: "), findingOf(blame), columns),
   ]);
 }

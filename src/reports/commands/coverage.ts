@@ -1,7 +1,7 @@
 import type { Coverage, CoveredSection } from "../../engine/searching/coverage.ts";
 import { sum } from "../../support/numbers.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
-import { percent, taskList } from "../text/format.ts";
+import { lineRange, percent, taskList } from "../text/format.ts";
 import { hanging, labelled, type Line, paragraphs, table, toned } from "../text/layout.ts";
 import { spentText } from "../text/spent.ts";
 
@@ -22,7 +22,7 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
     { file, heading, depth, startLine, endLine, size, status, tasks, isJoint },
   ) => [
     "  ".repeat(depth) + (heading ?? file),
-    heading === null ? "" : `${startLine}${endLine > startLine ? `-${endLine}` : ""}`,
+    heading === null ? "" : lineRange({ startLine, endLine }),
     `${size}`,
     toned(TONES[status], status + (isJoint ? "*" : "")),
     listed(tasks, 3),
@@ -70,7 +70,7 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
   const unknown = count("unknown") > 0 ? `, and ${count("unknown")} unknown` : "";
   return paragraphs([
     table(head, rows, columns),
-    labelled(notes.filter(([, text]) => text), columns),
+    labelled(notes, columns),
     hanging(
       toned("strong", "COVERAGE: "),
       `${percent(guardedShare(coverage))} of the skill is guarded: ${count("guarded")} of ${

@@ -63,7 +63,7 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
     ],
   ];
   return paragraphs([
-    labelled(rows.filter(([, text]) => text), columns),
+    labelled(rows, columns),
     diff ? patchLines(diff) : [],
   ]);
 }

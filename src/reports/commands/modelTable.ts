@@ -1,3 +1,4 @@
+import { chunk } from "@std/collections/chunk";
 import type { Result } from "../../engine/result.ts";
 import { errorOf, outcomeOf, spentOn, type TaskRun } from "../../evals/run.ts";
 import { sum } from "../../support/numbers.ts";
@@ -32,14 +33,9 @@ export function comparisonLines(
   const titleOf = ({ model, record }: Result): string =>
     namesFit ? model! : legend.letterOf(seriesName(record));
 
-  const perTable = Math.min(
-    results.length,
-    Math.max(1, Math.floor((columns - TASK_WIDTH) / MODEL_WIDTH)),
-  );
-  const tables: Line[][] = [];
-  for (let i = 0; i < results.length; i += perTable) {
-    tables.push(tableOf(results.slice(i, i + perTable), titleOf, columns));
-  }
+  const perTable = Math.max(1, Math.floor((columns - TASK_WIDTH) / MODEL_WIDTH));
+  const tables = chunk(results, Math.min(perTable, results.length))
+    .map((some) => tableOf(some, titleOf, columns));
   return paragraphs([
     ...results.map((result) => [
       ...hanging("", toned("strong", `== ${result.model}`), columns),

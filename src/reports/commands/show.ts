@@ -46,9 +46,7 @@ export function printRun({ record, iteration, tasks }: ShownRun, whole: Fetch): 
     ["Judge", record.judge],
     ["Pass rate", [percent(record.passRate), record.verdict].filter(Boolean).join(", ")],
   ];
-  stdout.print(
-    labelled(facts.filter((fact): fact is [string, string] => Boolean(fact[1])), columns),
-  );
+  stdout.print(labelled(facts, columns));
   for (const task of tasks) {
     task.trials.forEach((trial, i) => {
       const number = task.trials.length > 1 ? `, trial ${i + 1}` : "";

@@ -1,4 +1,5 @@
 import type { EvalRunRecord, Models } from "../../evals/record.ts";
+import { sum } from "../../support/numbers.ts";
 import { counted } from "../../support/text.ts";
 import { allSeries } from "../../verdict/series.ts";
 import {
@@ -73,8 +74,7 @@ function linesOf(grid: TaskGrid, columns: number): Line[] {
   const heading = `${grid.suiteName} with ${seriesName(grid)}: ${counted(count, "run")}, ${span}`;
   const rows = grid.tasks.map(({ id, state, results }) => {
     const shown = results.slice(-count);
-    const total = (what: keyof Tally): number =>
-      shown.reduce((sum, result) => sum + (result?.[what] ?? 0), 0);
+    const total = (what: keyof Tally): number => sum(shown.map((result) => result?.[what] ?? 0));
     return [
       id,
       shown.map(markOf).join(""),

@@ -4,7 +4,7 @@ import { isSameVersion, versionIdOf } from "../../evals/record.ts";
 import type { GateResult } from "../../verdict/decide.ts";
 import type { Tested } from "../../verdict/gate/inquiry.ts";
 import type { Tally } from "../../verdict/weighing/rates.ts";
-import { taskName } from "../text/format.ts";
+import { taskList, taskName } from "../text/format.ts";
 
 const MOST_EVIDENCE = 4;
 
@@ -95,4 +95,9 @@ export function causeOf(result: Result): string | undefined {
   if (isKnown) {
     return "The skill is unchanged: the model behind the agent or judge may have changed, or that run was lucky.";
   }
+}
+
+/** The tasks that ran into the time or token limit. The history does not say which it was. */
+export function cutOffTasks({ record }: Result): string {
+  return taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id));
 }

@@ -5,7 +5,7 @@ import { excerpt, listed } from "../../support/text.ts";
 import { isBetter, isWorse, type Unit } from "../../verdict/gate/units.ts";
 import { taskList } from "../text/format.ts";
 import type { Tone } from "../text/layout.ts";
-import { causeOf, evidenceOf } from "./evidence.ts";
+import { causeOf, cutOffTasks, evidenceOf } from "./evidence.ts";
 import { headline } from "./headline.ts";
 import { nextStep } from "./nextStep.ts";
 
@@ -18,9 +18,8 @@ export interface Explanation {
 }
 
 export function explain(result: Result): Explanation {
-  const { gate, record, exitCode } = result;
-  // The history does not say which limit it was.
-  const overran = taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id));
+  const { gate, exitCode } = result;
+  const overran = cutOffTasks(result);
   const details: [string, string | false | undefined][] = [
     ["Broken", named(result, gate.broken, isWorse)],
     ["Worse", named(result, gate.worse, isWorse)],

@@ -8,7 +8,7 @@ import { unitsIn } from "../../verdict/gate/drop.ts";
 import type { Basis } from "../../verdict/gate/gate.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
 import { movement, percent, points, taskList } from "../text/format.ts";
-import { modelChanges } from "./evidence.ts";
+import { cutOffTasks, modelChanges } from "./evidence.ts";
 
 const DISMISSALS: Partial<Record<Basis, string>> = {
   "flaky": "that drop is noise",
@@ -103,10 +103,9 @@ function verdictIn(result: Result): [title: string, summary: string] {
       ];
     case "cut-short":
       if (gate.isSlow) {
-        const slow = record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id);
         return [
           "NO VERDICT",
-          `${rate}, but only after trials were cut off in ${taskList(slow)}, and ${
+          `${rate}, but only after trials were cut off in ${cutOffTasks(result)}, and ${
             referenceName(result)
           } had none.`,
         ];

@@ -78,3 +78,8 @@ export function taskList(names: string[], most?: number): string {
         : text
     }`;
 }
+
+/** `3`, or `3-5`. */
+export function lineRange({ startLine, endLine }: Record<"startLine" | "endLine", number>): string {
+  return endLine > startLine ? `${startLine}-${endLine}` : `${startLine}`;
+}

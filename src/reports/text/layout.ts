@@ -78,9 +78,10 @@ export function paragraphs(blocks: Line[][]): Line[] {
   );
 }
 
-export function labelled(rows: [label: string, text: string][], columns: number): Line[] {
+/** Rows of a label and its text. One with no text is left out. */
+export function labelled(rows: [label: string, text?: string][], columns: number): Line[] {
   return rows.flatMap(([label, text]) =>
-    hanging(toned("faint", label.padEnd(LABEL_WIDTH)), text, columns)
+    text ? hanging(toned("faint", label.padEnd(LABEL_WIDTH)), text, columns) : []
   );
 }
 

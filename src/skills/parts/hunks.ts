@@ -2,7 +2,7 @@ import { equals } from "@std/bytes/equals";
 import { diffArrays } from "diff";
 import { encode } from "../../support/files.ts";
 import type { TreeFile } from "../../support/tree.ts";
-import { allFilesOf, type Skill, skillOf } from "../skill.ts";
+import { filesByPath, type Skill, skillOf } from "../skill.ts";
 import { type Blocks, blocksOf, joined } from "./blocks.ts";
 
 /** The difference between two versions of a skill, in hunks that can be applied one by one. */
@@ -18,9 +18,7 @@ type Slot = [before: string, after: string];
 
 /** A hunk is a paragraph, list item, table row, code block or frontmatter, or else a whole file. */
 export function editBetween(from: Skill, to: Skill): Edit {
-  const [before, after] = [from, to].map((skill) =>
-    new Map(allFilesOf(skill).map((file) => [file.path, file]))
-  );
+  const [before, after] = [from, to].map(filesByPath);
   const hunks: string[] = [];
   type Mix = (applied: Set<number>) => TreeFile | undefined;
 

@@ -3,9 +3,10 @@ import type { Check, FileSpec, Suite, TaskSpec } from "../../evals/task.ts";
 import { at, InputError } from "../../support/errors.ts";
 import { entriesOf, isFile, statOf } from "../../support/files.ts";
 import { basename, dirname, isInside, join, pathFrom, resolve } from "../../support/paths.ts";
-import { listed, quoted } from "../../support/text.ts";
+import { quoted } from "../../support/text.ts";
 import { Count, exactObject, Text, validate } from "../../support/validate.ts";
 import { IdSchema } from "../checks.ts";
+import { readEach } from "../readEach.ts";
 import { type Fields, locate, readMarkdown, readYaml, unsupported } from "./files.ts";
 import { CASE_FILE, caseFoldersIn, GRADERS, PROMPT_FILE } from "./folders.ts";
 import { readGrader } from "./graders.ts";
@@ -55,22 +56,13 @@ const CaseSchema = exactObject({
 
 /** Reads a folder of Claude's cases, whose path has its symlinks resolved. */
 export function readCases(dir: string): Suite<TaskSpec> {
-  const tasks: TaskSpec[] = [];
   const ignored = new Set<string>();
-  const refusals: string[] = [];
-  for (const folder of caseFoldersIn(dir)) {
-    const place = `case ${quoted(pathFrom(dir, folder) || basename(dir))}`;
-    try {
-      tasks.push(at(place, () => readCase(locate(folder, dir), dir, ignored)));
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      refusals.push(refusals.length === 0 ? error.message : place);
-    }
-  }
-  const [first, ...others] = refusals;
-  if (first) {
-    throw new InputError(first + (others.length > 0 ? ` Also refused: ${listed(others)}.` : ""));
-  }
+  const tasks = readEach(
+    caseFoldersIn(dir).map((folder) => [
+      `case ${quoted(pathFrom(dir, folder) || basename(dir))}`,
+      () => readCase(locate(folder, dir), dir, ignored),
+    ]),
+  );
   if (tasks.length === 0) {
     throw new InputError(
       `no folder in it has a ${PROMPT_FILE} or ${CASE_FILE}. Add a case, or give --suite a file.`,

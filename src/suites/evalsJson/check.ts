@@ -3,7 +3,7 @@ import type { Check, Search, SuiteWarnings, Test } from "../../evals/task.ts";
 import { at, InputError } from "../../support/errors.ts";
 import { suggestion } from "../../support/spelling.ts";
 import { quoted } from "../../support/text.ts";
-import { Count, Share, Text, validate } from "../../support/validate.ts";
+import { Count, Numeral, Share, Text, validate } from "../../support/validate.ts";
 import { checkOf, regexOf, WeightSchema, workspacePath } from "../checks.ts";
 import {
   isToolCheck,
@@ -24,8 +24,6 @@ import {
 import { eitherPattern, escapeRegex, literalPattern, regexPattern } from "./patterns.ts";
 
 const PROSE_THRESHOLD = 0.5;
-
-const Numeral = v.pipe(v.string(), v.decimal(), v.transform(Number));
 
 const CheckSchema = v.looseObject({
   weight: v.pipe(v.nullish(v.union([v.number(), Numeral]), 1), WeightSchema.wrapped),

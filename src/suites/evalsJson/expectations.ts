@@ -19,7 +19,7 @@ import { escapeRegex } from "./patterns.ts";
 // Not every agent can show that, so these become checks only once the agent is known.
 
 /** What decides which expectations can be checked. */
-export interface Setting {
+export interface CheckContext {
   abilities: { offers?: boolean; shell: boolean; toolCalls: boolean };
   member: string;
   skill: Skill;
@@ -42,7 +42,7 @@ export function expectsChoice({ should_trigger, expected_skill }: Expectations =
 }
 
 /** Adds a check for each expectation that can be shown, and lists the others as not judged. */
-export async function withExpectations(suite: Suite, setting: Setting): Promise<Suite> {
+export async function withExpectations(suite: Suite, context: CheckContext): Promise<Suite> {
   const keys = new Set(suite.warnings!.keys);
   const unique = uniqueNames();
   const tasks: Task[] = [];
@@ -50,8 +50,8 @@ export async function withExpectations(suite: Suite, setting: Setting): Promise<
     const { expects = {} } = task;
     // A case with nothing else to judge keeps its checks, and is refused if they cannot be shown.
     const isBare = task.checks.length + task.metrics.length === 0;
-    const loads = setting.abilities.offers || isBare ? loadChecks(expects, setting) : [];
-    const runs = scriptChecks(expects, setting);
+    const loads = context.abilities.offers || isBare ? loadChecks(expects, context) : [];
+    const runs = scriptChecks(expects, context);
     for (const key of Object.keys(expects)) {
       const isScript = key === "expected_script";
       if (isScript ? expects[key] && runs.length === 0 : loads.length === 0) keys.add(key);
@@ -78,7 +78,7 @@ function withChecks(task: Task, added: Check[]): Task {
   };
 }
 
-function loadChecks(expects: Expectations, { member, skill, siblings }: Setting): Check[] {
+function loadChecks(expects: Expectations, { member, skill, siblings }: CheckContext): Check[] {
   if (!expectsChoice(expects)) return [];
   const { should_trigger: stated, expected_skill: name } = expects;
   const isOwn = name === member || name === (skill.name ?? member);
@@ -89,7 +89,7 @@ function loadChecks(expects: Expectations, { member, skill, siblings }: Setting)
 
 function scriptChecks(
   { expected_script: name }: Expectations,
-  { abilities, skill }: Setting,
+  { abilities, skill }: CheckContext,
 ): Check[] {
   const script = name && abilities.shell && abilities.toolCalls &&
     scriptsOf(skill).find((path) => `/${path}`.endsWith(`/${name.replace(/^\.\//, "")}`));

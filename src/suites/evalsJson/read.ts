@@ -12,7 +12,15 @@ import { at, InputError } from "../../support/errors.ts";
 import { listed, quoted } from "../../support/text.ts";
 import { validate } from "../../support/validate.ts";
 import { isObject } from "../../support/values.ts";
-import { checkOf, ConvergenceSchema, FilesSchema, FollowUpsSchema, IdSchema } from "../checks.ts";
+import {
+  checkOf,
+  convergenceIn,
+  FilesSchema,
+  FollowUpsSchema,
+  IdSchema,
+  TagsSchema,
+} from "../checks.ts";
+import { readEach } from "../readEach.ts";
 import { ALIASES, noteOwnKeys, unknownKeys, valuesOf } from "./aliases.ts";
 import { prose, readCheck } from "./check.ts";
 import { expectationsIn, expectsChoice } from "./expectations.ts";
@@ -30,7 +38,7 @@ const CASE_KEYS: string[] = [
 const CaseSchema = v.looseObject({
   id: v.nullish(IdSchema),
   follow_ups: v.nullish(FollowUpsSchema),
-  tags: v.nullish(v.union([v.array(v.string()), v.string()]), []),
+  tags: TagsSchema,
 });
 
 /** Reads a suite in the Agent Skills format, in any of its spellings. */
@@ -40,30 +48,16 @@ export function readEvalsJson(json: unknown, name: string): Suite<TaskSpec> {
     throw new InputError('expected a list of cases under "evals". Add one.');
   }
   const warnings: SuiteWarnings = { keys: new Set(), types: new Map() };
-  const tasks: TaskSpec[] = [];
-  const refusals: string[] = [];
-  for (const [key, list] of lists) {
-    (list as unknown[]).forEach((entry, i) => {
-      const id = isObject(entry) ? entry.id ?? entry.name : undefined;
-      const place = `${key}[${i}]${v.is(IdSchema, id) ? ` (case ${quoted(String(id))})` : ""}`;
-      try {
-        tasks.push(at(place, () => readCase(entry, `${tasks.length + 1}`, warnings)));
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        refusals.push(refusals.length === 0 ? error.message : place);
-      }
-    });
-  }
-  const [first, ...others] = refusals;
-  if (first) {
-    throw new InputError(first + (others.length > 0 ? ` Also refused: ${listed(others)}.` : ""));
-  }
-  if (tasks.length === 0) throw new InputError("the suite has no cases. Add one.");
-  const { convergence } = validate(
-    v.object({ convergence: ConvergenceSchema }),
-    isObject(json) ? json : {},
+  const entries = lists.flatMap(([key, list]) =>
+    (list as unknown[]).map((entry, i) => ({ entry, path: `${key}[${i}]` }))
   );
-  return { name, tasks, convergence, warnings };
+  const tasks = readEach(entries.map(({ entry, path }, i) => {
+    const id = isObject(entry) ? entry.id ?? entry.name : undefined;
+    const place = v.is(IdSchema, id) ? `${path} (case ${quoted(String(id))})` : path;
+    return [place, () => readCase(entry, `${i + 1}`, warnings)];
+  }));
+  if (tasks.length === 0) throw new InputError("the suite has no cases. Add one.");
+  return { name, tasks, convergence: convergenceIn(json), warnings };
 }
 
 function readCase(entry: unknown, position: string, warnings: SuiteWarnings): TaskSpec {
