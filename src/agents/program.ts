@@ -1,5 +1,6 @@
 import { reasonOf } from "../support/errors.ts";
-import { type Exited, type ProcessOptions, type Program, runProcess } from "../support/process.ts";
+import { type Exited, type ProcessOptions, runProcess } from "../support/process.ts";
+import type { Program } from "../support/shell.ts";
 import { excerpt } from "../support/text.ts";
 import { CallError } from "./errors.ts";
 import type { Meter } from "./model.ts";

@@ -1,10 +1,23 @@
 import { InputError } from "../support/errors.ts";
+import { EXECUTABLE_MODE } from "../support/executables.ts";
 import { entriesOf, statOf } from "../support/files.ts";
 import { git } from "../support/git.ts";
-import { dirname, displayPath, isAt, isInside, join, pathFrom, resolve } from "../support/paths.ts";
+import {
+  dirname,
+  displayPath,
+  isAt,
+  isInside,
+  join,
+  pathFrom,
+  resolve,
+  withSlashes,
+} from "../support/paths.ts";
 
 const SYMLINK = "120000";
 const SUBMODULE = "160000";
+
+/** Writes paths of a git tree to its copy, and gives those of them that are executable files. */
+export type CheckOut = (paths: string[]) => Promise<string[]>;
 
 /** A file, symlink or submodule that is not yet written. */
 interface Entry {
@@ -24,8 +37,9 @@ interface Entry {
  */
 export async function openTree(
   { top, ref, tree, temp, copy }: Record<"top" | "ref" | "tree" | "temp" | "copy", string>,
-): Promise<(paths: string[]) => Promise<void>> {
+): Promise<CheckOut> {
   const waiting = new Set<Entry>();
+  const executables = new Set<string>();
 
   async function run(
     repository: string,
@@ -60,16 +74,21 @@ export async function openTree(
     }
   }
 
-  async function checkOut(paths: string[]): Promise<void> {
+  async function checkOut(paths: string[]): Promise<string[]> {
     const wanted = paths.filter((path) => isInside(copy, path)).map((path) => pathFrom(copy, path));
     const entries = [...waiting].filter(({ path }) =>
       wanted.some((other) => isAt(path, other) || isAt(other, path))
     );
-    for (const entry of entries) waiting.delete(entry);
+    for (const entry of entries) {
+      waiting.delete(entry);
+      if (entry.mode === EXECUTABLE_MODE) executables.add(entry.path);
+    }
     const files = entries.filter(({ mode }) => mode !== SUBMODULE);
     for (const [repository, held] of Map.groupBy(files, ({ repository }) => repository)) {
       const names = held.map(({ path }) => `${pathFrom(join(top, repository), join(top, path))}\0`);
-      const args = ["checkout-index", `--prefix=${join(copy, repository)}/`, "-z", "--stdin"];
+      // Git makes the folders of a prefix only at forward slashes.
+      const prefix = withSlashes(join(copy, repository));
+      const args = ["checkout-index", `--prefix=${prefix}/`, "-z", "--stdin"];
       await run(repository, held[0].index, args, names.join(""));
     }
     // A submodule that was never cloned is empty in today's version too.
@@ -83,6 +102,7 @@ export async function openTree(
       .filter((link) => Deno.lstatSync(link).isSymlink)
       .map((link) => resolve(dirname(link), Deno.readLinkSync(link)));
     if (submodules.length + targets.length > 0) await checkOut([...paths, ...targets]);
+    return paths.filter((path) => executables.has(pathFrom(copy, path)));
   }
 
   await list("", tree);

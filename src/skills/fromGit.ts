@@ -3,7 +3,7 @@ import { git } from "../support/git.ts";
 import { displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { withTempDir } from "../support/tempDir.ts";
 import { quoted } from "../support/text.ts";
-import { openTree } from "./checkout.ts";
+import { type CheckOut, openTree } from "./checkout.ts";
 import { readSkill } from "./read.ts";
 import { holdsSkill, type Skill, SKILL_FILE } from "./skill.ts";
 
@@ -15,7 +15,7 @@ export class NotInRef extends InputError {
 export interface Copy {
   /** Where a path of the work tree is in the copy. */
   pathOf(path: string): string;
-  checkOut(paths: string[]): Promise<void>;
+  checkOut: CheckOut;
 }
 
 /** Lends `use` a copy of `tree`, which messages call `ref`. */

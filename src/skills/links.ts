@@ -4,6 +4,7 @@ import { ignoredByGit } from "../support/ignored.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
 import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import { readTree, type TreeFile } from "../support/tree.ts";
+import type { CheckOut } from "./checkout.ts";
 import { isOwnOutput, isPrivate } from "./excluded.ts";
 import { isTriggerFile } from "./triggerFiles.ts";
 
@@ -13,7 +14,7 @@ export interface Place {
   root: string;
   suitePath?: string;
   /** Set if this is a copy of a git ref, where a path is on disk only once it is asked for. */
-  checkOut?(paths: string[]): Promise<void>;
+  checkOut?: CheckOut;
 }
 
 const MARKDOWN_LINK = /\]\(\s*(?:<([^>\n]+)>|([^)\s]+))|^ {0,3}\[[^\]\n]+\]:[ \t]*(\S+)/gm;

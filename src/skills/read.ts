@@ -1,8 +1,9 @@
 import { InputError } from "../support/errors.ts";
 import { encode, encodingOf, isFile, readText } from "../support/files.ts";
+import { realPathOf } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
 import { displayPath, isHidden, isInside, join, pathFrom } from "../support/paths.ts";
-import { type Found, readTree } from "../support/tree.ts";
+import { type Found, readTree, type TreeFile } from "../support/tree.ts";
 import { isOwnOutput, isPrivate } from "./excluded.ts";
 import { versionIn } from "./frontmatter.ts";
 import { linkedFiles, markdownLinksIn, type Place } from "./links.ts";
@@ -27,6 +28,7 @@ export async function readSkill(
   root: string,
   suitePath?: string,
   checkOut?: Place["checkOut"],
+  os: typeof Deno.build.os = Deno.build.os,
 ): Promise<Skill> {
   const text = readSkillText(dir);
   const main = skillFileIn(dir);
@@ -37,7 +39,7 @@ export async function readSkill(
     const { path, real } = found;
     if (path !== main) {
       const isAnswers = (suitePath !== undefined && isInside(suitePath, real)) ||
-        isInside(join(dir, "evals"), real) || path === "evals";
+        isInside(join(dir, "evals"), real) || isEvalsFolder(dir, found);
       if (isAnswers || isHidden(path) || path.endsWith("__pycache__")) return false;
       if (!belongs(found) || await isIgnored(found)) return false;
     }
@@ -57,7 +59,21 @@ export async function readSkill(
     const bytes = encodingOf(file.bytes) === "utf-8" ? file.bytes : encode(text);
     return [{ ...file, path: SKILL_FILE, bytes }];
   });
-  return skillOf(own, await linkedFiles(own, { dir, root, suitePath, checkOut }));
+  const linked = await linkedFiles(own, { dir, root, suitePath, checkOut });
+  if (os === "windows") await takeModesFromGit([...own, ...linked], checkOut);
+  return skillOf(own, linked);
+}
+
+/** Windows has no executable bit, and a version must have one hash on every system. */
+async function takeModesFromGit(files: TreeFile[], checkOut: Place["checkOut"]): Promise<void> {
+  const ask = checkOut ?? (await import("../support/executables.ts")).executableInGit;
+  const executables = new Set(await ask(files.map(({ source }) => source!)));
+  for (const file of files) file.executable = executables.has(file.source!);
+}
+
+/** On a disk that ignores case, a suite is found in `Evals/` too. */
+function isEvalsFolder(dir: string, { path, real }: Found): boolean {
+  return path.toLowerCase() === "evals" && real === realPathOf(join(dir, "evals"));
 }
 
 /** A skill at the project's root is not the whole project. */

@@ -1,7 +1,7 @@
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError, reasonOf } from "./errors.ts";
 import { inMib } from "./limits.ts";
-import { dirname, displayPath } from "./paths.ts";
+import { dirname, displayPath, IS_WINDOWS } from "./paths.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -113,10 +113,22 @@ export function replaceFile(path: string, text: string): void {
     } finally {
       file.close();
     }
-    Deno.renameSync(draft, path);
+    renameOver(draft, path);
   } catch (error) {
     Deno.removeSync(draft);
     throw error;
+  }
+}
+
+/** Windows refuses while a virus scanner or an indexer has either file open, which is not for long. */
+function renameOver(from: string, to: string): void {
+  for (let triesLeft = IS_WINDOWS ? 40 : 0;; triesLeft--) {
+    try {
+      return Deno.renameSync(from, to);
+    } catch (error) {
+      if (triesLeft === 0) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 25);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
-import { encode } from "./files.ts";
+import { encode, statOf } from "./files.ts";
+import { dirname, join } from "./paths.ts";
 
 /** Calls take turns, since each holds descriptors, and every skill of a project makes some. */
 let lastCall: Promise<unknown> = Promise.resolve();
@@ -38,4 +39,10 @@ export function runGit(
 export async function git(...call: Parameters<typeof runGit>): Promise<string | undefined> {
   const result = await runGit(...call);
   return result?.code === 0 ? result.output.trim() : undefined;
+}
+
+/** The top of the innermost repository that holds `dir`. */
+export function repositoryAt(dir: string): string | undefined {
+  if (statOf(join(dir, ".git"))) return dir;
+  return dirname(dir) === dir ? undefined : repositoryAt(dirname(dir));
 }

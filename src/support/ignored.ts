@@ -1,11 +1,6 @@
 import { isFile, replaceFile, statOf } from "./files.ts";
-import { runGit } from "./git.ts";
+import { repositoryAt, runGit } from "./git.ts";
 import { basename, dirname, isInside, join, pathFrom } from "./paths.ts";
-
-function repositoryAt(dir: string): string | undefined {
-  if (statOf(join(dir, ".git"))) return dir;
-  return dirname(dir) === dir ? undefined : repositoryAt(dirname(dir));
-}
 
 /**
  * Those of `paths` that git ignores; nothing if git cannot say. They need not

@@ -10,10 +10,14 @@ export { basename, dirname, join, resolve };
 
 export const IS_WINDOWS = Deno.build.os === "windows";
 
+/** On other systems than Windows, a backslash is part of a name. */
+export function withSlashes(path: string): string {
+  return IS_WINDOWS ? path.replaceAll("\\", "/") : path;
+}
+
 /** `path` as seen from `dir`, with forward slashes on every system. */
 export function pathFrom(dir: string, path: string): string {
-  const result = relative(dir, path);
-  return IS_WINDOWS ? result.replaceAll("\\", "/") : result;
+  return withSlashes(relative(dir, path));
 }
 
 /** Whether `path` is `dir` or lies below it. Resolve symlinks first. */

@@ -1,13 +1,8 @@
+import { withChanges } from "./environment.ts";
 import { encode } from "./files.ts";
 import { IS_WINDOWS } from "./paths.ts";
+import { gitShell, type Program } from "./shell.ts";
 import { readLines, readReply, readTail } from "./streams.ts";
-
-export interface Program {
-  file: string;
-  args: string[];
-  /** For cmd.exe, which reads its command line by rules of its own. */
-  rawArguments?: boolean;
-}
 
 export interface ProcessOptions {
   stdin: string;
@@ -27,16 +22,10 @@ export interface Exited {
   stderr: string;
 }
 
-export function inShell(command: string): Program {
-  return IS_WINDOWS
-    ? { file: "cmd.exe", args: ["/d", "/s", "/c", `"${command}"`], rawArguments: true }
-    : { file: "/bin/sh", args: ["-c", command] };
-}
-
 /** Runs a program to its end. Nothing that it started outlives the call, or us. */
 export async function runProcess(program: Program, options: ProcessOptions): Promise<Exited> {
   const { signal, onStdoutLine, onStderrLine } = options;
-  const { child, end } = await start(program, options);
+  const { child, end } = await (IS_WINDOWS ? startInJob : startWatched)(program, options);
   const [out, err] = [child.stdout.getReader(), child.stderr.getReader()];
   const fed = feed(child.stdin, options.stdin);
   const output = Promise.all([
@@ -61,40 +50,51 @@ export async function runProcess(program: Program, options: ProcessOptions): Pro
   return { code: (await child.status).code, stdout, stderr };
 }
 
-/** Starts a program, and gives the means to end it along with its descendants. */
-async function start(
-  program: Program,
-  options: ProcessOptions,
-): Promise<{ child: Deno.ChildProcess; end(): Promise<void> }> {
+interface Started {
+  child: Deno.ChildProcess;
+  /** Ends the program along with its descendants. */
+  end(): Promise<void> | void;
+}
+
+async function startWatched(program: Program, options: ProcessOptions): Promise<Started> {
   const { Watcher } = await import("./watcher.ts");
   options.signal.throwIfAborted();
-  if (IS_WINDOWS) {
-    const child = spawn(program, options);
-    let running = true;
-    child.status.then(() => running = false);
-    return { child, end: () => running ? taskkill(child.pid) : Promise.resolve() };
-  }
   // The watcher comes first, so that the program is never without one.
   const watcher = new Watcher();
+  return spawnUnder(watcher, program, { ...options, env: { ...options.env, [watcher.mark]: "1" } });
+}
+
+async function startInJob(program: Program, options: ProcessOptions): Promise<Started> {
+  const { WindowsJob } = await import("./windowsJob.ts");
+  const { file: name } = program;
+  const file = name === "sh" || name === "bash" ? await gitShell(name) : name;
+  options.signal.throwIfAborted();
+  return spawnUnder(new WindowsJob(), { ...program, file }, options);
+}
+
+async function spawnUnder(
+  keeper: { watch(pid: number): void; end: Started["end"] },
+  program: Program,
+  options: ProcessOptions,
+): Promise<Started> {
   try {
-    const child = spawn(program, { ...options, env: { ...options.env, [watcher.mark]: "1" } });
-    watcher.watch(child.pid);
-    return { child, end: () => watcher.end() };
+    const child = spawn(program, options);
+    keeper.watch(child.pid);
+    return { child, end: () => keeper.end() };
   } catch (error) {
-    await watcher.end();
+    await keeper.end();
     throw error;
   }
 }
 
+/** Deno itself quotes the arguments of a `.cmd` shim for cmd.exe, and refuses a line break. */
 function spawn(program: Program, options: ProcessOptions): Deno.ChildProcess {
-  const env = Object.entries({ ...Deno.env.toObject(), ...options.env })
-    .filter((entry): entry is [string, string] => entry[1] !== undefined);
   return new Deno.Command(program.file, {
     args: program.args,
     windowsRawArguments: program.rawArguments,
     cwd: options.cwd,
     clearEnv: true,
-    env: Object.fromEntries(env),
+    env: withChanges(Deno.env.toObject(), { ...options.env, ...program.env }),
     stdin: "piped",
     stdout: "piped",
     stderr: "piped",
@@ -125,13 +125,5 @@ async function feed(stdin: WritableStream<Uint8Array>, text: string): Promise<vo
     await writer.close();
   } catch {
     // A program may exit without reading its input. Its exit code decides.
-  }
-}
-
-async function taskkill(pid: number): Promise<void> {
-  try {
-    await new Deno.Command("taskkill", { args: ["/pid", `${pid}`, "/t", "/f"] }).output();
-  } catch {
-    // Windows offers no other way to end a tree.
   }
 }

@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertRejects, assertStrictEquals } from "@std/assert";
-import { inShell, type ProcessOptions, runProcess } from "../../src/support/process.ts";
+import { type ProcessOptions, runProcess } from "../../src/support/process.ts";
+import { inShell } from "../../src/support/shell.ts";
 import { CLI, ECHO_SKILL, outcomeOf, Project, repoPath, until } from "../support/project.ts";
 
 /** Starts a process in a session of its own, and waits until it has noted its pid. */

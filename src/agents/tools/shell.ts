@@ -1,6 +1,7 @@
 import { onlyAllowedVariables } from "../../support/environment.ts";
 import { encode } from "../../support/files.ts";
-import { inShell, runProcess } from "../../support/process.ts";
+import { runProcess } from "../../support/process.ts";
+import { inShell } from "../../support/shell.ts";
 import { TooLong } from "../../support/streams.ts";
 import type { Meter } from "../model.ts";
 import type { Workspace } from "../workspace.ts";

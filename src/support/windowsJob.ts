@@ -1,0 +1,41 @@
+// Deno has no call that ends a tree on Windows, and taskkill misses a child whose parent has gone.
+const { symbols: kernel } = Deno.dlopen("kernel32.dll", {
+  CreateJobObjectW: { parameters: ["pointer", "pointer"], result: "pointer" },
+  SetInformationJobObject: { parameters: ["pointer", "i32", "buffer", "u32"], result: "i32" },
+  OpenProcess: { parameters: ["u32", "i32", "u32"], result: "pointer" },
+  AssignProcessToJobObject: { parameters: ["pointer", "pointer"], result: "i32" },
+  CloseHandle: { parameters: ["pointer"], result: "i32" },
+});
+
+/** JOBOBJECT_EXTENDED_LIMIT_INFORMATION, on a 64-bit system. */
+const EXTENDED_LIMITS = { kind: 9, bytes: 144, flagsAt: 16 };
+const KILL_ON_JOB_CLOSE = 0x2000;
+const PROCESS_TERMINATE = 0x1;
+const PROCESS_SET_QUOTA = 0x100;
+
+/** Holds one program and its descendants. Windows ends them when told to, or when we die. */
+export class WindowsJob {
+  readonly #job = kernel.CreateJobObjectW(null, null);
+
+  constructor() {
+    const { kind, bytes, flagsAt } = EXTENDED_LIMITS;
+    const limits = new Uint8Array(bytes);
+    new DataView(limits.buffer).setUint32(flagsAt, KILL_ON_JOB_CLOSE, true);
+    if (!this.#job || !kernel.SetInformationJobObject(this.#job, kind, limits, bytes)) {
+      throw new Error("Windows gave no job object to run it in");
+    }
+  }
+
+  /** Call it at once: only what the program starts from now on joins the job. */
+  watch(pid: number): void {
+    const process = kernel.OpenProcess(PROCESS_TERMINATE | PROCESS_SET_QUOTA, 0, pid);
+    // Either call fails if the program has already exited.
+    if (!process) return;
+    kernel.AssignProcessToJobObject(this.#job, process);
+    kernel.CloseHandle(process);
+  }
+
+  end(): void {
+    kernel.CloseHandle(this.#job);
+  }
+}
