@@ -3,14 +3,13 @@
 import { assertEquals, assertMatch } from "@std/assert";
 import { Project, task } from "./support/project.ts";
 import { ModelServer } from "./support/server.ts";
+import { SYSTEM_ENV } from "./support/systems.ts";
 
 if (!Deno.env.has("SKILLTRACK_BIN")) throw new Error("Set SKILLTRACK_BIN to the binary to check");
 
 using project = new Project();
 await using server = new ModelServer();
-// Windows can open no socket, and find no shell or temporary folder, without these.
-const needed = Deno.build.os === "windows" ? ["SystemRoot", "PATH", "TEMP"] : [];
-project.env = Object.fromEntries(needed.map((name) => [name, Deno.env.get(name)!]));
+project.env = Deno.build.os === "windows" ? { ...SYSTEM_ENV } : {};
 project.suite([task("t0"), {
   id: "t1",
   input: "t1",

@@ -9,6 +9,7 @@ import {
   withLf,
 } from "./files.ts";
 import { LIMITS } from "./limits.ts";
+import { IS_WINDOWS } from "./paths.ts";
 
 const NEWLINE = 10;
 /** A lone CR ends a line too. One before a LF stays on its line. */
@@ -134,7 +135,10 @@ export function indexLines(path: string): (index: number) => string {
 
 function open(path: string): Deno.FsFile {
   try {
-    return Deno.openSync(path);
+    const file = Deno.openSync(path);
+    // On Windows a read fails while a writer holds its lock, so wait for that.
+    if (IS_WINDOWS) file.lockSync(false);
+    return file;
   } catch (error) {
     throw unreadable(path, error);
   }

@@ -3,6 +3,7 @@ import { parse } from "@std/yaml/parse";
 import { createHash } from "node:crypto";
 import { CLI, ECHO_SKILL, ids, outcomeOf, Project, repoPath } from "../support/project.ts";
 import { failure, ModelServer } from "../support/server.ts";
+import { unixTest } from "../support/systems.ts";
 
 const ASSET = "skilltrack-x86_64-unknown-linux-gnu";
 const REAL = `#!/bin/sh\nexec ${CLI.map((word) => `'${word}'`).join(" ")} "$@"\n`;
@@ -59,7 +60,7 @@ class Job {
   }
 }
 
-Deno.test("the action passes its inputs as text, and leaves no download behind", async () => {
+unixTest("the action passes its inputs as text, and leaves no download behind", async () => {
   await using job = new Job(PRINTS_ARGS);
   assert(!STEP.run.includes("${{"));
   const args = "--note=$(echo a) *; 'b'\n\n  --json";
@@ -71,7 +72,7 @@ Deno.test("the action passes its inputs as text, and leaves no download behind",
   assertEquals([...Deno.readDirSync(job.project.state)], []);
 });
 
-Deno.test("the action has a runner for each binary of a release", async () => {
+unixTest("the action has a runner for each binary of a release", async () => {
   const workflow = Deno.readTextFileSync(repoPath(".github/workflows/release.yml"));
   const assets = [...workflow.matchAll(/file: (\S+) }/g)].map(([, file]) => `skilltrack-${file}`);
   await using job = new Job('#!/bin/sh\nbasename "$0"\n', assets);
@@ -84,7 +85,7 @@ Deno.test("the action has a runner for each binary of a release", async () => {
   (await job.run({}, { RUNNER_ARCH: "X86" })).exits(2).says("no binary for Linux on X86");
 });
 
-Deno.test("the action runs nothing whose checksum is wrong or missing", async () => {
+unixTest("the action runs nothing whose checksum is wrong or missing", async () => {
   await using job = new Job(PRINTS_ARGS);
   job.files.set(ASSET, `${PRINTS_ARGS}\n`);
   assertEquals((await job.run()).exits(2).says("does not match").stdout, "");
@@ -92,7 +93,7 @@ Deno.test("the action runs nothing whose checksum is wrong or missing", async ()
   assertEquals((await job.run()).exits(2).says("does not match").stdout, "");
 });
 
-Deno.test("the action says what to set when it has no release to fetch", async () => {
+unixTest("the action says what to set when it has no release to fetch", async () => {
   await using job = new Job(PRINTS_ARGS);
   (await job.run({ version: "v9.9.9" })).exits(2).says("Cannot download", "v9.9.9");
   (await job.run({ action_ref: "main" })).exits(2).says("input version");
@@ -100,12 +101,12 @@ Deno.test("the action says what to set when it has no release to fetch", async (
   (await job.run({ action_repository: "" })).exits(2).says("local action");
 });
 
-Deno.test("the action passes on each exit code", async () => {
+unixTest("the action passes on each exit code", async () => {
   await using job = new Job('#!/bin/sh\nexit "$3"\n');
   for (const code of [0, 1, 2, 3]) (await job.run({ args: `${code}` })).exits(code);
 });
 
-Deno.test("the action trusts the config only if its input says so", async () => {
+unixTest("the action trusts the config only if its input says so", async () => {
   await using job = new Job(REAL);
   job.project.write(".agenthood/config.json", { eval: { command: ECHO_SKILL[1] } });
   await job.project.commit();
@@ -115,7 +116,7 @@ Deno.test("the action trusts the config only if its input says so", async () => 
   (await job.run({ "trust-config": "true" })).exits(1).says("::error file=skills/demo/SKILL.md");
 });
 
-Deno.test("the action fails in a shallow clone that lacks the base, and names the fix", async () => {
+unixTest("the action fails in a shallow clone that lacks the base, and names the fix", async () => {
   await using job = new Job(REAL);
   const { project } = job;
   await project.commit();
@@ -128,7 +129,7 @@ Deno.test("the action fails in a shallow clone that lacks the base, and names th
     .says("git fetch", "fetch-depth: 0");
 });
 
-Deno.test("with an empty key, as on a fork, the action fails only if a skill changed", async () => {
+unixTest("with an empty key, as on a fork, the action fails only if a skill changed", async () => {
   await using job = new Job(REAL);
   await job.project.commit();
   await using server = new ModelServer(() => failure(401, "No key was given."));

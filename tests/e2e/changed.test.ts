@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertStringIncludes } from "@std/assert";
 import { ECHO_SKILL, ids, Project, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
+import { unixTest } from "../support/systems.ts";
 
 const skillAt = (name: string) => `skills/${name}/SKILL.md`;
 const suiteAt = (name: string) => `skills/${name}/evals/evals.json`;
@@ -55,7 +56,7 @@ Deno.test("with 2 of 30 skills changed, only those are called", async () => {
   assert(results.every(({ against }: { against?: unknown }) => !against));
 });
 
-Deno.test("a linked file or an attachment runs each skill that has it, and no other", async () => {
+unixTest("a linked file or an attachment runs each skill that has it, and no other", async () => {
   using project = await repository(7, (project) => {
     project.write("shared/style.md", "See terms.md.");
     project.write("shared/terms.md", "Terms.");

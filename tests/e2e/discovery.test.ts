@@ -1,5 +1,6 @@
 import { assertEquals } from "@std/assert";
 import { ECHO_SKILL, plainRecord, Project, SKILL, SUITE, task } from "../support/project.ts";
+import { unixTest } from "../support/systems.ts";
 
 const suite = (more = {}, caseMore = {}) => ({
   evals: [{ id: "a", prompt: "a", assertions: [{ type: "contains", value: "[a]" }], ...caseMore }],
@@ -52,7 +53,7 @@ Deno.test("--all runs the skills in every home, and no copy or installed one", a
 Deno.test("--all passes over a workspace that was kept inside the project", async () => {
   using project = new Project(1);
   project.write("tmp/.keep", "");
-  project.env.TMPDIR = project.path("tmp");
+  project.useTemp(project.path("tmp"));
   (await project.eval("--keep-workspaces", "--command", "echo wrong")).exits(0);
   const kept = [...Deno.readDirSync(project.path("tmp"))].find(({ isDirectory }) => isDirectory)!;
   add(project, `tmp/${kept.name}/written-by-the-agent`);
@@ -141,7 +142,7 @@ Deno.test("a skill may have exactly 5,000 files", async () => {
   (await project.eval(...ECHO_SKILL)).exits(2).says("5000 files");
 });
 
-Deno.test("70 skills run with 64 file descriptors", async () => {
+unixTest("70 skills run with 64 file descriptors", async () => {
   using project = new Project(1);
   for (let i = 1; i < 70; i++) add(project, `skills/s${i}`);
   await project.commit();

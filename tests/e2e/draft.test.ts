@@ -9,7 +9,7 @@ const GOOD = { cases: [CASE], should_trigger: ["yes"], should_not_trigger: ["no"
 function draft(project: Project, ...replies: unknown[]) {
   replies.forEach((reply, i) => project.write(`replies/${i}`, reply));
   const command =
-    `cd ${project.dir}; mkdir -p prompts; n=$(ls prompts | wc -l); cat > prompts/$n; cat replies/$n`;
+    `cd ${project.dir}; mkdir -p prompts; n=$(ls prompts | grep -c .); cat > prompts/$n; cat replies/$n`;
   return project.run("init", "demo", "--draft", "--command", command);
 }
 

@@ -11,6 +11,7 @@ import {
 } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
 import { failure, ModelServer } from "../support/server.ts";
+import { linuxTest } from "../support/systems.ts";
 
 const judged = (count: number) =>
   ids(count).map((id) => ({ id, prompt: id, assertions: ["is kind"] }));
@@ -149,7 +150,7 @@ Deno.test("--max-calls counts the judge's calls and retries", async () => {
   assertEquals(calls, 7);
 });
 
-Deno.test("a disk that takes no more exits 3, with the results still printed", async () => {
+linuxTest("a disk that takes no more exits 3, with the results still printed", async () => {
   using project = new Project();
   project.seed();
   project.remove(HISTORY);

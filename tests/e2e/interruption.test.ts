@@ -13,6 +13,7 @@ import {
 } from "../support/project.ts";
 import { seeded } from "../support/random.ts";
 import { failure, ModelServer } from "../support/server.ts";
+import { unixTest } from "../support/systems.ts";
 
 /** Leaves a grandchild running, which would hold the pipes open. */
 const LINGERS = "sleep 600 & echo $! >> pids";
@@ -29,7 +30,7 @@ async function allEnded(project: Project) {
 }
 
 for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143]] as const) {
-  Deno.test(`${signal} ends every process, keeps finished trials and exits ${code}`, async () => {
+  unixTest(`${signal} ends every process, keeps finished trials and exits ${code}`, async () => {
     using project = new Project();
     project.write("hang", "");
     const agent = [
@@ -138,25 +139,28 @@ Deno.test("100 kills at random moments lose no run that was reported as recorded
   assert(reported.length < 101);
 });
 
-Deno.test("an interrupted record of shards records nothing, and gives advice that works", async () => {
-  using project = new Project();
-  const agent = [
-    "--command",
-    `if test -f hang; then ${LINGERS}; wait; fi; cat "$SKILLTRACK_SKILL"`,
-  ];
-  (await project.eval(...agent)).exits(0);
-  project.skill(ids(3));
-  project.write("shard.json", (await project.eval(...agent, "--shard", "1/1")).exits(0).stdout);
+unixTest(
+  "an interrupted record of shards records nothing, and gives advice that works",
+  async () => {
+    using project = new Project();
+    const agent = [
+      "--command",
+      `if test -f hang; then ${LINGERS}; wait; fi; cat "$SKILLTRACK_SKILL"`,
+    ];
+    (await project.eval(...agent)).exits(0);
+    project.skill(ids(3));
+    project.write("shard.json", (await project.eval(...agent, "--shard", "1/1")).exits(0).stdout);
 
-  project.write("hang", "");
-  const command = ["record", "demo", "shard.json", ...agent, "--concurrency", "1"];
-  const child = project.spawn([...CLI, ...command]);
-  await until(() => project.files().includes("pids") && project.read("pids") !== "");
-  child.kill("SIGINT");
-  (await outcomeOf(child)).exits(130).says("run the same command again");
-  await allEnded(project);
-  assertEquals(project.history().length, 1);
+    project.write("hang", "");
+    const command = ["record", "demo", "shard.json", ...agent, "--concurrency", "1"];
+    const child = project.spawn([...CLI, ...command]);
+    await until(() => project.files().includes("pids") && project.read("pids") !== "");
+    child.kill("SIGINT");
+    (await outcomeOf(child)).exits(130).says("run the same command again");
+    await allEnded(project);
+    assertEquals(project.history().length, 1);
 
-  project.remove("hang");
-  (await project.run(...command)).exits(1).says("old version 4 of 4");
-});
+    project.remove("hang");
+    (await project.run(...command)).exits(1).says("old version 4 of 4");
+  },
+);

@@ -1,7 +1,16 @@
 import { assert, assertEquals, assertRejects, assertStrictEquals } from "@std/assert";
 import { type ProcessOptions, runProcess } from "../../src/support/process.ts";
 import { inShell } from "../../src/support/shell.ts";
-import { CLI, ECHO_SKILL, outcomeOf, Project, repoPath, until } from "../support/project.ts";
+import {
+  CLI,
+  ECHO_SKILL,
+  outcomeOf,
+  Project,
+  repoPath,
+  repoUrl,
+  until,
+} from "../support/project.ts";
+import { unixTest } from "../support/systems.ts";
 
 /** Starts a process in a session of its own, and waits until it has noted its pid. */
 const detach = (before = "") =>
@@ -41,7 +50,7 @@ function withOwnTmp(project: Project) {
 const run = (command: string, options: Partial<ProcessOptions> = {}) =>
   runProcess(inShell(command), { stdin: "", signal: new AbortController().signal, ...options });
 
-Deno.test("an answer ends the processes that left the command's session", async () => {
+unixTest("an answer ends the processes that left the command's session", async () => {
   using project = new Project(1);
   for (const lingers of [ORPHAN, UNMARKED_ORPHAN]) {
     (await project.eval("--command", `${lingers}; echo [t0]`)).exits(0);
@@ -49,14 +58,14 @@ Deno.test("an answer ends the processes that left the command's session", async 
   await allEnded(project, 2);
 });
 
-Deno.test("a timeout ends every descendant, even if SIGTERM is ignored", async () => {
+unixTest("a timeout ends every descendant, even if SIGTERM is ignored", async () => {
   using project = new Project(1);
   (await project.eval("--command", `trap "" TERM; ${HANGS}`, "--timeout", "2"))
     .exits(3).says("timed out");
   await allEnded(project, 4);
 });
 
-Deno.test("an interrupted command may clean up, and its orphans still end", async () => {
+unixTest("an interrupted command may clean up, and its orphans still end", async () => {
   using project = new Project(1);
   const child = await hanging(project, `trap "echo bye; touch saved; exit" TERM; ${HANGS}`);
   child.kill("SIGINT");
@@ -65,7 +74,7 @@ Deno.test("an interrupted command may clean up, and its orphans still end", asyn
   await allEnded(project, 4);
 });
 
-Deno.test("kill -9 ends a run's commands, and the next run sweeps only its folder", async () => {
+unixTest("kill -9 ends a run's commands, and the next run sweeps only its folder", async () => {
   using killed = new Project(1);
   using alive = new Project(1);
   const listTmp = withOwnTmp(killed);
@@ -90,11 +99,11 @@ Deno.test("kill -9 ends a run's commands, and the next run sweeps only its folde
   assertEquals(listTmp(), foreign);
 });
 
-Deno.test("a kept folder survives, even if its run is then killed", async () => {
+unixTest("a kept folder survives, even if its run is then killed", async () => {
   using project = new Project(1);
   const listTmp = withOwnTmp(project);
   const keeps = async (then: string) => {
-    const script = `import { withTempDir } from "${repoPath("src/support/tempDir.ts")}";
+    const script = `import { withTempDir } from "${repoUrl("src/support/tempDir.ts")}";
       await withTempDir((dir, keep) => { keep(); console.log(dir); ${then} });`;
     const args = ["eval", "--config", repoPath("deno.json"), script];
     return (await outcomeOf(project.spawn([Deno.execPath(), ...args]))).stdout.trim();
@@ -106,7 +115,7 @@ Deno.test("a kept folder survives, even if its run is then killed", async () => 
   assert([first, second].every((dir) => Deno.statSync(dir).isDirectory));
 });
 
-Deno.test("read-only folders are removed, and what a symlink leads to is untouched", async () => {
+unixTest("read-only folders are removed, and what a symlink leads to is untouched", async () => {
   using project = new Project(1);
   const listTmp = withOwnTmp(project);
   Deno.mkdirSync(project.path("outside"), { mode: 0o500 });
@@ -120,14 +129,17 @@ Deno.test("read-only folders are removed, and what a symlink leads to is untouch
   assertEquals([listTmp(), Deno.statSync(project.path("outside")).mode! & 0o777], [[], 0o500]);
 });
 
-Deno.test("a process that cannot be traced does not hang the call by holding its pipes", async () => {
-  using project = new Project(1);
-  try {
-    (await project.eval("--command", `(${UNMARKED}); echo [t0]`)).exits(0);
-  } finally {
-    Deno.kill(Number(project.read("pids")), "SIGKILL");
-  }
-});
+unixTest(
+  "a process that cannot be traced does not hang the call by holding its pipes",
+  async () => {
+    using project = new Project(1);
+    try {
+      (await project.eval("--command", `(${UNMARKED}); echo [t0]`)).exits(0);
+    } finally {
+      Deno.kill(Number(project.read("pids")), "SIGKILL");
+    }
+  },
+);
 
 const SANITIZED = { sanitizeOps: true, sanitizeResources: true };
 

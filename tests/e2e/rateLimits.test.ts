@@ -1,12 +1,12 @@
 import { assert, assertEquals } from "@std/assert";
-import { outcomeOf, Project, repoPath } from "../support/project.ts";
+import { outcomeOf, Project, repoPath, repoUrl } from "../support/project.ts";
 import { failure, ModelServer } from "../support/server.ts";
 
 /** A minute, on the clock that `evalFast` gives the CLI. */
 const MINUTE_MS = 1000;
 
 function evalFast(project: Project, ...args: string[]) {
-  const clock = ["--preload", repoPath("tests/support/fastClock.ts")];
+  const clock = ["--preload", repoUrl("tests/support/fastClock.ts")];
   const cli = [Deno.execPath(), "run", "-A", "--quiet", ...clock, repoPath("main.ts")];
   return outcomeOf(project.spawn([...cli, "eval", "demo", "--timeout", "3600", ...args]));
 }

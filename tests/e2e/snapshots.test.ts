@@ -1,5 +1,6 @@
 import { assertEquals } from "@std/assert";
 import { ECHO_SKILL, ids, Project, SKILL, SUITE } from "../support/project.ts";
+import { unixTest } from "../support/systems.ts";
 
 const SHARED = ".agenthood/evals/snapshots";
 const RUNS = ".agenthood/evals/runs";
@@ -28,7 +29,8 @@ const ways: Record<string, (project: Project) => unknown> = {
 };
 
 for (const [way, ignore] of Object.entries(ways)) {
-  Deno.test(`a file ignored by ${way} is never committed, and its version runs here`, async () => {
+  const test = way.includes("symlink") ? unixTest : Deno.test;
+  test(`a file ignored by ${way} is never committed, and its version runs here`, async () => {
     using project = new Project();
     await project.git("init", "-q");
     project.write(PRIVATE, SECRET);
@@ -57,7 +59,7 @@ Deno.test("elsewhere, a version with an ignored file is not run without it", asy
   (await project.run("diff", "demo")).says("snapshot");
 });
 
-Deno.test("a tracked file is committed whatever the rules, and none if git cannot say", async () => {
+unixTest("a tracked file is committed whatever the rules, and none if git cannot say", async () => {
   using project = new Project();
   await project.commit();
   project.write(".gitignore", "SKILL.md");

@@ -2,6 +2,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { CLI, Project, SKILL, SUITE, task } from "../support/project.ts";
 import { failure, ModelServer, script, toolReply, type Use } from "../support/server.ts";
+import { unixTest } from "../support/systems.ts";
 
 const FILE_TOOLS = ["read_file", "list_files", "write_file"];
 const REFERENCE = "skills/demo/references/rules.md";
@@ -16,9 +17,13 @@ interface Rig {
 }
 
 /** Tests a skill whose one task passes only by what is in its reference file. */
-function onEachProtocol(name: string, test: (rig: Rig) => Promise<void>): void {
+function onEachProtocol(
+  name: string,
+  test: (rig: Rig) => Promise<void>,
+  define: typeof unixTest = Deno.test,
+): void {
   for (const [i, protocol] of ["Chat Completions", "Messages", "Responses"].entries()) {
-    Deno.test(`${protocol}: ${name}`, async () => {
+    define(`${protocol}: ${name}`, async () => {
       using project = new Project(1);
       await using server = new ModelServer(script([READ], ({ outputs }) => outputs[0]));
       project.skill([], "Follow references/rules.md.");
@@ -130,7 +135,7 @@ onEachProtocol("no path or symlink leads out of the workspace", async (rig) => {
   assert(!listing.includes("kept.txt"));
   assertEquals(project.files("outside"), ["outside/kept.txt"]);
   assertEquals(project.read("outside/kept.txt"), "PRIVATE");
-});
+}, unixTest);
 
 onEachProtocol("a script needs --allow-shell, and gets no key", async (rig) => {
   const { project, server, run } = rig;

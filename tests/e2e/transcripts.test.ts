@@ -1,4 +1,5 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
+import { withSlashes } from "../../src/support/paths.ts";
 import { ECHO_SKILL, HISTORY, Project, SUITE, task } from "../support/project.ts";
 import { ModelServer, verdict } from "../support/server.ts";
 
@@ -81,13 +82,12 @@ Deno.test("a missing file's check lists the files that were written", async () =
 
 Deno.test("--keep-workspaces keeps the folders of failed trials alone", async () => {
   using project = new Project(2);
-  project.env.TMPDIR = project.path("tmp");
-  Deno.mkdirSync(project.env.TMPDIR);
+  project.useTemp(project.path("tmp"));
   const agent = inWorkspace('touch "$SKILLTRACK_TASK_ID"; echo [t0]');
   const { stdout } = (await project.eval(...agent, "--keep-workspaces")).exits(0);
   const kept = /^Kept workspaces:\n {2}t1: (.*)\n\n/m.exec(stdout)![1];
   const written = project.files("tmp").filter((path) => !path.endsWith("SKILL.md"));
-  assertEquals(written.map((path) => project.path(path)), [`${kept}/t1`]);
+  assertEquals(written.map((path) => project.path(path)), [withSlashes(`${kept}/t1`)]);
   (await project.run("show", "demo")).exits(0).says(kept);
 });
 

@@ -2,6 +2,7 @@ import { assert, assertEquals } from "@std/assert";
 import { jsonSchemas } from "../../src/cli/schemas.ts";
 import { CLI, ECHO_SKILL, outcomeOf, Project, SUITE, task } from "../support/project.ts";
 import { ModelServer, verdict } from "../support/server.ts";
+import { linuxTest } from "../support/systems.ts";
 
 const CONFIG = ".agenthood/config.json";
 const KEY = "sk-test-0123456789abcdef";
@@ -70,9 +71,8 @@ Deno.test("what runs nothing, or overrides the config, needs no consent", async 
   assert(!hasRun(project));
 });
 
-Deno.test({
+linuxTest({
   name: "a terminal is asked, and a yes is remembered",
-  ignore: Deno.build.os !== "linux",
   async fn() {
     using project = new Project(1);
     project.write(CONFIG, { eval: { command: COMMAND } });

@@ -2,6 +2,7 @@ import { assert, assertEquals, assertNotEquals } from "@std/assert";
 import { readSkillAt } from "../../src/skills/fromGit.ts";
 import { readSkill } from "../../src/skills/read.ts";
 import { ECHO_SKILL, ids, Project, SUITE, task } from "../support/project.ts";
+import { unixTest } from "../support/systems.ts";
 
 const ANSWERS = ids(4).map((id) => `[${id}]`).join(" ");
 const SCRIPT = "skills/demo/scripts/run.sh";
@@ -15,6 +16,7 @@ const read = (project: Project) =>
 const FAULTS = {
   "a script that is no longer executable": {
     agent: inSkill("scripts/run.sh"),
+    test: unixTest,
     shown: "scripts/run.sh is no longer executable",
     prepare(project: Project) {
       project.skill([], "Run scripts/run.sh.");
@@ -25,6 +27,7 @@ const FAULTS = {
   },
   "a broken linked file": {
     agent: inSkill("cat ../../shared/style.md"),
+    test: Deno.test,
     shown: "+++ b/../../shared/style.md",
     prepare(project: Project) {
       project.skill([], "Follow [the style](../../shared/style.md#tone).");
@@ -34,8 +37,8 @@ const FAULTS = {
   },
 };
 
-for (const [name, { agent, shown, prepare, spoil }] of Object.entries(FAULTS)) {
-  Deno.test(`${name} is a regression against the history`, async () => {
+for (const [name, { agent, test, shown, prepare, spoil }] of Object.entries(FAULTS)) {
+  test(`${name} is a regression against the history`, async () => {
     using project = new Project();
     prepare(project);
     (await project.eval(...agent)).exits(0);
@@ -48,7 +51,7 @@ for (const [name, { agent, shown, prepare, spoil }] of Object.entries(FAULTS)) {
     (await project.run("diff", "demo")).exits(0).says(shown);
   });
 
-  Deno.test(`${name} is a regression against a git ref`, async () => {
+  test(`${name} is a regression against a git ref`, async () => {
     using project = new Project();
     prepare(project);
     await project.commit();
@@ -60,7 +63,7 @@ for (const [name, { agent, shown, prepare, spoil }] of Object.entries(FAULTS)) {
     assert(!output.includes("the same at"), output);
   });
 
-  Deno.test(`${name} is a regression against a history of 0.1.0, and no change costs no trial`, async () => {
+  test(`${name} is a regression against a history of 0.1.0, and no change costs no trial`, async () => {
     using project = new Project();
     prepare(project);
     const counted = [agent[0], `echo >> '${project.path("calls")}'; ${agent[1]}`];
@@ -90,7 +93,7 @@ Deno.test("a plain skill has one hash", async () => {
   assertEquals(versionHash, skillHash);
 });
 
-Deno.test("links are followed through each other, but not to what is private", async () => {
+unixTest("links are followed through each other, but not to what is private", async () => {
   using project = new Project();
   using outside = new Project();
   const kept = [

@@ -1,6 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { ECHO_SKILL, ids, Project, SKILL, SUITE, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
+import { unixTest } from "../support/systems.ts";
 
 const inWorkspace = (script: string) => ["--command", `cd "$SKILLTRACK_WORKSPACE" && ${script}`];
 const oneCase = (assertions: unknown[], files: unknown[] = []) => ({
@@ -17,8 +18,7 @@ Deno.test("each trial gets a fresh workspace with the attachments and the skill,
     SUITE,
     oneCase(ANY, ["files/a.csv", "evals/tree", { path: "src/c.ts", content: "" }]),
   );
-  project.env.TMPDIR = project.path("tmp");
-  Deno.mkdirSync(project.env.TMPDIR);
+  project.useTemp(project.path("tmp"));
   (await project.eval(
     ...inWorkspace('echo "$SKILLTRACK_TASK_ID"; find . -type f | sort; touch left'),
     "--repeat",
@@ -32,7 +32,7 @@ Deno.test("each trial gets a fresh workspace with the attachments and the skill,
   assertEquals([trials[0].answer, trials[1].answer, project.files("tmp")], [listing, listing, []]);
 });
 
-Deno.test("machine checks in evals.json mean what their authors meant", async () => {
+unixTest("machine checks in evals.json mean what their authors meant", async () => {
   using project = new Project();
   const checks = [
     [1, { type: "output_contains", pattern: "nope|run" }],
@@ -70,7 +70,7 @@ Deno.test("machine checks in evals.json mean what their authors meant", async ()
   );
 });
 
-Deno.test("the judge sees what the agent wrote, and is told of a cut", async () => {
+unixTest("the judge sees what the agent wrote, and is told of a cut", async () => {
   using project = new Project();
   using elsewhere = new Project();
   await using server = new ModelServer();
@@ -88,27 +88,30 @@ Deno.test("the judge sees what the agent wrote, and is told of a cut", async () 
   assert(!user.includes("not for the judge") && !user.includes("[t0]"));
 });
 
-Deno.test("a suite reads nothing outside the project, and writes nothing outside the workspace", async () => {
-  using project = new Project();
-  using elsewhere = new Project();
-  project.write(".env", "KEY=1");
-  project.write("skills/demo/evals/folder/a", "");
-  Deno.symlinkSync(elsewhere.path(SKILL), project.path("skills/demo/evals/folder/link"));
-  const cases = [
-    [elsewhere.path(SKILL), "outside the project"],
-    ["folder/link", "outside the project"],
-    ["folder", "outside the project"],
-    ["../../.env", "dot-files"],
-    ["evals.json", "holds the answers"],
-    ["gone.csv", "is missing"],
-    [{ path: "../x", content: "" }, "out of the workspace"],
-    [{ path: ".claude/settings.json", content: "{}" }, "--allow-commands"],
-  ] as const;
-  for (const [file, message] of cases) {
-    project.write(SUITE, oneCase(ANY, [file]));
-    (await project.eval(...ECHO_SKILL)).exits(2).says('case "only"', message);
-  }
-});
+unixTest(
+  "a suite reads nothing outside the project, and writes nothing outside the workspace",
+  async () => {
+    using project = new Project();
+    using elsewhere = new Project();
+    project.write(".env", "KEY=1");
+    project.write("skills/demo/evals/folder/a", "");
+    Deno.symlinkSync(elsewhere.path(SKILL), project.path("skills/demo/evals/folder/link"));
+    const cases = [
+      [elsewhere.path(SKILL), "outside the project"],
+      ["folder/link", "outside the project"],
+      ["folder", "outside the project"],
+      ["../../.env", "dot-files"],
+      ["evals.json", "holds the answers"],
+      ["gone.csv", "is missing"],
+      [{ path: "../x", content: "" }, "out of the workspace"],
+      [{ path: ".claude/settings.json", content: "{}" }, "--allow-commands"],
+    ] as const;
+    for (const [file, message] of cases) {
+      project.write(SUITE, oneCase(ANY, [file]));
+      (await project.eval(...ECHO_SKILL)).exits(2).says('case "only"', message);
+    }
+  },
+);
 
 Deno.test("a plain model gets text attachments, and no suite that checks files", async () => {
   using project = new Project();
@@ -195,7 +198,7 @@ Deno.test("checks see through a stray byte, a last newline and the skill's own f
   assertEquals(record.tasks[0].checks, checks.map(([, passes]) => passes));
 });
 
-Deno.test("a check's missing script is a failure, and its missing program an error", async () => {
+unixTest("a check's missing script is a failure, and its missing program an error", async () => {
   using project = new Project();
   const scripts = ["./build.sh", "./build.sh 2>&1", "bash deploy"];
   const programs = ["no-such-program build.sh", "no-such.sh", "/no/such/program", "./gen"];
@@ -274,19 +277,25 @@ async function assertGradedUnreadable(script: string, glob: string) {
 }
 
 // Not even root can open a path that is longer than the system allows.
-Deno.test("a file too deep to open is listed as unreadable, and the trial is graded", () =>
-  assertGradedUnreadable(
-    `d=${"d".repeat(250)}; mkdir a; echo secret > a/s.txt; ` +
-      "for i in $(seq 20); do mkdir b; mv a b/$d; mv b a; done",
-    "**/*.txt",
-  ));
+unixTest(
+  "a file too deep to open is listed as unreadable, and the trial is graded",
+  () =>
+    assertGradedUnreadable(
+      `d=${"d".repeat(250)}; mkdir a; echo secret > a/s.txt; ` +
+        "for i in $(seq 20); do mkdir b; mv a b/$d; mv b a; done",
+      "**/*.txt",
+    ),
+);
 
-Deno.test("a file or folder with no permissions is listed as unreadable, and the trial is graded", {
-  ignore: Deno.uid() === 0,
-}, async () => {
-  for (const locked of ["000 a/s.txt", "000 a", "444 a"]) {
-    for (const glob of ["a/s.txt", "**/*.txt"]) {
-      await assertGradedUnreadable(`mkdir a; echo secret > a/s.txt; chmod ${locked}`, glob);
+const unlessRoot = Deno.uid() === 0 ? Deno.test.ignore : unixTest;
+
+unlessRoot(
+  "a file or folder with no permissions is listed as unreadable, and the trial is graded",
+  async () => {
+    for (const locked of ["000 a/s.txt", "000 a", "444 a"]) {
+      for (const glob of ["a/s.txt", "**/*.txt"]) {
+        await assertGradedUnreadable(`mkdir a; echo secret > a/s.txt; chmod ${locked}`, glob);
+      }
     }
-  }
-});
+  },
+);

@@ -4,8 +4,11 @@ import { dirname } from "@std/path/dirname";
 import { fromFileUrl } from "@std/path/from-file-url";
 import { join } from "@std/path/join";
 import { resolve } from "@std/path/resolve";
+import { IS_WINDOWS, withSlashes } from "../../src/support/paths.ts";
+import { inherited, SYSTEM_ENV } from "./systems.ts";
 
-export const repoPath = (path: string) => fromFileUrl(new URL(`../../${path}`, import.meta.url));
+export const repoUrl = (path: string) => new URL(`../../${path}`, import.meta.url).href;
+export const repoPath = (path: string) => withSlashes(fromFileUrl(repoUrl(path)));
 
 /** Set SKILLTRACK_BIN to run the end-to-end tests against a built binary. */
 const binary = Deno.env.get("SKILLTRACK_BIN");
@@ -21,15 +24,13 @@ const DENO_DIR: string = JSON.parse(
 
 /** Nothing else is inherited, so no key, base URL or CI setting can leak in. */
 export const CLEAN_ENV: Record<string, string> = {
-  PATH: "/usr/bin:/bin",
+  ...SYSTEM_ENV,
   DENO_DIR,
   DENO_NO_UPDATE_CHECK: "1",
   GIT_CONFIG_GLOBAL: "/dev/null",
-  ...Object.fromEntries(
-    ["HOME", "DENO_COVERAGE_DIR", "NPM_CONFIG_REGISTRY"].flatMap((
-      name,
-    ) => Deno.env.has(name) ? [[name, Deno.env.get(name)]] : []),
-  ),
+  // Git for Windows changes line ends by default.
+  GIT_CONFIG_NOSYSTEM: "1",
+  ...inherited("HOME", "USERPROFILE", "NPM_CONFIG_REGISTRY"),
 };
 
 /** An agent that answers with the skill's text. */
@@ -102,7 +103,10 @@ export async function outcomeOf(child: Deno.ChildProcess) {
 }
 
 export class Project {
-  readonly dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-test-" }));
+  /** Paths have forward slashes on every system, so that a shell command can hold them. */
+  readonly dir = withSlashes(
+    Deno.realPathSync(Deno.makeTempDirSync({ prefix: "skilltrack-test-" })),
+  );
   /** Where consent is kept: outside the project, and not in the real home. */
   readonly state = `${this.dir}-state`;
   env: Record<string, string> = { ...CLEAN_ENV, XDG_STATE_HOME: this.state };
@@ -116,7 +120,7 @@ export class Project {
   }
 
   path(path: string) {
-    return join(this.dir, path);
+    return withSlashes(join(this.dir, path));
   }
 
   write(path: string, content: unknown) {
@@ -142,7 +146,7 @@ export class Project {
     try {
       return [...Deno.readDirSync(this.path(folder))].flatMap((
         { name, isDirectory },
-      ) => isDirectory ? this.files(join(folder, name)) : [join(folder, name)]);
+      ) => isDirectory ? this.files(join(folder, name)) : [withSlashes(join(folder, name))]);
     } catch (error) {
       if (error instanceof Deno.errors.NotFound) return [];
       throw error;
@@ -161,8 +165,15 @@ export class Project {
   program(name: string, script: string) {
     this.write(`bin/${name}`, `#!/bin/sh\n${script}\n`);
     Deno.chmodSync(this.path(`bin/${name}`), 0o755);
-    this.env.PATH = `${this.path("bin")}:${CLEAN_ENV.PATH}`;
-    this.env.HOME = this.path("home");
+    if (IS_WINDOWS) this.write(`bin/${name}.cmd`, `@sh "%~dp0${name}" %*\r\n`);
+    this.env.PATH = [this.path("bin"), CLEAN_ENV.PATH].join(IS_WINDOWS ? ";" : ":");
+    this.env[IS_WINDOWS ? "USERPROFILE" : "HOME"] = this.path("home");
+  }
+
+  /** Has the CLI make its temporary folders in `dir`. */
+  useTemp(dir: string) {
+    Deno.mkdirSync(dir, { recursive: true });
+    this.env[IS_WINDOWS ? "TEMP" : "TMPDIR"] = dir;
   }
 
   seed(...records: unknown[]) {

@@ -7,7 +7,7 @@ import {
   type EvaluateOptions,
   InputError,
 } from "../../src/mod.ts";
-import { ids, outcomeOf, Project, repoPath, SUITE } from "../support/project.ts";
+import { ids, outcomeOf, Project, repoPath, repoUrl, SUITE } from "../support/project.ts";
 import { failure, ModelServer, verdict } from "../support/server.ts";
 
 const echo = ({ skill }: AgentInput) => skill;
@@ -195,7 +195,7 @@ Deno.test("the examples in docs/library.md run, and evaluate() prints nothing", 
   ];
   assert(examples.length >= 2);
   examples.forEach(([, code], i) =>
-    project.write(`${i}.test.ts`, code.replace("./src/mod.ts", repoPath("src/mod.ts")))
+    project.write(`${i}.test.ts`, code.replace("./src/mod.ts", repoUrl("src/mod.ts")))
   );
   const test = [Deno.execPath(), "test", "-A", "--config", repoPath("deno.json"), "."];
   const { output } = (await outcomeOf(project.spawn(test))).exits(0).says("1 passed");

@@ -2,7 +2,14 @@ import { assertEquals, assertThrows } from "@std/assert";
 import { dirname } from "@std/path/dirname";
 import * as fc from "fast-check";
 import { RunHistory } from "../../../src/mod.ts";
-import { HISTORY, outcomeOf, plainRecord, Project, repoPath } from "../../support/project.ts";
+import {
+  HISTORY,
+  outcomeOf,
+  plainRecord,
+  Project,
+  repoPath,
+  repoUrl,
+} from "../../support/project.ts";
 
 const historyIn = (project: Project) => new RunHistory("demo", project.path(dirname(HISTORY)));
 const line = (passRate: number, more = {}) => JSON.stringify(plainRecord(passRate, more));
@@ -124,7 +131,7 @@ Deno.test("RunHistory gives back what it was given, unknown fields included", ()
 Deno.test("RunHistory takes 200 runs from each of 16 processes, all whole", async () => {
   using project = new Project();
   const script = `
-    import { RunHistory } from ${JSON.stringify(repoPath("src/mod.ts"))};
+    import { RunHistory } from ${JSON.stringify(repoUrl("src/mod.ts"))};
     for (let i = 0; i < 200; i++) {
       new RunHistory("demo").append({ ...${
     line(1)

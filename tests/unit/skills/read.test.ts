@@ -4,33 +4,37 @@ import { openProject } from "../../../src/store/project.ts";
 import { Snapshots } from "../../../src/store/snapshots.ts";
 import { Secrets } from "../../../src/support/secrets.ts";
 import { Project } from "../../support/project.ts";
+import { unixTest } from "../../support/systems.ts";
 
 const read = (project: Project, dir = "skills/demo") =>
   readSkill(project.path(dir), project.dir, project.path("skills/demo/suite.json"));
 const paths = async (project: Project, dir?: string) =>
   (await read(project, dir)).files.map(({ path }) => path);
 
-Deno.test("readSkill() leaves out answers, dot-files, ignored files and our own reports", async () => {
-  using project = new Project();
-  const files = {
-    ".env": "KEY=1",
-    "suite.json": "{}",
-    ".gitignore": "*.log\nbuild/\nSKILL.md",
-    "a.log": "",
-    "build/x": "",
-    "notes/.gitignore": "!keep.log",
-    "notes/keep.log": "",
-    "notes/b.log": "",
-    "report.md": "<!-- skilltrack -->\n",
-    "scripts/run.sh": "",
-  };
-  for (const [path, text] of Object.entries(files)) {
-    project.write(`skills/demo/${path}`, text);
-  }
-  Deno.symlinkSync("evals", project.path("skills/demo/peek"));
-  Deno.symlinkSync(".", project.path("skills/demo/loop"));
-  assertEquals(await paths(project), ["SKILL.md", "notes/keep.log", "scripts/run.sh"]);
-});
+unixTest(
+  "readSkill() leaves out answers, dot-files, ignored files and our own reports",
+  async () => {
+    using project = new Project();
+    const files = {
+      ".env": "KEY=1",
+      "suite.json": "{}",
+      ".gitignore": "*.log\nbuild/\nSKILL.md",
+      "a.log": "",
+      "build/x": "",
+      "notes/.gitignore": "!keep.log",
+      "notes/keep.log": "",
+      "notes/b.log": "",
+      "report.md": "<!-- skilltrack -->\n",
+      "scripts/run.sh": "",
+    };
+    for (const [path, text] of Object.entries(files)) {
+      project.write(`skills/demo/${path}`, text);
+    }
+    Deno.symlinkSync("evals", project.path("skills/demo/peek"));
+    Deno.symlinkSync(".", project.path("skills/demo/loop"));
+    assertEquals(await paths(project), ["SKILL.md", "notes/keep.log", "scripts/run.sh"]);
+  },
+);
 
 Deno.test("readSkill() takes only the skill's own files at the project's root", async () => {
   using project = new Project();
@@ -41,7 +45,7 @@ Deno.test("readSkill() takes only the skill's own files at the project's root", 
   assertEquals(await paths(project, "."), ["SKILL.md", "docs/guide.md", "references/a.md"]);
 });
 
-Deno.test("readSkill() refuses a link out of the project, or to a dot-file", async () => {
+unixTest("readSkill() refuses a link out of the project, or to a dot-file", async () => {
   using project = new Project();
   using elsewhere = new Project();
   project.write(".env", "KEY=1");
