@@ -1,4 +1,5 @@
-import { outcomeOf, type Project } from "../support/project.ts";
+import { outcomeOf, type Project } from "../../support/project.ts";
+import { printTable } from "../table.ts";
 
 export interface Contender {
   name: string;
@@ -53,4 +54,16 @@ async function peakMemory(
     if (error instanceof Deno.errors.NotFound) return undefined;
     throw error;
   }
+}
+
+export const inMs = ({ ms }: Measured) => `${ms.toFixed(0)} ms`;
+export const inMib = ({ mib }: Measured) => mib ? `${mib.toFixed(0)} MiB` : "";
+
+/** The first row is what the others are measured against. */
+export function report(title: string, rows: Measured[]): void {
+  console.log(`${title}\n`);
+  printTable(
+    ["What", "Median", "Ratio", "Peak memory"],
+    rows.map((row) => [row.name, inMs(row), (row.ms / rows[0].ms).toFixed(2), inMib(row)]),
+  );
 }
