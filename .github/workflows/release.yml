@@ -26,10 +26,12 @@ jobs:
         run: test "$(deno run -A main.ts --version)" = "skilltrack ${GITHUB_REF_NAME#v}"
       - name: Cross-compile
         run: |
+          deno task bundle
           for target in {x86_64,aarch64}-{unknown-linux-gnu,apple-darwin} x86_64-pc-windows-msvc; do
-            deno compile -A --target "$target" -o "dist/skilltrack-$target" main.ts
+            deno compile -A --no-config --no-check --target "$target" -o "dist/skilltrack-$target" dist/skilltrack.js
           done
           cd dist
+          rm skilltrack.js
           sha256sum skilltrack-* > SHA256SUMS
       - uses: actions/upload-artifact@v7
         with:

@@ -51,8 +51,8 @@ async function afterTenRuns(tasks: number, rounds: number): Promise<Measured[]> 
     onModel("coverage"),
   ], rounds);
 
-  project.write(SKILL, rulebook(tasks, "Reply to", ids(tasks / 5, 5)));
-  (await project.eval(...server.flags())).exits(1);
+  project.write(SKILL, rulebook(tasks, "Reply to", ["t2", "t9", "t15"]));
+  (await project.eval(...server.flags(), "--confirm", "always")).exits(1);
   return [...rows, ...await measureEach(project, [onModel("blame")], rounds)];
 }
 
@@ -97,10 +97,10 @@ async function measureAll(tasks: number, rounds: number): Promise<Measured[]> {
 }
 
 export async function commands() {
-  const [small, large] = [await measureAll(20, 7), await measureAll(500, 3)];
+  const [small, large] = [await measureAll(20, 7), await measureAll(200, 3)];
   console.log("Every command, on an instant model\n");
   printTable(
-    ["What", "20 tasks", "Peak memory", "500 tasks", "Peak memory"],
+    ["What", "20 tasks", "Peak memory", "200 tasks", "Peak memory"],
     small.map((row, i) => [row.name, inMs(row), inMib(row), inMs(large[i]), inMib(large[i])]),
   );
 }
