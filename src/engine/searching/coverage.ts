@@ -8,7 +8,7 @@ import { trackRecords } from "../../verdict/gate/trackRecord.ts";
 import { search } from "../../verdict/search/search.ts";
 import { seriesOf } from "../../verdict/series.ts";
 import { timelineOf } from "../../verdict/timeline.ts";
-import { type Belief, RATES } from "../../verdict/weighing/rates.ts";
+import { type Belief, beliefFrom, RATES, varies } from "../../verdict/weighing/rates.ts";
 import type { Plan } from "../planning/plan.ts";
 import type { SearchEnd } from "./findings.ts";
 import { requireOtherVersions, startSearch } from "./startSearch.ts";
@@ -86,7 +86,7 @@ export async function coverage(plan: Plan): Promise<Coverage> {
   };
 }
 
-/** The tasks that pass in this agent's latest run, and mostly did before. */
+/** The tasks that pass reliably on the version that this agent ran last. */
 function reliableTasks(
   { history, suite, agent, judge, tasks, member }: Plan,
 ): { task: Task; belief: Belief }[] {
@@ -98,9 +98,13 @@ function reliableTasks(
   const recordOf = latest && trackRecords(runs, latest, latest);
   const reliable = tasks.flatMap((task) => {
     const record = recordOf?.(task);
-    const isReliable = record && record.own.passes > 0 &&
-      sum(record.belief.map((chance, i) => chance * RATES[i])) >= RELIABLE;
-    return isReliable ? [{ task, belief: record.belief }] : [];
+    if (!record || record.own.passes === 0) return [];
+    // A task that was just mended goes by this version alone, and not by the one that broke it.
+    const beliefs = [record.belief, ...varies(record.own) ? [] : [beliefFrom(record.own)]];
+    const belief = beliefs.find((belief) =>
+      sum(belief.map((chance, i) => chance * RATES[i])) >= RELIABLE
+    );
+    return belief ? [{ task, belief }] : [];
   });
   if (reliable.length > 0) return reliable;
   throw new InputError(
