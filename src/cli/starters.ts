@@ -20,13 +20,13 @@ export function starterSuite(member: string): string {
   const suite = {
     skill_name: member,
     notes:
-      "Replace this case with real requests. An assertion can also be a plain sentence, which a judge then checks.",
+      "Replace this task with real requests. An assertion can also be a plain sentence, which a judge then checks.",
     evals: [{
-      id: "first-case",
+      id: "first-task",
       prompt: `In one sentence, say what the ${member} skill does, and name it.`,
       files: [],
       assertions: [{
-        type: "output_contains",
+        type: "contains",
         value: member,
         case_sensitive: false,
         description: "Names the skill",

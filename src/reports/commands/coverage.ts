@@ -73,9 +73,9 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
     labelled(notes, columns),
     hanging(
       toned("strong", "COVERAGE: "),
-      `${percent(guardedShare(coverage))} of the skill is guarded: ${count("guarded")} of ${
-        counted(sections.length, "section")
-      }${unknown}.`,
+      `${percent(guardedShare(coverage))} of the skill is guarded, by size: ${
+        count("guarded")
+      } of ${counted(sections.length, "section")}${unknown}.`,
       columns,
     ),
   ]);

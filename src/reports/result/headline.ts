@@ -49,7 +49,7 @@ function comparison(result: Result): string {
       ? `${way} ${referenceName(result)}'s version (${
         percent(passRateOf(drop.outcomes))
       } on these tasks)`
-      : `${way} ${referenceName(result)} (${percent(reference.passRate)})`,
+      : `${way} ${referenceName(result)}${isPartial ? "" : ` (${percent(reference.passRate)})`}`,
     isPartial && `on the ${counted(shared, "task")} they share`,
   ].filter(Boolean).join(" ");
 }

@@ -23,6 +23,7 @@ export interface Outline {
 
 /** A skill with fewer headings than this is split into paragraphs and list items. */
 const FEWEST_HEADINGS = 3;
+const LIST_ITEM = /^\s*([-*+]|\d+[.)])\s/;
 
 /** The frontmatter is never cut, since without it there is no skill. */
 export function outlineOf(skill: Skill): Outline {
@@ -34,7 +35,9 @@ export function outlineOf(skill: Skill): Outline {
   const groups: Block[][] = [];
   for (const block of blocks) {
     const last = groups.at(-1);
-    const isBareHeading = last?.length === 1 && last[0].heading !== undefined;
+    // A heading goes with its first paragraph, but each rule of a list stands alone.
+    const isBareHeading = last?.length === 1 && last[0].heading !== undefined &&
+      !LIST_ITEM.test(block.text);
     const isNew = block.heading || (isFine && !isBareHeading && block.text.trim() !== "");
     if (last && !isNew) last.push(block);
     else if (block.text.trim() !== "") groups.push([block]);
