@@ -33,11 +33,14 @@ export function skillFoldersIn(top: string, isLast?: (dir: string) => boolean): 
   function search(dir: string, onlyHomes: boolean): void {
     if (searched.has(dir)) return;
     searched.add(dir);
-    for (const { name, isFile, isSymlink } of entriesOf(dir)) {
+    const entries = entriesOf(dir);
+    // A folder with its own .git is another project, or a worktree of this one.
+    if (dir !== top && entries.some(({ name }) => name === ".git")) return;
+    for (const { name, isFile, isDirectory, isSymlink } of entries) {
       if (isDone) return;
       if (isFile || INSTALLED.includes(name) || (onlyHomes && !HOME.test(name))) continue;
       const path = join(dir, name);
-      if (!statOf(path)?.isDirectory) continue;
+      if (!isDirectory && !statOf(path)?.isDirectory) continue;
       const isDotFolder = name.startsWith(".") && !SEARCHED_WHOLE.includes(name) &&
         !HOME.test(basename(dir));
       if (OWN_WORKSPACE.test(name) || isCreatorWorkspace(path)) continue;
@@ -46,10 +49,9 @@ export function skillFoldersIn(top: string, isLast?: (dir: string) => boolean): 
         found.add(real);
         isDone = isLast?.(real) ?? false;
       }
-      // A folder with its own .git is another project, or a worktree of this one.
-      const isOwn = isInside(top, real) && !statOf(join(real, ".git"));
       // Skills below evals/ are fixtures.
-      if (isOwn && name !== "evals" && (!isSymlink || HOME.test(name))) search(real, isDotFolder);
+      if (name === "evals") continue;
+      if (!isSymlink || (HOME.test(name) && isInside(top, real))) search(real, isDotFolder);
     }
   }
 

@@ -40,8 +40,10 @@ export function checkOwner({ root }: Project, target: string, runs: EvalRunRecor
 /** The members that have a history, less the names that they had before. */
 export function membersWithHistory({ historyDir }: Project): string[] {
   const lineage = new Lineage(historyDir);
-  const heirs = lineage.heirs();
-  return lineage.members().filter((member) => !heirs.has(member));
+  const members = lineage.members();
+  // To look for heirs reads every file, and a name that is alone has none.
+  const heirs = members.length > 1 ? lineage.heirs() : undefined;
+  return members.filter((member) => !heirs?.has(member));
 }
 
 /** Reads a member's history with all that it continues, and warns of the lines that it skipped. */

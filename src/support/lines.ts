@@ -16,6 +16,9 @@ const NEWLINE = 10;
 const LINE_END = /\n|\r(?!\n|$)/;
 const CHUNK_BYTES = 64 * 1024;
 
+/** To split at a string is much faster, and few files have a CR. */
+const linesOf = (text: string): string[] => text.split(text.includes("\r") ? LINE_END : "\n");
+
 /**
  * Hands over the lines of a file one at a time, so that a long file is never
  * in memory whole. A line over `limit` bytes arrives as `undefined`. A missing
@@ -30,7 +33,7 @@ export function forEachLine(
   if (!statOf(path)?.isFile) return;
   const converted = utf16TextIn(path);
   if (converted !== undefined) {
-    for (const line of converted.replace(/\n$/, "").split(LINE_END)) {
+    for (const line of linesOf(converted.replace(/\n$/, ""))) {
       if (isDone?.()) return;
       visit(encode(line).length < limit ? line : undefined);
     }
@@ -42,7 +45,7 @@ export function forEachLine(
   let held = 0;
   let tooLong = false;
   const handOver = (end: number): void => {
-    for (const line of decoder.decode(buffer.subarray(0, end)).split(LINE_END)) {
+    for (const line of linesOf(decoder.decode(buffer.subarray(0, end)))) {
       visit(tooLong ? undefined : line);
       tooLong = false;
     }
