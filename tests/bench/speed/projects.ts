@@ -25,7 +25,9 @@ export function projectOf(tasks: number): Project {
   return project;
 }
 
-/** Skills named `skill-0` and up, committed on main. The first two are edited since. */
+export const EDITED = ["skill-0", "skill-1"];
+
+/** Skills that are committed on main, with two of them edited since. */
 export async function repositoryOf(skills: number, tasks: number, beforeEdit?: Step) {
   const project = new Project(0);
   const names = Array.from({ length: skills }, (_, i) => `skill-${i}`);
@@ -36,7 +38,7 @@ export async function repositoryOf(skills: number, tasks: number, beforeEdit?: S
   }
   await beforeEdit?.(project);
   await project.commit();
-  for (const name of names.slice(0, 2)) {
+  for (const name of EDITED) {
     project.write(`skills/${name}/SKILL.md`, skillText(`${PLAIN_BODY}Be brief.\n`, name));
   }
   return project;
