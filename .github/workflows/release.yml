@@ -28,7 +28,7 @@ jobs:
         run: |
           deno task bundle
           for target in {x86_64,aarch64}-{unknown-linux-gnu,apple-darwin} x86_64-pc-windows-msvc; do
-            deno compile -A --no-config --no-check --target "$target" -o "dist/skilltrack-$target" dist/skilltrack.js
+            deno task embed --target "$target" -o "dist/skilltrack-$target" dist/skilltrack.js
           done
           cd dist
           rm skilltrack.js

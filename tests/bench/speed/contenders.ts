@@ -1,10 +1,13 @@
 // The programs that are timed.
+import config from "../../../deno.json" with { type: "json" };
 import { CLI, repoPath } from "../../support/project.ts";
 import type { ModelServer } from "../../support/server.ts";
 import type { Contender } from "./measure.ts";
 
-/** What `deno task compile` embeds, and like it with no deno.json. */
-const BUNDLE = [Deno.execPath(), "run", "-A", "--no-config", repoPath("dist/skilltrack.js")];
+const BARE_DENO = [Deno.execPath(), "run", "-A", "--no-config"];
+const V8_FLAGS = config.tasks.embed.split(" ").filter((word) => word.startsWith("--v8-flags"));
+/** What `deno task compile` embeds, run as the binary runs it. */
+const BUNDLE = [...BARE_DENO, ...V8_FLAGS, repoPath("dist/skilltrack.js")];
 const SKILLTRACK = Deno.env.has("SKILLTRACK_BIN") ? CLI : BUNDLE;
 
 export const skilltrack = (...args: string[]) => [...SKILLTRACK, ...args];
@@ -29,5 +32,5 @@ export const library = (name: string, ...args: string[]) =>
 /** It needs no deno.json, so it is spared the reading of one. */
 export const floor = (name: string, file: string, ...args: string[]): Contender => ({
   name: `floor: ${name}`,
-  command: BUNDLE.with(-1, repoPath(`tests/bench/speed/floors/${file}`)).concat(args),
+  command: [...BARE_DENO, repoPath(`tests/bench/speed/floors/${file}`), ...args],
 });
