@@ -31,6 +31,8 @@ export const CLEAN_ENV: Record<string, string> = {
   // Git for Windows changes line ends by default.
   GIT_CONFIG_NOSYSTEM: "1",
   ...inherited("HOME", "USERPROFILE", "NPM_CONFIG_REGISTRY"),
+  // So that `deno task coverage` counts what the CLI does in these tests.
+  ...inherited("DENO_COVERAGE_DIR"),
 };
 
 /** An agent that answers with the skill's text. */
