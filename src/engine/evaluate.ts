@@ -18,9 +18,12 @@ export interface Evaluation {
   exitCode: number;
   /** From 0 to 1, or -1 if no task could be judged. */
   passRate: number;
-  /** The ids of the tasks that differ from the run that this one was compared with. */
+  /** The ids of the tasks whose own trials show that they changed. */
   broken: string[];
   fixed: string[];
+  /** Those that did worse or better than in the reference, with no more known. */
+  worse: string[];
+  better: string[];
   /** Each task with its trials: their answers, checks and errors. */
   tasks: TaskRun[];
   convergence: ConvergenceResult;
@@ -62,6 +65,8 @@ async function evaluateChecked(
     passRate: record.passRate,
     broken: gate.broken.map(({ id }) => id),
     fixed: gate.fixed.map(({ id }) => id),
+    worse: gate.worse.map(({ id }) => id),
+    better: gate.better.map(({ id }) => id),
     tasks: run.tasks,
     convergence,
     problems,

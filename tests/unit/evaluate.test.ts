@@ -29,6 +29,7 @@ Deno.test("evaluate() records a run, catches a regression and reports through ev
   project.skill(ids(3));
   const second = await evaluate({ ...demo(project), agent: echo });
   assertEquals([second.verdict, second.exitCode, second.broken], ["regression", 1, ["t3"]]);
+  assertEquals([second.worse, second.better], [[], []]);
   assertEquals(project.history().length, 2);
 });
 
