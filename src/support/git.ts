@@ -1,8 +1,8 @@
 import { encode, statOf } from "./files.ts";
 import { dirname, join } from "./paths.ts";
 
-/** Calls take turns, since each holds descriptors, and every skill of a project makes some. */
-let lastCall: Promise<unknown> = Promise.resolve();
+/** Calls run two at a time, since each holds descriptors, and every skill of a project makes some. */
+const lastCalls: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
 
 /** Git's exit code and output; nothing if it is not installed. */
 export function runGit(
@@ -11,7 +11,7 @@ export function runGit(
   env?: Record<string, string>,
   stdin?: string,
 ): Promise<{ code: number; output: string } | undefined> {
-  const call = lastCall.then(async () => {
+  const call = lastCalls.shift()!.then(async () => {
     try {
       const child = new Deno.Command("git", {
         args,
@@ -31,7 +31,7 @@ export function runGit(
       throw error;
     }
   });
-  lastCall = call.catch(() => {});
+  lastCalls.push(call.catch(() => {}));
   return call;
 }
 

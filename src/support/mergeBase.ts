@@ -25,11 +25,11 @@ export async function mergeBaseWith(ref: string, dir: string): Promise<MergeBase
   if (!commit) throw await noMergeBase(top, ref, facts.startsWith("true"));
 
   const diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
-  const changed = [
-    ...await listedByGit(top, [...diff, commit, "--"]),
-    ...await listedByGit(top, ["ls-files", "-z", "--others", "--exclude-standard"]),
-  ];
-  return { top, commit, changed: changed.map((path) => resolve(top, path)) };
+  const changed = await Promise.all([
+    listedByGit(top, [...diff, commit, "--"]),
+    listedByGit(top, ["ls-files", "-z", "--others", "--exclude-standard"]),
+  ]);
+  return { top, commit, changed: changed.flat().map((path) => resolve(top, path)) };
 }
 
 /** What a git command prints with `-z`. If it fails, that must not read as an empty list. */

@@ -32,9 +32,12 @@ export async function touchedSkills(
 ): Promise<SkillLocation[]> {
   if (changed.length === 0) return [];
   const paths = await withSymlinks(top, changed);
-  const inputs = [...paths, ...await suitesNaming(top, paths)];
   const dirs = new Set(skills.map(({ dir }) => dir));
-  const linkers = await skillsLinkingTo(overlapWith(paths), top, root, dirs);
+  const [suites, linkers] = await Promise.all([
+    suitesNaming(top, paths),
+    skillsLinkingTo(overlapWith(paths), top, root, dirs),
+  ]);
+  const inputs = [...paths, ...suites];
 
   const isTouched = overlapWith(inputs);
   const apart = inputs.filter((path) => !upFrom(path).some((up) => up !== root && dirs.has(up)));
