@@ -1,5 +1,6 @@
-import { encode, statOf } from "./files.ts";
+import { statOf } from "./files.ts";
 import { dirname, join } from "./paths.ts";
+import { feed } from "./streams.ts";
 
 /** Calls run two at a time, since each holds descriptors, and every skill of a project makes some. */
 const lastCalls: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
@@ -21,9 +22,7 @@ export function runGit(
         stdout: "piped",
         stderr: "null",
       }).spawn();
-      // Git's exit code tells whether it needed input that it did not read.
-      const fed = stdin === undefined ||
-        new Blob([encode(stdin)]).stream().pipeTo(child.stdin).catch(() => {});
+      const fed = stdin === undefined || feed(child.stdin, stdin);
       const [{ code, stdout }] = await Promise.all([child.output(), fed]);
       return { code, output: new TextDecoder().decode(stdout) };
     } catch (error) {

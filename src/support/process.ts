@@ -1,8 +1,7 @@
 import { withChanges } from "./environment.ts";
-import { encode } from "./files.ts";
 import { IS_WINDOWS } from "./paths.ts";
 import { gitShell, type Program } from "./shell.ts";
-import { readLines, readReply, readTail } from "./streams.ts";
+import { feed, readLines, readReply, readTail } from "./streams.ts";
 
 export interface ProcessOptions {
   stdin: string;
@@ -116,14 +115,4 @@ async function briefly(work: Promise<unknown>): Promise<void> {
   const timer = setInterval(() => ++steps === 20 && late.resolve(), 25);
   await Promise.race([work, late.promise]);
   clearInterval(timer);
-}
-
-async function feed(stdin: WritableStream<Uint8Array>, text: string): Promise<void> {
-  const writer = stdin.getWriter();
-  try {
-    await writer.write(encode(text));
-    await writer.close();
-  } catch {
-    // A program may exit without reading its input. Its exit code decides.
-  }
 }

@@ -1,3 +1,4 @@
+import { encode } from "./files.ts";
 import { inMib, LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
@@ -88,4 +89,15 @@ function splitLines(
       if (size > 0) handOver();
     },
   };
+}
+
+/** Writes a program's whole input, and closes it. */
+export async function feed(stdin: WritableStream<Uint8Array>, text: string): Promise<void> {
+  const writer = stdin.getWriter();
+  try {
+    await writer.write(encode(text));
+    await writer.close();
+  } catch {
+    // A program may exit without reading its input. Its exit code decides.
+  }
 }
