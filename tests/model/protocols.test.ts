@@ -23,8 +23,14 @@ Deno.test("a real server takes an agent's and a judge's request in every protoco
         async (request) => {
           if (request.method === "GET") return fetch(`http://${server.host}/api/ps`);
           const body = await request.text();
-          const response = await fetch(`http://${server.host}${path}`, { method: "POST", body });
           bodies.push(body);
+          // A small judge can go on for thousands of tokens, so its limit is lowered on the way.
+          const capped = body.replace(/"max_tokens":\d{4,}/, '"max_tokens":400');
+          const response = await fetch(`http://${server.host}${path}`, {
+            method: "POST",
+            body: capped,
+            signal: AbortSignal.timeout(60_000),
+          });
           statuses.push(response.status);
           return response;
         },
