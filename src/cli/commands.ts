@@ -1,5 +1,5 @@
 import type { Invocation } from "./commands/invocation.ts";
-import { type FlagName, MODEL_FLAGS } from "./flags.ts";
+import { CHOICE_FLAGS, type FlagName, MODEL_FLAGS } from "./flags.ts";
 
 export interface Command {
   operands: string;
@@ -162,12 +162,7 @@ export const COMMANDS: Record<string, Command> = {
     flags: {
       Flags: ["draft", "json"],
       "With --draft": [
-        "provider",
-        "model",
-        "baseUrl",
-        "agent",
-        "agentArg",
-        "command",
+        ...CHOICE_FLAGS,
         "maxTokens",
         ...MODEL_CALLS,
       ],

@@ -147,15 +147,20 @@ export function isRepeatable({ schema }: Flag): boolean {
   return schema.type === "array";
 }
 
+/** The flags that name a model, an agent CLI or a command. */
+export const CHOICE_FLAGS: FlagName[] = [
+  "provider",
+  "model",
+  "baseUrl",
+  "agent",
+  "agentArg",
+  "command",
+];
+
 /** The flags that choose the agent and the judge, under their headings in help. */
 export const MODEL_FLAGS: Record<"Agent" | "Judge", FlagName[]> = {
   Agent: [
-    "provider",
-    "model",
-    "baseUrl",
-    "agent",
-    "agentArg",
-    "command",
+    ...CHOICE_FLAGS,
     "commandReadsSkill",
     "allowShell",
     "noTools",

@@ -6,7 +6,7 @@ import { changedLines, patchBetween } from "../../skills/patch.ts";
 import { type Skill, SKILL_FILE, skillFileIn } from "../../skills/skill.ts";
 import { join, pathFrom } from "../../support/paths.ts";
 import { counted } from "../../support/text.ts";
-import { type Answer, search } from "../../verdict/search/search.ts";
+import { type Answer, blames, breaksAlone, search } from "../../verdict/search/search.ts";
 import { pooled } from "../../verdict/weighing/rates.ts";
 import { equip } from "../planning/equip.ts";
 import type { Plan } from "../planning/plan.ts";
@@ -57,20 +57,17 @@ export async function blame(
     ...await Promise.all(broken.slice(1).map((task) => ask(task, first.causes))),
   ];
   // A hunk that does harm by itself has to go anyway, and its partners can then stay.
-  const alone = new Set(
-    found.flatMap(({ causes }) => causes.filter(({ length }) => length === 1).flat()),
-  );
-  const needed = (cause: number[]): number[] =>
-    cause.some((hunk) => alone.has(hunk)) ? cause.filter((hunk) => alone.has(hunk)) : cause;
+  const needed = (cause: number[]): number[] => {
+    const alone = cause.filter((hunk) => breaksAlone(found, hunk));
+    return alone.length > 0 ? alone : cause;
+  };
   const answers = found.map((answer) => ({ ...answer, causes: answer.causes.map(needed) }));
 
   const guilty = [...new Set(answers.flatMap(({ causes }) => causes.flat()))].sort((a, b) => a - b);
   const culprits = guilty.map(async (hunk) => ({
     ...await placeOf(hunk, edit, failing, plan),
-    tasks: broken.filter((_, i) => answers[i].causes.flat().includes(hunk)).map(({ task }) =>
-      task.id
-    ),
-    isJoint: answers.every(({ causes }) => !causes.some((cause) => cause.join() === `${hunk}`)),
+    tasks: broken.filter((_, i) => blames(answers[i], hunk)).map(({ task }) => task.id),
+    isJoint: !breaksAlone(answers, hunk),
   }));
   return {
     ...trials.finish(answers.some(({ ending }) => ending === "cut-short")),

@@ -5,7 +5,7 @@ import { InputError } from "../../support/errors.ts";
 import { sum } from "../../support/numbers.ts";
 import { counted } from "../../support/text.ts";
 import { trackRecords } from "../../verdict/gate/trackRecord.ts";
-import { search } from "../../verdict/search/search.ts";
+import { blames, breaksAlone, search } from "../../verdict/search/search.ts";
 import { seriesOf } from "../../verdict/series.ts";
 import { timelineOf } from "../../verdict/timeline.ts";
 import { type Belief, beliefFrom, RATES, varies } from "../../verdict/weighing/rates.ts";
@@ -66,7 +66,7 @@ export async function coverage(plan: Plan): Promise<Coverage> {
   return {
     ...trials.finish(answers.some(({ ending }) => ending === "cut-short")),
     sections: sections.map((section, part) => {
-      const guards = answers.filter(({ causes }) => causes.flat().includes(part));
+      const guards = answers.filter((answer) => blames(answer, part));
       const isUnguarded = telling.length > 0 &&
         telling.every(({ harmless }) => harmless.includes(part));
       return {
@@ -75,7 +75,7 @@ export async function coverage(plan: Plan): Promise<Coverage> {
         status: guards.length > 0 ? "guarded" : isUnguarded ? "unguarded" : "unknown",
         tasks: ids(guards),
         isJoint: guards.length > 0 &&
-          !guards.some(({ causes }) => causes.some((cause) => cause.join() === `${part}`)),
+          !breaksAlone(guards, part),
       };
     }),
     tasks: {

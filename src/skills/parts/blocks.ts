@@ -26,13 +26,14 @@ const parser = new MarkdownIt({ html: true });
 
 /** A file's paragraphs, list items, table rows and code blocks; nothing if it is not Markdown. */
 export function blocksOf({ path, bytes }: TreeFile): Blocks | undefined {
-  if (!/\.(md|markdown|mdx)$/i.test(path) || textOf(bytes, "utf-8") === undefined) return undefined;
+  const text = /\.(md|markdown|mdx)$/i.test(path) ? textOf(bytes, "utf-8") : undefined;
+  if (text === undefined) return undefined;
   // Line ends and a BOM are kept, so that the pieces add up to the very same bytes.
   const lines = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes).split(
     /(?=\r\n?|(?<!\r)\n)/,
   );
   if (/^[\r\n]/.test(lines[0])) lines.unshift("");
-  const count = frontmatterLines(textOf(bytes)!);
+  const count = frontmatterLines(text);
   const frontmatter = count > 0
     ? lines.splice(0, count).join("")
     : lines[0].startsWith(BOM)

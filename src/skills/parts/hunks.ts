@@ -48,7 +48,8 @@ export function editBetween(from: Skill, to: Skill): Edit {
   return {
     hunks,
     mixture(applied) {
-      const files = mixes.flatMap((mix) => mix(new Set(applied)) ?? []);
+      const chosen = new Set(applied);
+      const files = mixes.flatMap((mix) => mix(chosen) ?? []);
       return skillOf(
         files.filter(({ path }) => !linked.has(path)),
         files.filter(({ path }) => linked.has(path)),

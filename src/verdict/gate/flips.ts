@@ -38,7 +38,10 @@ export function flipsIn(
     .filter((unit) => unit.check !== undefined && (isWorse(unit) || isBetter(unit)));
   const fell = byFingerprint({ tasks: unitsIn(drop, run).filter(isWorse) });
   const [losses, gains] = [tested, gain?.tested].map((tasks) => byFingerprint({ tasks }));
-  const recordOf = trackRecords(history, drop.reference, run);
+  // In most runs no task flips, and the history need not be indexed.
+  let recordOf: ReturnType<typeof trackRecords> | undefined;
+  const hasVaried = (unit: Unit): boolean =>
+    varies((recordOf ??= trackRecords(history, drop.reference, run))(unit).own);
   const isByRule = verdict === "regression" && (basis === "deterministic" || !(tested || standing));
 
   function kindOf(task: Unit): keyof Flips | undefined {
@@ -53,11 +56,11 @@ export function flipsIn(
     if (fell.has(fingerprint)) {
       if (isByRule) return "broken";
       const isSeenToVary = current.passes > 0 || old.passes < old.trials || task.now > 0;
-      return isSeenToVary || varies(recordOf(fell.get(fingerprint)!).own) ? "flaky" : "worse";
+      return isSeenToVary || hasVaried(fell.get(fingerprint)!) ? "flaky" : "worse";
     }
     if (isSameVersion(drop!.reference, run)) return undefined;
     if ((gains.get(fingerprint)?.change ?? 0) > REAL_CHANGE) return "fixed";
-    return isBetter(task) && !varies(recordOf(task).own) ? "better" : undefined;
+    return isBetter(task) && !hasVaried(task) ? "better" : undefined;
   }
   for (const task of unitsIn(drop, run, "tasks")) {
     const kind = kindOf(task);

@@ -31,6 +31,18 @@ export interface Answer {
   tallyOf(altered: number[]): Tally;
 }
 
+/** Whether a part is among a task's causes. */
+export function blames({ causes }: Answer, part: number): boolean {
+  return causes.some((cause) => cause.includes(part));
+}
+
+/** Whether a part breaks any of these tasks by itself. */
+export function breaksAlone(answers: Answer[], part: number): boolean {
+  return answers.some(({ causes }) =>
+    causes.some((cause) => cause.length === 1 && cause[0] === part)
+  );
+}
+
 /** Before any trial: the chance that the task is broken at the start of a row, and nowhere in it. */
 const CHANCES = {
   firstCause: { start: 0.03, never: 0.1 },
