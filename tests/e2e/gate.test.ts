@@ -231,3 +231,11 @@ Deno.test("an old version that cannot run is named as the cause, with a way out"
   (await project.eval(...agent)).exits(3).says("on the old version", "extra.md", "--confirm never");
   (await project.eval(...agent, "--resume", "--confirm", "never")).exits(1);
 });
+
+Deno.test("an edit that breaks every task is retried, and is a regression", async () => {
+  const agent = ["--command", 'cat "$SKILLTRACK_SKILL"; echo $$'];
+  using project = await afterGoodRun(20, [...agent, "--repeat", "2"]);
+  for (const _run of [2, 3]) (await project.eval(...agent)).exits(0);
+  project.skill([]);
+  assert((await project.eval(...agent, "--json")).exits(1).json.gate.extraTrials > 0);
+});

@@ -125,9 +125,10 @@ async function ruleOn(drop: Drop, inquiry: Inquiry): Promise<Ruling> {
     isStanding: standing !== undefined,
   };
   let finding = await inquiry.ask(drop, old, ask);
-  // The user asked for every flip to be tried, however likely it is to be noise.
-  if (isAsked && inquiry.evidence.count === 0) {
-    await inquiry.rerun(worse);
+  // However likely a drop is to be noise, only fresh trials of what failed can dismiss it.
+  const untried = finding.tested.filter((task) => isWorse(task) && task.current.trials === 0);
+  if (finding.answer !== "harm" && untried.length > 0) {
+    await inquiry.evidence.gather(untried.map(({ fingerprint }) => [inquiry.current, fingerprint]));
     finding = await inquiry.ask(drop, old, ask);
   }
   const { answer, cause = "unexplained", tested } = finding;
