@@ -35,7 +35,26 @@ export interface Plan {
   continues?: HistoryName;
   baseline: BaselineFile;
   /** What else runs the same tasks: the skill at a git ref, or no skill. */
-  against?: { name: string; skill?: Skill };
+  against?: OtherSide;
+}
+
+/** What a run is set beside: the skill at a git ref, the project at its merge base, or no skill. */
+export interface OtherSide {
+  name: string;
+  /** Nothing for a comparison with no skill. */
+  skill?: Skill;
+  /** Where git has that version, so that a later command can find it again. */
+  commit?: string;
+  skillPath?: string;
+  /** Set for the merge base of `--changed`, which is then all that the run is compared with. */
+  isBase?: boolean;
+  /** The base's agent, and the skills offered beside its own, where they differ from today's. */
+  agent?: Agent;
+  siblings?: Map<string, Skill>;
+  /** Why the base cannot be run, if it cannot. */
+  error?: string;
+  /** The keys of the runs that the branch accepts, and that the base does not. */
+  accepted?: string[];
 }
 
 /** Whether `--against` is another version. To run one twice would cost calls and show only noise. */
