@@ -85,7 +85,7 @@ export const COMMANDS: Record<string, Command> = {
   status: {
     operands: "[<member>]",
     arity: [0, 1],
-    summary: "Print the latest verdict and the trend, from history alone",
+    summary: "Print the verdict on the version on disk, and the trend",
     flags: { Flags: ["suite", "triggers", ...CONVERGENCE, "regressionThreshold", "json"] },
     load: () => import("./commands/status.ts"),
   },

@@ -1,30 +1,22 @@
 import { AgentFactory } from "../../agents/factory.ts";
-import {
-  type EvalRunRecord,
-  type Hashes,
-  isSameVersion,
-  type Models,
-  sameSeries,
-} from "../../evals/record.ts";
+import { type EvalRunRecord, type Models, sameSeries } from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
 import { percent } from "../../reports/text/format.ts";
 import { seriesName } from "../../reports/history/legend.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { lookUpSkill } from "../../skills/find.ts";
-import { readSkill } from "../../skills/read.ts";
 import { checkOwner, memberName, recordedDir } from "../../store/histories.ts";
-import { isSuite } from "../../suites/cases/folders.ts";
-import { defaultSuitePaths } from "../../suites/find.ts";
 import { readSuite } from "../../suites/load.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { unwritable } from "../../support/files.ts";
-import { resolve } from "../../support/paths.ts";
 import { Secrets } from "../../support/secrets.ts";
 import { uniqueNames } from "../../support/values.ts";
 import { acceptanceOf, allSeries } from "../../verdict/series.ts";
-import { iterationOf, nextTimestamp, type Timeline } from "../../verdict/timeline.ts";
+import { mayBeOf } from "../../verdict/status.ts";
+import { iterationOf, nextTimestamp } from "../../verdict/timeline.ts";
 import { isWhole, madeWhole } from "../../verdict/whole.ts";
 import { type FlagName, MODEL_FLAGS } from "../flags.ts";
+import { onDisk } from "../onDisk.ts";
 import { optionsOf } from "../options.ts";
 import { requireTimeline, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
@@ -36,11 +28,17 @@ export default async function accept(invocation: Invocation): Promise<number> {
   const timeline = await requireTimeline(project, member, await suiteNamed(invocation));
   checkOwner(project, target, timeline.runs);
   const models = await chosenModels(invocation);
-  const { version, taskIds } = await onDisk(invocation, member, timeline);
+  const dir = lookUpSkill(project.root, target)?.dir ?? recordedDir(project.root, timeline.runs);
+  const { version = {}, suitePath } = await onDisk(invocation, member, dir, timeline);
+  let suite: ReturnType<typeof readSuite> | undefined;
+  function taskIds(): string[] | undefined {
+    if (suitePath) suite ??= readSuite(suitePath);
+    const unique = uniqueNames();
+    return suite?.name === timeline.suiteName ? suite.tasks.map(({ id }) => unique(id)) : undefined;
+  }
 
   const isChosen = (run: EvalRunRecord): boolean => sameSeries(run, models);
-  const isCurrent = (run: EvalRunRecord): boolean =>
-    isChosen(run) && (run.skillHash === undefined || isSameVersion(run, version));
+  const isCurrent = (run: EvalRunRecord): boolean => isChosen(run) && mayBeOf(run, version);
   const found = timeline.runs.findLast((run) => isCurrent(run) && isWhole(run, taskIds));
   if (!found) {
     const by = models.agent ?? models.judge ? ` with ${seriesName(models)}` : "";
@@ -87,33 +85,5 @@ async function chosenModels({ config, flags }: Invocation): Promise<Models> {
   return {
     agent: isGiven(MODEL_FLAGS.Agent) ? (await factory.agent()).label : undefined,
     judge: isGiven(MODEL_FLAGS.Judge) ? (await factory.judge()).label : undefined,
-  };
-}
-
-/** The skill's version and the ids of the suite's tasks, as far as they are still there. */
-async function onDisk(
-  { project: { root }, operands: [target], flags }: Invocation,
-  name: string,
-  { runs, suiteName }: Timeline,
-): Promise<{ version: Hashes; taskIds(): string[] | undefined }> {
-  const dir = lookUpSkill(root, target)?.dir ?? recordedDir(root, runs);
-  const recorded = runs.findLast((run) => run.suitePath)?.suitePath;
-  const path = [
-    ...flags.suite ? [flags.suite] : [],
-    ...recorded ? [resolve(root, recorded)] : [],
-    ...dir ? defaultSuitePaths(root, { dir, name }) : [],
-  ].find(isSuite);
-  const hasHashes = runs.some((run) => run.skillHash !== undefined);
-  const skill = dir && hasHashes
-    ? await readSkill(dir, root, path && Deno.realPathSync(path))
-    : undefined;
-  let suite: ReturnType<typeof readSuite> | undefined;
-  return {
-    version: { skillHash: skill?.hash, versionHash: skill?.versionHash },
-    taskIds() {
-      if (path) suite ??= readSuite(path);
-      const unique = uniqueNames();
-      return suite?.name === suiteName ? suite.tasks.map(({ id }) => unique(id)) : undefined;
-    },
   };
 }

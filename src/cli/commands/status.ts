@@ -1,9 +1,13 @@
 import { convergenceFor, withDefaults } from "../../engine/options.ts";
-import { printJson, stdout } from "../../reports/screen.ts";
+import type { Hashes } from "../../evals/record.ts";
+import { printJson, stderr, stdout } from "../../reports/screen.ts";
 import { statusLines } from "../../reports/history/statusTable.ts";
-import { memberName, membersWithHistory } from "../../store/histories.ts";
+import { allSkills, lookUpSkill, type SkillLocation } from "../../skills/find.ts";
+import { memberName, membersWithHistory, recordedDir } from "../../store/histories.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { type Status, statusesOf } from "../../verdict/status.ts";
+import type { Timeline } from "../../verdict/timeline.ts";
+import { onDisk } from "../onDisk.ts";
 import { optionsOf } from "../options.ts";
 import { readTimelines, suiteNamed } from "../timelines.ts";
 import type { Invocation } from "./invocation.ts";
@@ -21,11 +25,30 @@ export default async function status(
   }
   const settings = withDefaults(optionsOf(config, flags));
   const convergence = convergenceFor(settings);
+  const { root } = project;
+  let skills: SkillLocation[] | undefined;
+  async function versionOf(member: string, timeline: Timeline): Promise<Hashes | undefined> {
+    try {
+      // The project is searched at most once, and only if a skill has left its recorded place.
+      const dir = (target && lookUpSkill(root, target)?.dir) || recordedDir(root, timeline.runs) ||
+        (skills ??= allSkills(root)).find(({ name }) => name === member)?.dir;
+      return (await onDisk(invocation, member, dir, timeline)).version;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      stderr.say(
+        "warning",
+        `${member} cannot be read, so no run counts as its own. ${error.message}`,
+      );
+      return {};
+    }
+  }
+
   const statuses: Status[] = [];
   for (const member of target ? [memberName(project, target)] : membersWithHistory(project)) {
     for (const timeline of await readTimelines(project, member, await suiteNamed(invocation))) {
+      const version = await versionOf(member, timeline);
       statuses.push(
-        ...statusesOf(member, timeline, convergence, settings.regressionThreshold),
+        ...statusesOf(member, timeline, convergence, settings.regressionThreshold, version),
       );
     }
   }

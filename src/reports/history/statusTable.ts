@@ -6,6 +6,8 @@ import { legendOf, seriesName } from "./legend.ts";
 
 const LEVELS = "▁▂▃▄▅▆▇█";
 
+const NOT_RUN = "the version on disk has no run. Run it with: skilltrack eval <member>";
+
 const sparkline = (rates: number[]): string =>
   rates.map((rate) => LEVELS[Math.round(rate * (LEVELS.length - 1))]).join("");
 
@@ -18,9 +20,9 @@ export function statusLines(statuses: Status[], columns: number): Line[] {
     suiteName,
     ...legend ? [legend.letterOf(names[i])] : [],
     `${runs}`,
-    percent(verdictOn.passRate),
+    verdictOn ? percent(verdictOn.passRate) : "n/a",
     best ? percent(best.passRate) : "n/a",
-    toned(toneOf(verdict), verdict),
+    toned(verdict === "not-run" ? "warn" : toneOf(verdict), verdict),
     `${trend.verdict} ${sparkline(trend.rates)}`,
   ]);
   const head = [
@@ -36,6 +38,11 @@ export function statusLines(statuses: Status[], columns: number): Line[] {
   return paragraphs([
     table(head, rows, columns),
     legend?.lines ?? [],
-    statuses.length === 1 ? hanging("Trend: ", trendAdvice(statuses[0].trend), columns) : [],
+    statuses.some(({ verdict }) => verdict === "not-run")
+      ? hanging("not-run: ", NOT_RUN, columns)
+      : [],
+    statuses.length === 1 && statuses[0].verdictOn
+      ? hanging("Trend: ", trendAdvice(statuses[0].trend), columns)
+      : [],
   ]);
 }
