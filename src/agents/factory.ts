@@ -48,11 +48,17 @@ const REPORT_COST: CliName[] = ["claude", "opencode"];
 export class AgentFactory {
   readonly #options: AgentOptions;
   readonly #secrets: Secrets;
-  readonly #throttles = new Map<string, Throttle>();
+  readonly #throttles: Map<string, Throttle>;
 
-  constructor(options: AgentOptions, secrets: Secrets) {
+  constructor(options: AgentOptions, secrets: Secrets, throttles = new Map<string, Throttle>()) {
     this.#options = options;
     this.#secrets = secrets;
+    this.#throttles = throttles;
+  }
+
+  /** A factory with some options replaced, and the same rate limits. */
+  with(options: AgentOptions): AgentFactory {
+    return new AgentFactory({ ...this.#options, ...options }, this.#secrets, this.#throttles);
   }
 
   /** `otherModel` stands in for the agent's own, here and for the judge. */

@@ -1,10 +1,14 @@
+import { isChosen } from "../agents/choice.ts";
+import type { Options } from "../engine/options.ts";
 import type { Selection } from "../engine/selection/all.ts";
 import { type ChangeOptions, chooseChanged } from "../engine/selection/changed.ts";
 import { hidden } from "../reports/text/inert.ts";
 import { InputError } from "../support/errors.ts";
+import { statOf } from "../support/files.ts";
 import { refName } from "../support/text.ts";
 import type { Invocation } from "./commands/invocation.ts";
 import { type Config, readConfig } from "./config.ts";
+import { requireConsent } from "./consent.ts";
 import type { FlagName, Flags } from "./flags.ts";
 import { agentChoice, judgeSettings, providersIn } from "./options.ts";
 
@@ -24,6 +28,34 @@ export function chooseFor({ project, config, flags }: Invocation, ref: string): 
     return { changesModels, gateChanges: [...models, ...settingChanges(before.eval, config.eval)] };
   };
   return chooseChanged(project, { ref, triggers: flags.triggers, compareConfig });
+}
+
+/** The agent that the merge base's config at `path` chooses; nothing if it is today's, or none. */
+export async function oldAgentIn(
+  path: string,
+  invocation: Invocation,
+): Promise<Pick<Options, "agent" | "providers"> | undefined> {
+  const { config, flags } = invocation;
+  if (!statOf(path)) return undefined;
+  const before = readConfig(path, hidden);
+  const agent = agentChoice(before, flags);
+  if (!isChosen(agent) || agentIn(before, flags) === agentIn(config, flags)) return undefined;
+  // Both sides get today's judge, so the old one needs no consent.
+  const withoutJudge = (settings: Flags): Flags =>
+    Object.fromEntries(Object.entries(settings).filter(([name]) => !name.startsWith("judge")));
+  const old = { ...before, eval: withoutJudge(before.eval) };
+  if (!flags.dryRun) {
+    await requireConsent({ ...invocation, config: old, flags: withoutJudge(flags) }, true);
+  }
+  return { agent, providers: providersIn(before) };
+}
+
+/** What tells apart the agents that two configs give, once the flags are laid over them. */
+function agentIn(config: Config, flags: Flags): string {
+  const { provider, model, baseUrl, cli, cliArgs = [], command } = agentChoice(config, flags);
+  const entry = providersIn(config).find(({ name }) => name === provider);
+  const route = [provider, model ?? entry?.model, baseUrl ?? entry?.baseUrl];
+  return JSON.stringify([route, cli, cliArgs, command]);
 }
 
 /** All that a config says of the agent and the judge, but for their keys. */

@@ -6,8 +6,14 @@ import { displayPath } from "../support/paths.ts";
 import type { Invocation } from "./commands/invocation.ts";
 import { type Risk, risksIn } from "./risks.ts";
 
-/** Returns only if the user consents to all that the config would have this run do. */
-export async function requireConsent({ project, config, flags }: Invocation): Promise<void> {
+/**
+ * Returns only if the user consents to all that the config would have this run do.
+ * `isOld` says that the config is the one at the merge base.
+ */
+export async function requireConsent(
+  { project, config, flags }: Invocation,
+  isOld = false,
+): Promise<void> {
   if (flags.trustConfig || Deno.env.get("SKILLTRACK_TRUST_CONFIG") === "1") return;
   const risks = risksIn(config).filter((risk) => risk.appliesWith(flags));
   if (risks.length === 0) return;
@@ -16,17 +22,21 @@ export async function requireConsent({ project, config, flags }: Invocation): Pr
   const wanted = risks.filter((_, index) => !given[index]);
   if (wanted.length === 0) return;
 
-  const path = displayPath(project.configPath);
+  const path = displayPath(project.configPath) + (isOld ? " at the merge base" : "");
   stderr.print([`In ${path}:`, ...wanted.map(riskLine)]);
   if (flags.json || !(Deno.stdin.isTerminal() && stdout.isTerminal && stderr.isTerminal)) {
     throw new InputError(
       `${path} needs your consent for ${wanted.map(({ key }) => key).join(", ")}. ` +
-        'If you trust it, run "skilltrack trust". ' +
+        `If you trust it, run "skilltrack trust"${isOld ? " with that commit checked out" : ""}. ` +
         "For one run give --trust-config, or in CI set SKILLTRACK_TRUST_CONFIG=1.",
     );
   }
   if (!confirm("Trust these values in this project?")) {
-    throw new InputError("Nothing was run. Remove those values, or override them with flags.");
+    throw new InputError(
+      isOld
+        ? `You did not trust ${path}. Choose the agent with flags.`
+        : "Nothing was run. Remove those values, or override them with flags.",
+    );
   }
   await grant(consents, wanted);
 }

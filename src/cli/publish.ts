@@ -48,7 +48,7 @@ export async function publish(
   const markdown = async (): Promise<string> =>
     (await import("../reports/formats/markdown.ts")).markdownOf(
       results,
-      { skipped, change },
+      { skipped, withoutSuite, change },
       withConvergence,
     );
   await save(flags.markdown, markdown);
@@ -92,7 +92,12 @@ export async function publish(
       ...stdout.isTerminal ? [""] : [],
       ...view?.lines() ?? paragraphs([
         change
-          ? (await import("../reports/commands/change.ts")).changeLines(change, count, columns)
+          ? (await import("../reports/commands/change.ts")).changeLines(
+            change,
+            withoutSuite,
+            count,
+            columns,
+          )
           : [],
         ...results.map((result) => [
           ...heading(result),

@@ -45,6 +45,7 @@ export async function withSession<T>(
   const progress = new Progress(flags.all ?? false);
   const session = new Session(project, {
     ...optionsOf(config, flags),
+    agentInConfig: async (path) => (await import("./changed.ts")).oldAgentIn(path, invocation),
     secrets: hidden,
     signal: interrupt.signal,
     onEvent: (event) => progress.show(event),

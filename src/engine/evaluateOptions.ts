@@ -9,8 +9,11 @@ import { quoted } from "../support/text.ts";
 import { Count, exactObject, Seconds, Share, Text, validate } from "../support/validate.ts";
 import type { Options } from "./options.ts";
 
-export interface EvaluateOptions
-  extends Omit<Options, "shard" | "dryRun" | "defaultConvergence" | "secrets" | "howToChoose"> {
+export interface EvaluateOptions extends
+  Omit<
+    Options,
+    "shard" | "dryRun" | "defaultConvergence" | "secrets" | "agentInConfig" | "howToChoose"
+  > {
   /** The path of a skill's folder, or its name in the project. */
   skill: string;
   agent: Required<Options>["agent"];

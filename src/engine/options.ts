@@ -40,6 +40,11 @@ export interface Options extends AgentOptions, BaselineOptions {
   convergence?: Partial<ConvergenceConfig>;
   /** What the suite's own `convergence` overrides. */
   defaultConvergence?: Partial<ConvergenceConfig>;
+  /**
+   * For `--changed`: the agent that the config file at `path` chooses, if it is another than
+   * `agent`. It throws an `InputError` if the file cannot be read or lacks consent.
+   */
+  agentInConfig?(path: string): Promise<Pick<AgentOptions, "agent" | "providers"> | undefined>;
   /** What to keep out of answers and reports. Keys in the environment are always among them. */
   secrets?: Secrets;
   /** Aborting it ends every trial. The finished ones are kept for `resume`. */

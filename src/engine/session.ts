@@ -1,6 +1,6 @@
 import type { Agent } from "../agents/agent.ts";
 import { isChosen } from "../agents/choice.ts";
-import { AgentFactory } from "../agents/factory.ts";
+import { AgentFactory, type AgentOptions } from "../agents/factory.ts";
 import type { Model } from "../agents/model.ts";
 import { storedNote } from "../evals/note.ts";
 import { Budget } from "../runner/budget.ts";
@@ -66,6 +66,11 @@ export class Session {
   /** The agent with another model. It shares the first one's rate limit. */
   agentWith(model: string): Promise<Agent> {
     return this.#factory.agent(model);
+  }
+
+  /** An agent that is chosen otherwise. It shares the rate limit of a host that both use. */
+  otherAgent(options: AgentOptions): Promise<Agent> {
+    return this.#factory.with(options).agent();
   }
 
   /** The judge that the agent would have with that model. */

@@ -1,7 +1,7 @@
 import { InputError } from "../support/errors.ts";
 import { EXECUTABLE_MODE } from "../support/executables.ts";
 import { entriesOf, statOf } from "../support/files.ts";
-import { git } from "../support/git.ts";
+import { git, SUBMODULE_MODE } from "../support/git.ts";
 import {
   dirname,
   displayPath,
@@ -14,7 +14,6 @@ import {
 } from "../support/paths.ts";
 
 const SYMLINK = "120000";
-const SUBMODULE = "160000";
 
 /** Writes paths of a git tree to its copy, and gives those of them that are executable files. */
 export type CheckOut = (paths: string[]) => Promise<string[]>;
@@ -41,6 +40,12 @@ export async function openTree(
   const waiting = new Set<Entry>();
   const executables = new Set<string>();
 
+  /** When a submodule is moved or removed, git keeps its repository under its first path. */
+  async function leftBehindBy(submodule: string): Promise<Record<string, string>> {
+    const kept = await git(top, ["rev-parse", "--git-path", `modules/${submodule}`]);
+    return { GIT_DIR: resolve(top, kept ?? temp), GIT_WORK_TREE: temp };
+  }
+
   async function run(
     repository: string,
     index: string,
@@ -48,8 +53,10 @@ export async function openTree(
     stdin?: string,
   ): Promise<string> {
     const cwd = join(top, repository);
-    const output = statOf(join(cwd, ".git")) &&
-      await git(cwd, args, { GIT_INDEX_FILE: index }, stdin);
+    const env = { GIT_INDEX_FILE: index };
+    const output = statOf(join(cwd, ".git"))
+      ? await git(cwd, args, env, stdin)
+      : await git(temp, args, { ...env, ...await leftBehindBy(repository) }, stdin);
     if (output !== undefined) return output;
     throw new InputError(
       repository
@@ -79,24 +86,29 @@ export async function openTree(
     const entries = [...waiting].filter(({ path }) =>
       wanted.some((other) => isAt(path, other) || isAt(other, path))
     );
-    for (const entry of entries) {
-      waiting.delete(entry);
-      if (entry.mode === EXECUTABLE_MODE) executables.add(entry.path);
-    }
-    const files = entries.filter(({ mode }) => mode !== SUBMODULE);
+    // An entry waits until it is written. If git fails, the next caller must fail too, and not
+    // take a missing file for one that the tree never had.
+    const files = entries.filter(({ mode }) => mode !== SUBMODULE_MODE);
     for (const [repository, held] of Map.groupBy(files, ({ repository }) => repository)) {
       const names = held.map(({ path }) => `${pathFrom(join(top, repository), join(top, path))}\0`);
       // Git makes the folders of a prefix only at forward slashes.
       const prefix = withSlashes(join(copy, repository));
       const args = ["checkout-index", `--prefix=${prefix}/`, "-z", "--stdin"];
       await run(repository, held[0].index, args, names.join(""));
+      for (const entry of held) {
+        waiting.delete(entry);
+        if (entry.mode === EXECUTABLE_MODE) executables.add(entry.path);
+      }
     }
     // A submodule that was never cloned is empty in today's version too.
     const submodules = entries.filter(({ mode, path }) =>
-      mode === SUBMODULE &&
+      mode === SUBMODULE_MODE &&
       !(statOf(join(top, path))?.isDirectory && entriesOf(join(top, path)).length === 0)
     );
-    for (const { path, id } of submodules) await list(path, id);
+    for (const entry of submodules) {
+      await list(entry.path, entry.id);
+      waiting.delete(entry);
+    }
     const targets = files.filter(({ mode }) => mode === SYMLINK).map(({ path }) => join(copy, path))
       // Where symlinks are not to be had, git writes a plain file.
       .filter((link) => Deno.lstatSync(link).isSymlink)

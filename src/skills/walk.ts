@@ -1,4 +1,5 @@
 import { entriesOf, statOf } from "../support/files.ts";
+import { isSubmodule } from "../support/git.ts";
 import { basename, isInside, join } from "../support/paths.ts";
 import { nameIn } from "./frontmatter.ts";
 import { holdsSkill, readSkillText } from "./skill.ts";
@@ -34,8 +35,8 @@ export function skillFoldersIn(top: string, isLast?: (dir: string) => boolean): 
     if (searched.has(dir)) return;
     searched.add(dir);
     const entries = entriesOf(dir);
-    // A folder with its own .git is another project, or a worktree of this one.
-    if (dir !== top && entries.some(({ name }) => name === ".git")) return;
+    // A folder with its own .git is another project or a worktree, unless it is a submodule.
+    if (dir !== top && entries.some(({ name }) => name === ".git") && !isSubmodule(dir)) return;
     for (const { name, isFile, isDirectory, isSymlink } of entries) {
       if (isDone) return;
       if (isFile || INSTALLED.includes(name) || (onlyHomes && !HOME.test(name))) continue;

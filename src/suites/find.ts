@@ -57,6 +57,15 @@ export function triggerFilesOf(root: string, member: SkillLocation): string[] {
   });
 }
 
+/** Where a skill's usual suite is, or its trigger suite; nothing if it has none. */
+export function suitePathOf(
+  root: string,
+  member: SkillLocation,
+  triggers: boolean,
+): string | undefined {
+  return (triggers ? triggerFilesOf : defaultSuitePaths)(root, member).find(isSuite);
+}
+
 /** The folder whose `skills/` a skill is in, which may be the project's root. */
 function pluginOf(root: string, dir: string): string | undefined {
   const parent = dirname(dir);

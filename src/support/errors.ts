@@ -36,3 +36,13 @@ export function at<T>(place: string, read: () => T): T {
     throw new InputError(`${place}: ${error.message}`);
   }
 }
+
+/** What `read` gives; nothing if it complains about its input. */
+export async function unlessBadInput<T>(read: () => T | Promise<T>): Promise<T | undefined> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}

@@ -1,6 +1,9 @@
-import { statOf } from "./files.ts";
-import { dirname, join } from "./paths.ts";
+import { isFile, statOf } from "./files.ts";
+import { dirname, join, pathFrom } from "./paths.ts";
 import { feed } from "./streams.ts";
+
+/** The mode of a submodule in git's trees and index. */
+export const SUBMODULE_MODE = "160000";
 
 /** Calls run two at a time, since each holds descriptors, and every skill of a project makes some. */
 const lastCalls: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
@@ -44,4 +47,13 @@ export async function git(...call: Parameters<typeof runGit>): Promise<string | 
 export function repositoryAt(dir: string): string | undefined {
   if (statOf(join(dir, ".git"))) return dir;
   return dirname(dir) === dir ? undefined : repositoryAt(dirname(dir));
+}
+
+/** Whether the repository around `dir` lists it in its .gitmodules. */
+export function isSubmodule(dir: string): boolean {
+  const top = repositoryAt(dirname(dir));
+  if (!top || !isFile(join(top, ".gitmodules"))) return false;
+  const text = Deno.readTextFileSync(join(top, ".gitmodules"));
+  return [...text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm)]
+    .some(([, path]) => path === pathFrom(top, dir));
 }

@@ -1,6 +1,7 @@
 import { InputError } from "./errors.ts";
-import { git, runGit } from "./git.ts";
-import { displayPath, resolve } from "./paths.ts";
+import { statOf } from "./files.ts";
+import { git, repositoryAt, runGit, SUBMODULE_MODE } from "./git.ts";
+import { dirname, displayPath, join, pathFrom, resolve } from "./paths.ts";
 import { quoted } from "./text.ts";
 
 /** The commit where a work tree's branch left a ref, and what has changed since. */
@@ -10,6 +11,8 @@ export interface MergeBase {
   commit: string;
   /** The absolute paths that differ, committed or not. A rename is both of its paths. */
   changed: string[];
+  /** The submodules that were moved or removed. Their files are not among `changed`. */
+  goneSubmodules: string[];
 }
 
 export async function mergeBaseWith(ref: string, dir: string): Promise<MergeBase> {
@@ -24,12 +27,41 @@ export async function mergeBaseWith(ref: string, dir: string): Promise<MergeBase
   const commit = await git(top, ["merge-base", "--end-of-options", ref, "HEAD"]);
   if (!commit) throw await noMergeBase(top, ref, facts.startsWith("true"));
 
-  const diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
-  const changed = await Promise.all([
+  return { top, commit, ...await changesSince(top, commit) };
+}
+
+/** A submodule is listed by its changed files, or as a whole if git lacks its old commit. */
+async function changesSince(
+  top: string,
+  commit: string,
+): Promise<Pick<MergeBase, "changed" | "goneSubmodules">> {
+  const diff = ["diff", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
+  const [fields, untracked] = await Promise.all([
     listedByGit(top, [...diff, commit, "--"]),
     listedByGit(top, ["ls-files", "-z", "--others", "--exclude-standard"]),
   ]);
-  return { top, commit, changed: changed.flat().map((path) => resolve(top, path)) };
+  const changed = untracked.map((path) => resolve(top, path));
+  const goneSubmodules: string[] = [];
+  for (let i = 0; i < fields.length; i += 2) {
+    const [oldMode, newMode, oldId] = fields[i].slice(1).split(" ");
+    const path = resolve(top, fields[i + 1]);
+    const isReadable = oldMode === SUBMODULE_MODE && statOf(join(path, ".git")) &&
+      await git(path, ["cat-file", "-t", oldId]);
+    const inner = isReadable ? await changesSince(path, oldId) : undefined;
+    changed.push(...inner?.changed ?? [path]);
+    goneSubmodules.push(...inner?.goneSubmodules ?? []);
+    if (oldMode === SUBMODULE_MODE && newMode !== oldMode && !inner) goneSubmodules.push(path);
+  }
+  // A file that left the index but is still on disk is both deleted and untracked.
+  return { changed: [...new Set(changed)], goneSubmodules };
+}
+
+/** The commit that a merge base has for the repository or submodule in `dir`, if it has one. */
+export async function commitIn(base: MergeBase, dir: string): Promise<string | undefined> {
+  if (dir === base.top) return base.commit;
+  const parent = repositoryAt(dirname(dir));
+  const outer = parent && await commitIn(base, parent);
+  return outer && await git(parent, ["rev-parse", "--verify", `${outer}:${pathFrom(parent, dir)}`]);
 }
 
 /** What a git command prints with `-z`. If it fails, that must not read as an empty list. */

@@ -53,7 +53,7 @@ Deno.test("with 2 of 30 skills changed, only those are called", async () => {
     "regression",
     "pass",
   ]);
-  assert(results.every(({ against }: { against?: unknown }) => !against));
+  assertEquals(results[0].against.name, "main");
 });
 
 unixTest("a linked file or an attachment runs each skill that has it, and no other", async () => {
@@ -94,7 +94,7 @@ unixTest("a linked file or an attachment runs each skill that has it, and no oth
   }
 });
 
-Deno.test("a skill with no history is compared with the merge base, each time", async () => {
+Deno.test("a skill is compared with the merge base, and not with where main is now", async () => {
   using project = await repository(2);
   await project.git("checkout", "-q", "main");
   project.write(skillAt("s0"), text("s0", "Main has moved on."));

@@ -135,3 +135,31 @@ Deno.test("shards of a renamed skill are held to its history", async () => {
   (await project.run("record", "next", "1.json", "2.json")).exits(1).says("takes over");
   assertEquals(await statusOf(project), ["next main"]);
 });
+
+for (const state of ["untracked", "staged", "committed"]) {
+  Deno.test(`a rename that is ${state} keeps its history, though no task is the same`, async () => {
+    using project = new Project();
+    (await evaluate(project, "demo")).exits(0);
+    await project.commit();
+    project.skill(ids(2));
+    project.suite(ids(4).map((id) => task(id, { input: `Do ${id}.` })));
+    move(project, "skills/demo", "skills/next");
+    if (state === "staged") await project.git("add", "-A");
+    if (state === "committed") await project.commit();
+    (await evaluate(project, "next")).says("takes over the history of demo").exits(1);
+    assertEquals(await statusOf(project), ["next main"]);
+  });
+}
+
+Deno.test("with no shared task and no rename in git, a skill is a first run", async () => {
+  using project = new Project();
+  (await evaluate(project, "demo")).exits(0);
+  await project.commit();
+  project.remove("skills/demo");
+  await project.commit();
+  project.write("skills/next/SKILL.md", "Another skill.");
+  const tasks = ids(4, 4).map((id) => task(id));
+  project.write("skills/next/evals/evals.json", { name: "main", metrics: [], tasks });
+  await project.commit();
+  (await evaluate(project, "next")).exits(0).says("FIRST RUN");
+});

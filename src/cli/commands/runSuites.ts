@@ -103,6 +103,7 @@ async function printDryRun(
       change
         ? (await import("../../reports/commands/change.ts")).changeLines(
           change,
+          withoutSuite,
           runs.length + refused.length,
           stdout.columns,
         )

@@ -47,7 +47,10 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     );
   const trialsOf = (some: Task[]): [own: number, other: number] => [
     trialsOn(skill.versionHash, some),
-    runsOtherSide(plan) ? trialsOn(against!.skill?.versionHash ?? NO_SKILL, some) : 0,
+    // The merge base runs only the tasks that fail, which no dry run can know.
+    runsOtherSide(plan) && !against!.isBase
+      ? trialsOn(against!.skill?.versionHash ?? NO_SKILL, some)
+      : 0,
   ];
   const [own, other] = trialsOf(tasks);
   const [agent, judge] = [own + other, sum(trialsOf(tasks.filter(needsJudge)))];
@@ -55,6 +58,9 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
   const mean = meanTrial(plan);
   const otherMean = other > 0 ? meanOtherTrial(plan) : mean;
   const notes = cautionsFor(plan);
+  if (against?.error) {
+    notes.push(`${plan.member.name} cannot be run as it was in ${against.name}. ${against.error}`);
+  }
   if (mean && !otherMean) {
     notes.push(
       `There is no run with ${

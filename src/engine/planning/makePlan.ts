@@ -3,20 +3,19 @@ import { NO_SKILL } from "../../evals/trial.ts";
 import type { SkillLocation } from "../../skills/find.ts";
 import { withLocalFiles } from "../../skills/local.ts";
 import { readSkill } from "../../skills/read.ts";
-import type { Skill } from "../../skills/skill.ts";
 import { Lineage } from "../../store/lineage.ts";
 import { findSuite, findTriggers } from "../../suites/find.ts";
 import { loadSuite } from "../../suites/load.ts";
 import { narrow, sliceOf } from "../../suites/select.ts";
 import { InputError } from "../../support/errors.ts";
 import { displayPath } from "../../support/paths.ts";
-import { refName } from "../../support/text.ts";
 import { convergenceFor, type Options } from "../options.ts";
 import type { Change } from "../result.ts";
 import type { Session } from "../session.ts";
 import { equip } from "./equip.ts";
 import { type FitOptions, fitSuite } from "./fitSuite.ts";
-import { hasBar, pastOf } from "./past.ts";
+import type { OldSides } from "./oldSide.ts";
+import { pastOf } from "./past.ts";
 import type { Plan } from "./plan.ts";
 import { checkName, checkRunnable } from "./preflight.ts";
 import { predecessorOf } from "./renames.ts";
@@ -24,8 +23,10 @@ import { predecessorOf } from "./renames.ts";
 export interface PlanOptions extends Pick<Options, "only" | "triggers">, FitOptions {
   /** Whether a skill that is not at the `against` ref is compared with its history alone. */
   mayBeNew?: boolean;
-  /** Its merge base is what a skill with no history is compared with. */
+  /** Its merge base is what the skill is compared with. */
   change?: Change;
+  /** Stands in for `change` where several skills share one copy of the merge base. */
+  oldSideOf?: OldSides;
 }
 
 /** Reads and checks all that a run needs. Bad input is found here, before any call. */
@@ -61,21 +62,9 @@ export async function makePlan(
     timeout: session.chosen.timeout ?? task.timeout,
   }));
   const lineage = new Lineage(project.historyDir);
-  const continues = predecessorOf(session, lineage, { member, suite, suitePath });
+  const continues = await predecessorOf(session, lineage, { member, suite, suitePath });
   const named = { member: member.name, suiteName: suite.name, continues };
   const past = pastOf(session, lineage, named, suite.baseline);
-  const { change } = options;
-  const againstAt = (against?: string): Promise<Plan["against"]> =>
-    againstFor({ ...options, against }, member, skill, root, suitePath);
-  const atBase = change && !hasBar(past.history, suite.name, skill)
-    ? await againstAt(change.base)
-    : undefined;
-  const against = atBase && atBase.skill?.versionHash !== skill.versionHash
-    ? { ...atBase, name: refName(change!.ref) }
-    : await againstAt(settings.against);
-  const agent = isIdle
-    ? undefined
-    : await equip(await session.agent(), suite.tasks, [skill, against?.skill]);
 
   const plan: Plan = {
     session,
@@ -87,24 +76,29 @@ export async function makePlan(
     convergence: convergenceFor(settings, suite.convergence),
     tasks: settings.shard ? sliceOf(chosen, settings.shard) : chosen,
     narrowed: chosen.length < suite.tasks.length,
-    agent,
+    agent: isIdle ? undefined : await session.agent(),
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
     continues,
     ...past,
-    against,
   };
   await checkName(plan);
+  plan.against = await otherSideOf(plan, options);
+  plan.agent &&= await equip(plan.agent, suite.tasks, [skill, plan.against?.skill]);
   if (!options.isIdle) checkRunnable(plan);
   return plan;
 }
 
-async function againstFor(
-  { against, mayBeNew }: Options & PlanOptions,
-  { dir }: SkillLocation,
-  current: Skill,
-  root: string,
-  suitePath: string,
+async function otherSideOf(
+  plan: Plan,
+  { change, oldSideOf, mayBeNew }: PlanOptions,
 ): Promise<Plan["against"]> {
+  const { session, member: { dir }, skill: current, suitePath } = plan;
+  const { project: { root }, settings: { against } } = session;
+  if (oldSideOf) return oldSideOf(plan);
+  if (change) {
+    const { withOldSides } = await import("./oldSide.ts");
+    return withOldSides(session, change, (oldSideOf) => oldSideOf(plan));
+  }
   if (against === undefined) return undefined;
   if (against === NO_SKILL) return { name: "no skill" };
   const { NotInRef, readSkillAt } = await import("../../skills/fromGit.ts");

@@ -1,13 +1,9 @@
-import { type Hashes, isComplete, isSameVersion } from "../../evals/record.ts";
 import type { Run } from "../../evals/run.ts";
-import type { HistoryContents } from "../../evals/runHistory.ts";
-import type { Skill } from "../../skills/skill.ts";
 import { baselinePath, readBaseline } from "../../store/baselines.ts";
 import { requireReadable, warnOfFaults } from "../../store/histories.ts";
 import { type Lineage, suiteNameNow } from "../../store/lineage.ts";
 import { isFile } from "../../support/files.ts";
 import { quoted } from "../../support/text.ts";
-import { timelineOf } from "../../verdict/timeline.ts";
 import type { Session } from "../session.ts";
 import type { Plan } from "./plan.ts";
 
@@ -27,7 +23,7 @@ export function pastOf(
     session.say(
       "note",
       `${member} on ${quoted(suiteName)} takes over the history of ${continues.member} on ` +
-        `${quoted(continues.suiteName)}, which is gone and had tasks in common with it.`,
+        `${quoted(continues.suiteName)}, which is gone and seems to have been renamed.`,
     );
   }
 
@@ -41,14 +37,4 @@ export function pastOf(
     ? { ...stored, member, suiteName: suiteNameNow(stored, history.links) }
     : stored;
   return { history, baseline: { path, stored: renamed } };
-}
-
-/** Whether a history can judge an edit. Runs of the edit itself cannot, unless one was accepted. */
-export function hasBar(history: HistoryContents, suiteName: string, skill: Skill): boolean {
-  const { runs, acceptances } = timelineOf(history, suiteName);
-  const edit: Hashes = { skillHash: skill.hash, versionHash: skill.versionHash };
-  return acceptances.length > 0 ||
-    runs.some((run) =>
-      isComplete(run) && run.verdict !== "regression" && !isSameVersion(run, edit)
-    );
 }

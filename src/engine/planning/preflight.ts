@@ -35,9 +35,15 @@ export async function checkName(
 
 /** Refuses a run that could not be judged truly, or that needs the user's consent. */
 export function checkRunnable(plan: Plan): void {
-  if (plan.against && plan.agent?.abilities.otherVersions === false) {
+  // The old side of `--changed` says for itself why it cannot be run.
+  if (plan.against && !plan.against.isBase && plan.agent?.abilities.otherVersions === false) {
     throw new InputError(`--against would test one version twice. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
+  checkTasks(plan);
+}
+
+/** Refuses a task that the plan's agent cannot do, or that needs the user's consent. */
+export function checkTasks(plan: Plan): void {
   at(displayPath(plan.suitePath), () => {
     for (const task of plan.tasks) at(`case ${quoted(task.id)}`, () => checkTask(task, plan));
   });

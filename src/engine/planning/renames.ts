@@ -18,12 +18,15 @@ interface Subject {
   suitePath: string;
 }
 
-/** The history that a run takes over: one whose skill or suite is gone, and that shares tasks. */
-export function predecessorOf(
+/**
+ * The history that a run takes over: one whose skill or suite is gone, and that shares tasks.
+ * If none does, it is that of a skill that git shows to have been renamed to this one.
+ */
+export async function predecessorOf(
   session: Session,
   lineage: Lineage,
   subject: Subject,
-): HistoryName | undefined {
+): Promise<HistoryName | undefined> {
   const { root } = session.project;
   const { member, suite } = subject;
   const own = lineage.joined(member.name);
@@ -49,13 +52,28 @@ export function predecessorOf(
     isSameSuite: timeline.suiteName === suite.name,
     shared: sharedTasks(timeline.runs, fingerprints),
     time: Date.parse(timeline.runs.at(-1)!.timestamp),
-  })).filter(({ shared, isSameSuite, timeline }) =>
-    shared > 0 && (isSameSuite || isSuiteGone(root, timeline, subject))
-  );
-  const [best] = candidates.sort((a, b) =>
+  })).sort((a, b) =>
     b.shared - a.shared || Number(b.isSameSuite) - Number(a.isSameSuite) || b.time - a.time
   );
-  return best && { member: best.name, suiteName: best.timeline.suiteName };
+  for (const { name, timeline, isSameSuite, shared } of candidates) {
+    if (shared === 0 && name === member.name) continue;
+    if (!isSameSuite && !isSuiteGone(root, timeline, subject)) continue;
+    if (shared > 0 || await isRenameOf(root, name, timeline, member)) {
+      return { member: name, suiteName: timeline.suiteName };
+    }
+  }
+}
+
+async function isRenameOf(
+  root: string,
+  name: string,
+  { runs }: Timeline,
+  member: SkillLocation,
+): Promise<boolean> {
+  const path = runs.findLast(({ skillPath }) => skillPath !== undefined)?.skillPath;
+  if (path === undefined) return false;
+  const { wasRenamed } = await import("./moves.ts");
+  return wasRenamed(root, { name, dir: resolve(root, path) }, member);
 }
 
 /** The names that one skill has had, before this one or since. */

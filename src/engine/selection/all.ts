@@ -1,11 +1,11 @@
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
 import { TRIGGER_FILES } from "../../skills/triggerFiles.ts";
-import { isSuite } from "../../suites/cases/folders.ts";
-import { defaultSuitePaths, triggerFilesOf } from "../../suites/find.ts";
+import { suitePathOf } from "../../suites/find.ts";
 import { InputError } from "../../support/errors.ts";
 import { displayPath } from "../../support/paths.ts";
 import { counted, listed } from "../../support/text.ts";
 import { makePlan, type PlanOptions } from "../planning/makePlan.ts";
+import type { OldSides } from "../planning/oldSide.ts";
 import type { Change, NotRun, SkippedSkill } from "../result.ts";
 import { type PreparedRun, prepareRun } from "../running/prepare.ts";
 import type { Session } from "../session.ts";
@@ -18,21 +18,17 @@ export interface Selection {
   members: SkillLocation[];
   /** The names of the skills that the change took away. */
   removed: string[];
+  /**
+   * The names whose history git tracks. Only these can have lost their suite: a history from CI's
+   * cache would come back after every `clear`.
+   */
+  tracked: string[];
   /** Why the members are all of the skills, if they are. */
   reason?: string;
   change: Change;
 }
 
 export type PreparedRuns = { runs: PreparedRun[] } & NotRun;
-
-/** Where a skill's usual suite is, or its trigger suite; nothing if it has none. */
-export function suitePathOf(
-  root: string,
-  member: SkillLocation,
-  triggers: boolean,
-): string | undefined {
-  return (triggers ? triggerFilesOf : defaultSuitePaths)(root, member).find(isSuite);
-}
 
 /** Prepares every skill that has a suite, or every chosen one. */
 export async function prepareAll(session: Session, selection?: Selection): Promise<PreparedRuns> {
@@ -44,7 +40,8 @@ export async function prepareAll(session: Session, selection?: Selection): Promi
   const names = new Set(wanted.map(({ name }) => name));
   const runnable = [...members, ...skills.filter(({ name }) => !names.has(name))];
   const isChosen = (name: string): boolean =>
-    !selection || names.has(name) || selection.removed.includes(name);
+    !selection || selection.tracked.includes(name) &&
+      (names.has(name) || selection.removed.includes(name));
   const skipped = lostSkills(session.project, skills, runnable, triggers, isChosen);
   if (selection?.reason) session.say("note", `Every skill runs, since ${selection.reason}.`);
   for (const { member, error } of skipped) session.say("error", `${member}: ${error}`);
@@ -70,10 +67,11 @@ export async function prepareAll(session: Session, selection?: Selection): Promi
     );
   }
   const change = selection?.change;
-  const { runs, skipped: refused } = await prepareEach(session, members, {
-    mayBeNew: true,
-    change,
-  });
+  const prepare = (oldSideOf?: OldSides): Promise<PreparedRuns> =>
+    prepareEach(session, members, { mayBeNew: true, oldSideOf });
+  const { runs, skipped: refused } = change && members.length > 0
+    ? await (await import("../planning/oldSide.ts")).withOldSides(session, change, prepare)
+    : await prepare();
   return { runs, skipped: [...skipped, ...refused], withoutSuite: untested, change };
 }
 

@@ -1,18 +1,20 @@
 import type { Suite } from "../../evals/task.ts";
+import type { CheckOut } from "../../skills/checkout.ts";
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
-import { type Copy, withCopyOf } from "../../skills/fromGit.ts";
 import { descriptionIn, nameIn } from "../../skills/frontmatter.ts";
 import { withLocalFiles } from "../../skills/local.ts";
 import { readSkill } from "../../skills/read.ts";
-import { holdsSkill, isSkillFile, readSkillText, type Skill } from "../../skills/skill.ts";
+import { isSkillFile, readSkillText, type Skill } from "../../skills/skill.ts";
 import type { Project } from "../../store/project.ts";
 import { attachmentBases } from "../../suites/attachments.ts";
-import { defaultSuitePaths } from "../../suites/find.ts";
+import { defaultSuitePaths, suitePathOf } from "../../suites/find.ts";
 import { loadSuite, readSuite } from "../../suites/load.ts";
-import { InputError } from "../../support/errors.ts";
-import { mergeBaseWith } from "../../support/mergeBase.ts";
-import { basename, dirname, isInside, resolve } from "../../support/paths.ts";
-import { type Selection, suitePathOf } from "./all.ts";
+import { InputError, unlessBadInput } from "../../support/errors.ts";
+import { entriesOf, statOf } from "../../support/files.ts";
+import { listedByGit, mergeBaseWith } from "../../support/mergeBase.ts";
+import { basename, dirname, isInside, pathFrom, resolve } from "../../support/paths.ts";
+import { type BaseProject, withBaseProject } from "../planning/baseProject.ts";
+import type { Selection } from "./all.ts";
 import { recordChanges, settingsOf, suiteChanges } from "./gateChanges.ts";
 import { touchedSkills } from "./touched.ts";
 
@@ -36,115 +38,126 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
   const own = base.changed.filter((path) => isInside(home, path));
   const changed = base.changed.filter((path) => !isInside(home, path));
   const change = { ref, base: base.commit, gateChanges: [] as string[] };
-  if (base.changed.length === 0) return { skills: [], members: [], removed: [], change };
+  const nothing = { skills: [], members: [], removed: [], tracked: [], change };
+  if (base.changed.length === 0) return nothing;
 
+  const isEmptyFolder = (path: string): boolean =>
+    statOf(path)?.isDirectory === true && entriesOf(path).length === 0;
+  change.gateChanges.push(
+    ...changed.filter(isEmptyFolder).map((path) =>
+      `The submodule ${pathFrom(root, path)} was changed but is not checked out, ` +
+      "so no skill in it runs."
+    ),
+  );
   const skills = allSkills(root);
   const touched = await touchedSkills(root, skills, { ...base, changed });
   const edited = changed.filter((path) => isSkillFile(basename(path)) && isInside(root, path));
   const records = own.filter((path) => !isInside(project.snapshotsDir, path));
-  if (touched.length + edited.length + records.length === 0) {
-    return { skills, members: [], removed: [], change };
+  if (touched.length + edited.length + records.length + base.goneSubmodules.length === 0) {
+    return { ...nothing, skills };
   }
 
-  return withCopyOf(base.top, base.commit, ref, async (copy) => {
-    const places = touched.flatMap((member) => [
-      member.dir,
-      ...defaultSuitePaths(root, member),
-      suitePathOf(root, member, triggers) ?? member.dir,
-    ]);
+  return withBaseProject(root, base, ref, async (old) => {
+    const { pathOf } = old.copy;
     const suites = changed.filter((path) => path.endsWith(".json"));
-    await copy.checkOut([...places, ...suites, ...edited, ...records].map(copy.pathOf));
+    await old.fetch([...suites, ...edited, ...records]);
+    // One call to git for all skills is the fast way. If it fails, each skill finds its own fault.
+    await unlessBadInput(() =>
+      old.fetch(touched.flatMap((member) => [member.dir, ...defaultSuitePaths(root, member)]))
+    );
 
-    const config = own.includes(configPath)
-      ? options.compareConfig(copy.pathOf(configPath))
-      : undefined;
-    const earlier = edited.length > 0 ? allSkills(copy.pathOf(root)) : [];
-    const removed = earlier.map(({ name }) => name)
+    const config = own.includes(configPath) ? options.compareConfig(pathOf(configPath)) : undefined;
+    const removed = (await old.gone()).map(({ name }) => name)
       .filter((name) => !skills.some((skill) => skill.name === name));
     change.gateChanges.push(
       ...config?.gateChanges ?? [],
-      ...recordChanges(project, records, copy.pathOf),
+      ...recordChanges(project, records, pathOf),
       ...removed.map((name) => `${name}: the skill was removed or renamed.`),
     );
 
     const differing: SkillLocation[] = [];
     for (const member of touched) {
-      const { differs, gateChanges } = await compare(project, member, copy, triggers);
+      const { differs, gateChanges } = await compare(project, member, old, triggers);
       if (differs) differing.push(member);
       change.gateChanges.push(...gateChanges);
     }
     // Every skill is offered beside every other, and may lose its queries to a new description.
+    // A submodule that is listed as a whole may have changed any of its skills.
+    const mayBeEdited = (dir: string): boolean =>
+      edited.some((path) => dirname(path) === dir) || changed.some((path) => isInside(path, dir));
     const isOfferChanged = triggers && (removed.length > 0 ||
-      skills.some(({ dir }) =>
-        edited.some((path) => dirname(path) === dir) && offerIn(dir) !== offerIn(copy.pathOf(dir))
-      ));
+      touched.some(({ dir }) => mayBeEdited(dir) && offerIn(dir) !== offerIn(pathOf(dir))));
     const reason = config?.changesModels
       ? "the config's agent or judge has changed"
       : isOfferChanged
       ? "the names and descriptions that the agent chooses among have changed"
       : undefined;
-    return { skills, members: reason ? skills : differing, removed, reason, change };
+    const tracked = (await listedByGit(root, ["ls-files", "-z", "--", project.historyDir]))
+      .map((path) => basename(path).replace(/\.jsonl$/, ""));
+    return { skills, members: reason ? skills : differing, removed, tracked, reason, change };
   });
 }
 
 function offerIn(dir: string): string | undefined {
-  if (!holdsSkill(dir)) return undefined;
-  const text = readSkillText(dir);
-  return JSON.stringify([nameIn(text), descriptionIn(text)]);
+  try {
+    const text = readSkillText(dir);
+    return JSON.stringify([nameIn(text), descriptionIn(text)]);
+  } catch (error) {
+    // A skill that is missing or unreadable is not offered.
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 async function compare(
   project: Project,
   member: SkillLocation,
-  copy: Copy,
+  old: BaseProject,
   triggers: boolean,
 ): Promise<{ differs: boolean; gateChanges: string[] }> {
   const { root } = project;
-  const old = { ...member, dir: copy.pathOf(member.dir) };
-  const before = holdsSkill(old.dir) && isInside(copy.pathOf(root), old.dir)
-    ? await versionOf(copy.pathOf(root), old, triggers, copy.checkOut)
-    : undefined;
-  const now = await versionOf(root, member, triggers);
+  const { pathOf, checkOut } = old.copy;
+  // What cannot be read counts as changed, so that its fault is told when the skill is planned.
+  const place = await unlessBadInput(() => old.placeOf(member));
+  const before = place &&
+    await unlessBadInput(async () =>
+      versionOf(pathOf(root), pathOf(place.dir), await old.suiteOf(place, triggers), checkOut)
+    );
+  const suitePath = suitePathOf(root, member, triggers);
+  const now = await unlessBadInput(() => versionOf(root, member.dir, suitePath));
   if (!before || !now) {
-    const isGone = before && suitePathOf(root, member, triggers) === undefined;
     const sentence = `${member.name}: its ${triggers ? "trigger " : ""}suite was removed.`;
-    return { differs: true, gateChanges: isGone ? [sentence] : [] };
+    return { differs: true, gateChanges: before && !suitePath ? [sentence] : [] };
   }
   const isSameSuite = contentOf(before.suite) === contentOf(now.suite);
   const isSame = (skill: Skill): boolean => skill.versionHash === now.skill.versionHash;
   return {
-    differs: !isSameSuite ||
+    differs: !isSameSuite || place.dir !== member.dir ||
       !isSame(before.skill) &&
         !isSame(await withLocalFiles(before.skill, now.skill, member.dir, root)),
     gateChanges: isSameSuite ? [] : suiteChanges(project, member.name, before.suite, now.suite),
   };
 }
 
-/** Nothing if it has no suite, or cannot be read. That counts as changed, so its fault is told. */
+/** Nothing if the skill has no suite. */
 async function versionOf(
   root: string,
-  member: SkillLocation,
-  triggers: boolean,
-  checkOut?: Copy["checkOut"],
+  skillDir: string,
+  suitePath: string | undefined,
+  checkOut?: CheckOut,
 ): Promise<Version | undefined> {
-  const found = suitePathOf(root, member, triggers);
-  if (!found) return undefined;
-  try {
-    const path = Deno.realPathSync(found);
-    const skill = await readSkill(member.dir, root, path, checkOut);
-    const home = { path, root, skillDir: member.dir, skill };
-    await checkOut?.(
-      readSuite(path).tasks.flatMap(({ files }) => files)
-        .filter((spec) => typeof spec === "string")
-        .flatMap((spec) =>
-          attachmentBases(home).map((base) => resolve(base, spec.replaceAll("\\", "/")))
-        ),
-    );
-    return { skill, suite: await loadSuite(home) };
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
+  if (!suitePath) return undefined;
+  const path = Deno.realPathSync(suitePath);
+  const skill = await readSkill(skillDir, root, path, checkOut);
+  const home = { path, root, skillDir, skill };
+  await checkOut?.(
+    readSuite(path).tasks.flatMap(({ files }) => files)
+      .filter((spec) => typeof spec === "string")
+      .flatMap((spec) =>
+        attachmentBases(home).map((base) => resolve(base, spec.replaceAll("\\", "/")))
+      ),
+  );
+  return { skill, suite: await loadSuite(home) };
 }
 
 /** All of a suite that bears on a run. A fingerprint stands for a task's files and checks. */

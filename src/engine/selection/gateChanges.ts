@@ -1,6 +1,6 @@
 // A change can pass by lowering its own bar. These sentences tell a reviewer where it may have.
 import { type EvalRunRecord, lastComplete } from "../../evals/record.ts";
-import { RunHistory } from "../../evals/runHistory.ts";
+import { type HistoryContents, RunHistory } from "../../evals/runHistory.ts";
 import type { Suite, Task } from "../../evals/task.ts";
 import { Lineage } from "../../store/lineage.ts";
 import type { Project } from "../../store/project.ts";
@@ -27,11 +27,16 @@ export function recordChanges(
     const loss = now.runs.length === 0
       ? `its history of ${counted(lost, "run")} was deleted`
       : `its history lost ${counted(lost, "run")}, deleted or rewritten`;
-    const accepted = missingFrom(old.acceptances, now.acceptances).map(({ suiteName }) =>
+    const accepted = newAcceptances(old, now).map(({ suiteName }) =>
       `a new accept resets the bar on ${quoted(suiteName)}`
     );
     return [...lost > 0 ? [loss] : [], ...new Set(accepted)].map((text) => `${member}: ${text}.`);
   });
+}
+
+/** The acceptance lines that a change adds to a history. */
+export function newAcceptances(old: HistoryContents, now: HistoryContents): EvalRunRecord[] {
+  return missingFrom(old.acceptances, now.acceptances);
 }
 
 function missingFrom(kept: EvalRunRecord[], lines: EvalRunRecord[]): EvalRunRecord[] {

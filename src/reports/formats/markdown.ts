@@ -1,6 +1,7 @@
 import type { NotRun, Result } from "../../engine/result.ts";
 import { totalSpent } from "../../evals/spent.ts";
 import { excerpt } from "../../support/text.ts";
+import { untestedText } from "../commands/change.ts";
 import { headline } from "../result/headline.ts";
 import { type Entry, isFailing, worstFirst } from "../result/ranking.ts";
 import { rateCell, signed, taskList } from "../text/format.ts";
@@ -21,7 +22,7 @@ const SHARES = 4;
 /** A report that fits in a pull request comment: one table, worst first, and then a fold a row. */
 export function markdownOf(
   results: Result[],
-  { skipped, change }: Pick<NotRun, "skipped" | "change">,
+  { skipped, withoutSuite, change }: NotRun,
   withConvergence: boolean,
 ): string {
   const entries = worstFirst(results, skipped);
@@ -31,14 +32,17 @@ export function markdownOf(
   );
   const rest = entries.slice(rows.length);
   const spent = totalSpent(results.map((result) => result.spent));
+  const untested = withoutSuite.map((name) => excerpt(name, 100));
+  const tally = [tallyOf(entries), untested.length > 0 && `untested (${untested.length})`];
   const lead = [
-    `<!-- skilltrack -->\n## skilltrack: ${tallyOf(entries) || "no skill to run"}`,
+    `<!-- skilltrack -->\n## skilltrack: ${tally.filter(Boolean).join(", ") || "no skill to run"}`,
     gateNotice(change?.gateChanges ?? []),
     rows.length > 0 &&
     ["| Skill | Verdict | Pass rate | Change | Note |", "|---|---|--:|--:|---|", ...rows].join(
       "\n",
     ),
     rest.length > 0 && `And ${rest.length} more, which the log has: ${tallyOf(rest)}.`,
+    untested.length > 0 && text(untestedText(untested, MOST_ROWS)),
     spent.calls > 0 && `**Spent:** ${text(spentText(spent))}`,
   ].filter(Boolean).join("\n\n");
   const folds = foldsOf(entries.slice(0, rows.length), MOST_CHARS - lead.length, withConvergence);
