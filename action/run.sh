@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # The GitHub Action: fetches a release, checks it, and evaluates what changed.
 # Its inputs are in action.yml. macOS runs this with bash 3.2.
-set -euo pipefail
+set -Eeuo pipefail
 
 # Exit 1 would read as a regression.
 fail() {
   echo "::error title=skilltrack::$1" >&2
   exit 2
 }
+trap 'fail "The action stopped at: $BASH_COMMAND. Mend the error above, and run the job again."' ERR
 
 # Only the input gives consent, whatever the job's environment says.
 case $INPUT_TRUST_CONFIG in
@@ -31,8 +32,12 @@ case $RUNNER_OS-$RUNNER_ARCH in
   *) fail "There is no binary for $RUNNER_OS on $RUNNER_ARCH. Choose another runner." ;;
 esac
 
-folder=$(mktemp -d "$RUNNER_TEMP/skilltrack.XXXXXX")
-trap 'rm -rf "$folder"' EXIT
+[[ $INPUT_CACHE_KEY =~ ^[0-9A-Za-z._-]+$ ]] ||
+  fail "The input cache-key may hold only letters, digits, dots, hyphens and underscores."
+
+folder=$(mktemp -d "$RUNNER_TEMP/skilltrack.XXXXXX") ||
+  fail "Cannot make a folder in $RUNNER_TEMP. Check that it exists and has space."
+trap 'rm -rf "$folder" || true' EXIT
 release=$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$tag
 for file in SHA256SUMS "$asset"; do
   curl --fail --silent --show-error --location --retry 3 --connect-timeout 30 --max-time 600 \
@@ -57,9 +62,18 @@ while read -r line; do
   if [[ $line ]]; then args+=("$line"); fi
 done <<<"$INPUT_ARGS"
 
+# shellcheck source=action/record.sh
+source "$GITHUB_ACTION_PATH/action/record.sh"
+record=("$RUNNER_TEMP/skilltrack-record-$INPUT_CACHE_KEY" "$(find_history)" "$folder/checked-out")
+mkdir "$folder/checked-out"
+restore_record "${record[@]}"
+
 code=0
 "$folder/$asset" eval "${args[@]}" || code=$?
-if [[ $code == 2 && ${args[0]} != --all && $(git rev-parse --is-shallow-repository) == true ]]; then
+# A record that cannot be kept must not hide the verdict.
+save_record "${record[@]}" ||
+  echo "::warning title=skilltrack::Cannot keep the record, so a rerun will not have it." >&2
+if [[ $code == 2 && ${args[0]} != --all ]] && git rev-parse --is-shallow-repository | grep -q true; then
   echo "This clone is shallow. If it lacks the base, give actions/checkout fetch-depth: 0." >&2
 fi
 exit "$code"

@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { parse } from "@std/yaml/parse";
 import { createHash } from "node:crypto";
-import { CLI, ECHO_SKILL, ids, outcomeOf, Project, repoPath } from "../support/project.ts";
+import { CLI, ECHO_SKILL, HISTORY, ids, outcomeOf, Project, repoPath } from "../support/project.ts";
 import { failure, ModelServer } from "../support/server.ts";
 import { unixTest } from "../support/systems.ts";
 
@@ -9,9 +9,15 @@ const ASSET = "skilltrack-x86_64-unknown-linux-gnu";
 const REAL = `#!/bin/sh\nexec ${CLI.map((word) => `'${word}'`).join(" ")} "$@"\n`;
 const PRINTS_ARGS = `#!/bin/sh\nprintf '<%s>' "$@"\n`;
 
-const { runs: { steps: [STEP] } } = parse(Deno.readTextFileSync(repoPath("action.yml"))) as {
-  runs: { steps: { run: string; env: Record<string, string> }[] };
-};
+interface Step {
+  run: string;
+  if?: string;
+  env: Record<string, string>;
+  with: Record<string, string>;
+}
+const { runs: { steps: [RESTORE, STEP, SAVE] } } = parse(
+  Deno.readTextFileSync(repoPath("action.yml")),
+) as { runs: { steps: Step[] } };
 
 /** A release on a loopback server, and a project whose job runs the step in action.yml. */
 class Job {
@@ -38,6 +44,7 @@ class Job {
       "action_ref": "v1.2.3",
       "base": "main",
       "trust-config": "false",
+      "cache-key": "job-0",
       ...inputs,
     };
     Object.assign(this.project.env, {
@@ -139,3 +146,89 @@ unixTest("with an empty key, as on a fork, the action fails only if a skill chan
   job.project.skill(ids(3));
   (await job.run(inputs, env)).exits(3).says("OPENAI_API_KEY");
 });
+
+unixTest("a fault of the action's own exits 2, and never 1", async () => {
+  await using job = new Job(PRINTS_ARGS);
+  (await job.run({ "cache-key": "../a" })).exits(2).says("cache-key");
+  (await job.run({}, { RUNNER_TEMP: job.project.path("missing") })).exits(2)
+    .says("Cannot make a folder");
+  job.project.program("chmod", "exit 1");
+  (await job.run()).exits(2).says("stopped at: chmod");
+});
+
+Deno.test("the action saves its record after a failure too, where a rerun looks first", () => {
+  assertEquals(SAVE.if, "always()");
+  assertEquals(SAVE.with, { path: RESTORE.with.path, key: RESTORE.with.key });
+  const [own] = RESTORE.with["restore-keys"].split("\n");
+  assertEquals(SAVE.with.key, `${own}\${{ github.run_attempt }}`);
+  assert(own.includes("github.run_id"));
+});
+
+/** The `script` and `after_script` of the GitLab recipe, from where it has the binary. */
+function gitlabScript(): string {
+  const recipe =
+    [...Deno.readTextFileSync(repoPath("docs/ci.md")).matchAll(/```yaml\n([^`]+)/g)][1];
+  const { script, after_script } =
+    (parse(recipe[1]) as Record<string, Record<string, string[]>>).skills;
+  const own = script.slice(script.indexOf('cd "$CI_PROJECT_DIR"') + 1);
+  return `(set -eo pipefail; ${own.join("\n")}); code=$?; ${after_script.join("\n")}\nexit $code`;
+}
+
+/** Each runs one job on a fresh checkout, with the cache that the last one left. */
+const RECIPES = {
+  async GitHub(job: Job) {
+    await job.project.git("clean", "-qfdx");
+    await job.project.git("checkout", "-q", ".");
+    return job.run({ args: [...ECHO_SKILL, "--json"].join("\n") }, {}, "skills");
+  },
+  async GitLab({ project }: Job) {
+    await project.git("clean", "-qfdx", "-e", "/.agenthood/cache");
+    await project.git("checkout", "-q", ".");
+    project.program(
+      "skilltrack",
+      `exec ${REAL.split("exec ")[1].trim()} --json --command "$AGENT"`,
+    );
+    Object.assign(project.env, { FLAGS: "--changed main", AGENT: ECHO_SKILL[1] });
+    return project.shell(gitlabScript());
+  },
+};
+
+for (const [name, runJob] of Object.entries(RECIPES)) {
+  unixTest(
+    `on ${name}, a rerun has the red job's record, and no history is committed`,
+    async () => {
+      await using job = new Job(REAL);
+      await job.project.commit();
+      await job.project.git("checkout", "-qb", "work");
+      job.project.skill(ids(2));
+      await job.project.commit();
+      for (const iteration of [1, 2, 3]) {
+        const { results, change } = (await runJob(job)).exits(1).json;
+        assertEquals([results[0].iteration, change.gateChanges], [iteration, []]);
+      }
+    },
+  );
+
+  unixTest(`on ${name}, the cache neither changes nor hides what a branch commits`, async () => {
+    await using job = new Job(REAL);
+    const { project } = job;
+    (await project.eval(...ECHO_SKILL)).exits(0);
+    project.write(HISTORY, project.read(HISTORY).trim());
+    await project.commit();
+    await project.git("checkout", "-qb", "work");
+    project.skill(ids(4), "More.");
+    await project.commit();
+    const gateChanges = async () => (await runJob(job)).exits(0).json.change.gateChanges;
+    assertEquals([await gateChanges(), await gateChanges()], [[], []]);
+    assertEquals(project.history().length, 3);
+
+    await project.git("checkout", "-q", ".");
+    (await project.eval(...ECHO_SKILL)).exits(0);
+    (await project.run("accept", "demo")).exits(0);
+    await project.git("commit", "-qam", "accept");
+    assertEquals(await gateChanges(), ['demo: a new accept resets the bar on "main".']);
+    await project.git("rm", "-qf", HISTORY);
+    await project.git("commit", "-qm", "clear");
+    assertEquals(await gateChanges(), ["demo: its history lost 1 run, deleted or rewritten."]);
+  });
+}
