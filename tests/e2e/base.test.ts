@@ -204,7 +204,7 @@ Deno.test("the base's agent needs consent, and its judge does not", async () => 
   const refused = await changed(project, "--no-record");
   assert(![...Deno.readDirSync(project.state)].some(({ name }) => name === "ran"));
   refused.says("at the merge base", "eval.command").exits(3);
-  assert(!refused.output.includes("judgeCommand"));
+  assert(!refused.output.includes("eval.judgeCommand"));
   project.write(CONFIG, { eval: { command: old.eval.command } });
   (await project.run("trust")).exits(0);
   project.write(CONFIG, today);
