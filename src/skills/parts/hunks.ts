@@ -3,7 +3,7 @@ import { diffArrays } from "diff";
 import { encode } from "../../support/files.ts";
 import type { TreeFile } from "../../support/tree.ts";
 import { filesByPath, type Skill, skillOf } from "../skill.ts";
-import { type Blocks, blocksOf, joined } from "./blocks.ts";
+import { type Block, blocksOf, joined } from "./blocks.ts";
 
 /** The difference between two versions of a skill, in hunks that can be applied one by one. */
 export interface Edit {
@@ -13,8 +13,8 @@ export interface Edit {
   mixture(applied: number[]): Promise<Skill>;
 }
 
-/** A place in a file: its old text and its new. Either may be empty. */
-type Slot = [before: string, after: string];
+/** A place in a file: its old block and its new. Either may be missing. */
+type Slot = [before: Block | undefined, after: Block | undefined];
 
 /** A hunk is a paragraph, list item, table row, code block or frontmatter, or else a whole file. */
 export function editBetween(from: Skill, to: Skill): Edit {
@@ -31,14 +31,24 @@ export function editBetween(from: Skill, to: Skill): Edit {
       const hunk = hunks.push(path) - 1;
       return (applied) => applied.has(hunk) ? b : a;
     }
-    const slots = slotsOf(old, now).map((slot) => ({
-      slot,
-      hunk: slot[0] === slot[1] ? -1 : hunks.push(path) - 1,
-    }));
+    const slots: Slot[] = [
+      [{ text: old.frontmatter }, { text: now.frontmatter }],
+      ...aligned(old.blocks, now.blocks, [isSameText, isAlike]),
+    ];
+    const bodies = slots.map((_, i) => bodyOf(slots, i));
+    const hunkAt = slots.map(([before, after], i) =>
+      before?.text === after?.text || bodies[i].length > 0 ? -1 : hunks.push(path) - 1
+    );
     return (applied) => {
-      const [frontmatter, ...texts] = slots.map(({ slot, hunk }) =>
-        slot[Number(applied.has(hunk))]
-      );
+      const blockAt = (i: number): Block | undefined => slots[i][Number(applied.has(hunkAt[i]))];
+      const [frontmatter, ...texts] = slots.map(([before, after], i) => {
+        const block = bodies[i].length === 0
+          ? blockAt(i)
+          : bodies[i].some(blockAt)
+          ? before ?? after
+          : undefined;
+        return block?.text ?? "";
+      });
       return { ...b!, bytes: encode(joined(frontmatter, texts)) };
     };
   }
@@ -58,29 +68,55 @@ export function editBetween(from: Skill, to: Skill): Edit {
   };
 }
 
-function slotsOf(old: Blocks, now: Blocks): Slot[] {
-  const [a, b] = [old, now].map(({ blocks }) => blocks.map(({ text }) => text));
-  return [[old.frontmatter, now.frontmatter], ...aligned(a, b, [isSameText, isAlike])];
+/**
+ * If slot `i` is a heading that was added or removed, the slots that were added or removed with it.
+ * Such a heading is no hunk of its own. It is there whenever some of that text is, so that no
+ * mixture has the text under another heading, or the heading over nothing.
+ */
+function bodyOf(slots: Slot[], i: number): number[] {
+  const side = slots[i][0] ? 0 : 1;
+  const heading = slots[i][side]?.heading;
+  if (!heading || slots[i][1 - side]) return [];
+  const body: number[] = [];
+  for (let j = i + 1; j < slots.length; j++) {
+    const [block, other] = [slots[j][side], slots[j][1 - side]];
+    if (block?.heading && (other || block.heading.level <= heading.level)) break;
+    if (block && !other && !block.heading && block.text.trim() !== "") body.push(j);
+  }
+  return body;
 }
 
-const isSameText = (a: string, b: string): boolean => a.trim() === b.trim();
+/** Comparing blocks takes quadratic time. Past this many that differ, a comparison is given up. */
+const MOST_DIFFERENCES = 2000;
 
-/** Whether most of the shorter one's words are in the other. */
-function isAlike(a: string, b: string): boolean {
-  const [left, right] = [a, b].map((text) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]+/gu)));
-  return left.intersection(right).size > Math.min(left.size, right.size) / 2;
+const isSameText = (a: Block, b: Block): boolean => a.text.trim() === b.text.trim();
+
+const words = new WeakMap<Block, Set<string>>();
+
+function wordsOf(block: Block): Set<string> {
+  if (!words.has(block)) {
+    words.set(block, new Set(block.text.toLowerCase().match(/[\p{L}\p{N}]+/gu)));
+  }
+  return words.get(block)!;
+}
+
+/** Whether both are headings or neither is, and most of the shorter one's words are in the other. */
+function isAlike(a: Block, b: Block): boolean {
+  const [left, right] = [wordsOf(a), wordsOf(b)];
+  return !a.heading === !b.heading &&
+    left.intersection(right).size > Math.min(left.size, right.size) / 2;
 }
 
 /** Pairs each block with what it became: by each test in turn, and what is left by its place. */
-function aligned(a: string[], b: string[], [comparator, ...looser]: typeof isAlike[]): Slot[] {
-  if (!comparator || a.length === 0 || b.length === 0) {
-    return Array.from({ length: Math.max(a.length, b.length) }, (_, i) => [a[i] ?? "", b[i] ?? ""]);
-  }
+function aligned(a: Block[], b: Block[], [comparator, ...looser]: typeof isAlike[]): Slot[] {
+  if (!comparator || a.length === 0 || b.length === 0) return byPlace(a, b);
   const slots: Slot[] = [];
   let [i, j, iMatched, jMatched] = [0, 0, 0, 0];
   const addUnmatched = (): number =>
     slots.push(...aligned(a.slice(iMatched, i), b.slice(jMatched, j), looser));
-  for (const { added, removed, count } of diffArrays(a, b, { comparator })) {
+  const changes = diffArrays(a, b, { comparator, maxEditLength: MOST_DIFFERENCES });
+  if (!changes) return aligned(a, b, looser);
+  for (const { added, removed, count } of changes) {
     if (added) j += count;
     else if (removed) i += count;
     else {
@@ -91,4 +127,22 @@ function aligned(a: string[], b: string[], [comparator, ...looser]: typeof isAli
   }
   addUnmatched();
   return slots;
+}
+
+/** Pairs blocks that have nothing in common, but only those that are under the same heading. */
+function byPlace(a: Block[], b: Block[]): Slot[] {
+  // Headings at the end are both over the text that follows, so one was renamed to the other.
+  if (a.at(-1)?.heading && b.at(-1)?.heading) {
+    return [...byPlace(a.slice(0, -1), b.slice(0, -1)), [a.at(-1), b.at(-1)]];
+  }
+  const [[oldText, removed], [newText, added]] = [a, b].map((blocks) => {
+    const first = blocks.findIndex(({ heading }) => heading);
+    return first < 0 ? [blocks, []] : [blocks.slice(0, first), blocks.slice(first)];
+  });
+  const length = Math.max(oldText.length, newText.length);
+  return [
+    ...Array.from({ length }, (_, i): Slot => [oldText[i], newText[i]]),
+    ...removed.map((block): Slot => [block, undefined]),
+    ...added.map((block): Slot => [undefined, block]),
+  ];
 }

@@ -117,3 +117,39 @@ Deno.test("outlineOf() goes by headings and files, and keeps the frontmatter", a
     1,
   ]);
 });
+
+Deno.test("in every mixture, a section's text is under its own heading, and no heading is bare", async () => {
+  const names = ["alpha", "beta", "gamma", "delta", "kappa"];
+  const version = fc.subarray(names).map((kept) =>
+    `Intro.${kept.map((name) => `\n\n## ${name}\n\n${name}1 ${name}2.\n\n- ${name}3`).join("")}\n`
+  );
+  await fc.assert(
+    fc.asyncProperty(version, version, fc.nat(), async (a, b, coins) => {
+      const { hunks, mixture } = editBetween(await skill(a), await skill(b));
+      const text = textIn(await mixture([...hunks.keys()].filter((hunk) => coins >> hunk & 1)));
+      const [intro, ...sections] = text.split("## ");
+      assertEquals(intro.trim(), "Intro.");
+      for (const section of sections) {
+        const [heading, ...body] = section.match(/[a-z]+/g)!;
+        assertEquals([...new Set(body)], [heading], text);
+      }
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+Deno.test("a subsection brings back its parent's heading, and a renamed heading is one hunk", async () => {
+  const { hunks, mixture } = editBetween(
+    await skill("# Old\n\nKept.\n\n## Parent\n\nOne.\n\n### Child\n\nTwo.\n"),
+    await skill("# New\n\nKept.\n"),
+  );
+  assertEquals(hunks.length, 3);
+  assertEquals(textIn(await mixture([0, 1])), "# New\n\nKept.\n\n## Parent\n\n### Child\n\nTwo.\n");
+});
+
+Deno.test("thousands of list items with nothing in common are paired by their place", async () => {
+  const list = (word: string) => Array.from({ length: 2000 }, (_, i) => `- ${word}${i}`).join("\n");
+  const { hunks, mixture } = editBetween(await skill(list("a")), await skill(list("b")));
+  assertEquals(hunks.length, 2000);
+  assertEquals(textIn(await mixture([7])), list("a").replace("- a7\n", "- b7\n"));
+});
