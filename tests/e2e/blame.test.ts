@@ -1,4 +1,4 @@
-import { assert, assertEquals } from "@std/assert";
+import { assert, assertEquals, assertMatch } from "@std/assert";
 import { serveChooser } from "../../examples/standInChooser.ts";
 import { ECHO_SKILL, HISTORY, ids, Project, SKILL, task } from "../support/project.ts";
 import { ModelServer } from "../support/server.ts";
@@ -30,15 +30,16 @@ Deno.test("blame names the guilty line, writes nothing, and its patch mends the 
   const before = [project.read(HISTORY), project.read(SKILL)];
   const blame = (...flags: string[]) => project.run("blame", "demo", ...ECHO_SKILL, ...flags);
   (await blame()).exits(0).says(
-    "about 10 trials",
+    "about 10 to 30 trials",
     `${SKILL}:10 breaks t5`,
     "-- Rule t5 says [t5].",
     "BLAME: 1 of 8 hunks",
   );
   const again = (await blame("--resume", "--patch", "undo.patch", "--json")).exits(0);
   assert(!again.stderr.includes("[1/"), again.stderr);
-  const { culprits: [{ diff, ...culprit }], trials } = again.json;
+  const { culprits: [{ diff, effects, ...culprit }], trials } = again.json;
   assertEquals(culprit, { file: SKILL, startLine: 10, endLine: 10, tasks: ["t5"], isJoint: false });
+  assertEquals([effects.length, effects[0].isPartial, effects[0].withCause.passes], [1, false, 0]);
   assert(diff.includes("+- Rule t5 says nothing.") && trials <= 14);
   assertEquals([project.read(HISTORY), project.read(SKILL)], before);
 
@@ -100,7 +101,8 @@ Deno.test("blame follows the checks that a failing task lost", async () => {
     "level with iteration 1's version (0.0% on these tasks).\n",
   );
   project.write(SKILL, rules((id) => id === "t3" ? "nothing" : `[${id}]`));
-  (await project.eval(...ECHO_SKILL, "--blame")).exits(1).says(`${SKILL}:8 breaks a`);
+  (await project.eval(...ECHO_SKILL, "--blame")).exits(1)
+    .says(`${SKILL}:8 breaks a (contains "[t3]")`);
 });
 
 Deno.test("blame names nothing when the old version fails too, and stops at --max-calls", async () => {
@@ -190,7 +192,7 @@ Deno.test("blame finds a description that stopped triggering, beside an edit to 
   (await project.run("blame", "demo", ...flags)).exits(0).says(`1 of 3 hunks, at ${SKILL}:3.`);
 });
 
-Deno.test("a search stops at four times its estimate", async () => {
+Deno.test("a search stops at twice the top of its estimate", async () => {
   using project = await afterEdit([]);
   project.skill(ids(8), ids(40).map((id) => `\n${id} is needed.\n`).join(""));
   const needsAll = [
@@ -201,7 +203,10 @@ Deno.test("a search stops at four times its estimate", async () => {
   (await project.run("accept", "demo")).exits(0);
   const { trials, problem } =
     (await project.run("coverage", "demo", ...needsAll, "--json")).exits(3).json;
-  assert(trials <= 70 && problem.includes("4 times its estimate"), `${trials} ${problem}`);
+  assert(
+    trials <= 80 && problem.includes("2 times the top of its estimate"),
+    `${trials} ${problem}`,
+  );
 });
 
 Deno.test("blame spares a hunk that does harm only beside one that is guilty by itself", async () => {
@@ -211,10 +216,82 @@ Deno.test("blame spares a hunk that does harm only beside one that is guilty by 
     input: id,
     assertions: patterns.map((target) => ({ type: "regex", target })),
   });
-  project.suite([needs("both", "one", "two"), needs("either", "one|three")]);
+  project.suite([needs("both", "one[^]*two"), needs("either", "one|three")]);
   project.write(SKILL, "---\nname: demo\n---\nSay one.\n\nSay two.\n\nSay three.\n");
   for (const _run of [1, 2]) (await project.eval(...ECHO_SKILL)).exits(0);
   project.write(SKILL, "---\nname: demo\n---\nSay 1.\n\nSay 2.\n\nSay 3.\n");
   const { culprits } = (await project.eval(...ECHO_SKILL, "--blame", "--json")).exits(1).json.blame;
   assertEquals(culprits.map(({ startLine }: { startLine: number }) => startLine), [4, 6]);
+});
+
+/** Echoes the skill. Of the calls where that does not say "Always", three in five omit `[t0]`. */
+const forgetful = (calls: string) => [
+  "--command",
+  `grep -q Always "$SKILLTRACK_SKILL" && exec cat "$SKILLTRACK_SKILL"
+   count=$(wc -l < '${calls}'); echo >> '${calls}'
+   if test $((count % 5 % 2)) = 1; then cat "$SKILLTRACK_SKILL"; else echo forgot; fi`,
+];
+
+Deno.test("a partial effect is worded as one, with its tallies, and a resumed search pays nothing", async () => {
+  using project = new Project(1);
+  const agent = forgetful(project.path("calls"));
+  project.write("calls", "");
+  const text = (word: string, end: string) =>
+    `---\nname: demo\n---\nSay [t0].\n\n${word} do that.\n\nBe kind${end}\n\nBe brief${end}\n`;
+  project.write(SKILL, text("Always", "."));
+  for (const _run of [1, 2, 3]) (await project.eval(...agent)).exits(0);
+  const flat = ({ stdout }: { stdout: string }) => stdout.replace(/\s+/g, " ");
+  assertMatch(
+    flat((await project.run("coverage", "demo", ...agent)).exits(0)),
+    /t0 passed [1-9]\d* of \d+ without "Always do that.", and (\d+) of \1 with it/,
+  );
+
+  project.write(SKILL, text("Maybe", "!"));
+  // The next call is one that fails.
+  project.write("calls", "");
+  (await project.eval(...agent, "--confirm", "never")).exits(1);
+  const found = flat((await project.run("blame", "demo", ...agent)).exits(0));
+  assertMatch(
+    found,
+    /SKILL.md:6 makes t0 pass less often \([1-9]\d* of \d+ with it, (\d+) of \1 without/,
+  );
+  assert(!found.includes("breaks"), found);
+  const calls = project.read("calls");
+  (await project.run("blame", "demo", ...agent, "--resume")).exits(0).says("1 of 3 hunks");
+  assertEquals(project.read("calls"), calls);
+});
+
+Deno.test("coverage uses the reliable checks of a task that fails as a whole", async () => {
+  await using server = new ModelServer();
+  using project = new Project(0);
+  const assertions = ["t0", "never", "t1"].flatMap((id) => task(id).assertions);
+  project.suite([{ id: "a", input: "a", assertions }]);
+  project.write(SKILL, rules((id) => `[${id}]`, 4));
+  (await project.eval(...server.flags())).exits(0);
+  const coverage = (...flags: string[]) =>
+    project.run("coverage", "demo", ...server.flags(), ...flags);
+  (await coverage()).exits(0).says("Not passing reliably: a (some checks)", "2 of 4 sections");
+  server.calls = [];
+  const { sections } = (await coverage("--resume", "--json")).exits(0).json;
+  assertEquals(
+    sections.map(({ effects }: { effects: { check: string }[] }) =>
+      effects.map(({ check }) => check)
+    ),
+    [['contains "[t0]"'], ['contains "[t1]"'], [], []],
+  );
+  assertEquals(server.calls, []);
+});
+
+Deno.test("blame's patch brings a section's heading back with its text", async () => {
+  using project = new Project(1);
+  const text = (middle: string, end: string) =>
+    `---\nname: demo\n---\n## First\n\nBe kind.\n\n${middle}## Last\n\nBe brief${end}\n`;
+  const section = "## Needed\n\nSay [t0].\n\n";
+  project.write(SKILL, text(section, "."));
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  await project.commit();
+  project.write(SKILL, text("", "!"));
+  (await project.eval(...ECHO_SKILL, "--blame", "--patch", "undo.patch")).exits(1);
+  await project.git("apply", "undo.patch");
+  assertEquals(project.read(SKILL), text(section, "!"));
 });

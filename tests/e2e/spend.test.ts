@@ -144,7 +144,7 @@ Deno.test("each skill of --all has its own spent, and a dry run gives each a lin
   assertEquals(server.take().calls, 5);
 
   const coverage = (await project.run("coverage", "demo", ...server.priced, "--json"))
-    .says("about 16 trials, for about $0.16.");
+    .says("about 24 to 72 trials, for about $0.24 to $0.72.");
   assertEquals(coverage.json.spent, server.take());
 });
 

@@ -1,111 +1,115 @@
-import { isComplete } from "../../evals/record.ts";
-import type { Task } from "../../evals/task.ts";
+import { isComplete, versionIdOf } from "../../evals/record.ts";
 import { outlineOf, type Section } from "../../skills/parts/sections.ts";
 import { InputError } from "../../support/errors.ts";
-import { sum } from "../../support/numbers.ts";
 import { counted } from "../../support/text.ts";
-import { trackRecords } from "../../verdict/gate/trackRecord.ts";
-import { blames, breaksAlone, search } from "../../verdict/search/search.ts";
+import { pooled } from "../../verdict/rates.ts";
+import { likelyTrials } from "../../verdict/search/search.ts";
 import { seriesOf } from "../../verdict/series.ts";
 import { timelineOf } from "../../verdict/timeline.ts";
-import { type Belief, beliefFrom, RATES, varies } from "../../verdict/weighing/rates.ts";
 import type { Plan } from "../planning/plan.ts";
-import type { SearchEnd } from "./findings.ts";
-import { requireOtherVersions, startSearch } from "./startSearch.ts";
+import { harmBy } from "./effects.ts";
+import type { Harm, SearchEnd } from "./findings.ts";
+import { requireOtherVersions, startSearch, type Target } from "./startSearch.ts";
 
-export interface CoveredSection extends Section {
-  /** `guarded`: a task fails without it. `unguarded`: none does, with all such sections cut. */
+export interface CoveredSection extends Section, Harm {
+  /** `guarded`: cutting it harms a check. `unguarded`: none is harmed, with all such sections cut. */
   status: "guarded" | "unguarded" | "unknown";
-  tasks: string[];
-  /** Whether a task fails only if another section is cut with it. */
-  isJoint: boolean;
 }
 
 export interface Coverage extends SearchEnd {
   sections: CoveredSection[];
-  /** The tasks that were searched, those whose search did not end, and those too unreliable for one. */
-  tasks: Record<"searched" | "unsettled" | "leftOut", string[]>;
+  /**
+   * The tasks that were searched, those among them whose search did not end, those among them with
+   * a check too unreliable for a search, and those with no reliable check at all.
+   */
+  tasks: Record<"searched" | "unsettled" | "partlyLeftOut" | "leftOut", string[]>;
 }
 
-/** The expected pass rate of a task whose failure means something. One pass is enough. */
-const RELIABLE = 0.75;
+/** A check that passes less often fails so much by chance that a search would rarely end. */
+const RELIABLE = 0.8;
+/** Older runs are not read, since the model behind the agent may have changed since. */
+const RECENT_RUNS = 20;
 
 /** Finds the sections of a skill that its suite would miss. */
 export async function coverage(plan: Plan): Promise<Coverage> {
   requireOtherVersions(plan);
-  const reliable = reliableTasks(plan);
+  const reliable = reliableChecks(plan);
   const { sections, without } = outlineOf(plan.skill);
   if (sections.length === 0) {
     throw new InputError(`${plan.member.name} has no text to cut. Write the skill first.`);
   }
   const parts = [...sections.keys()];
-  const trials = await startSearch({ ...plan, tasks: reliable.map(({ task }) => task) }, {
+  const tasks = [...new Set(reliable.map(({ task }) => task))];
+  const searches = await startSearch({ ...plan, tasks }, {
     kind: "coverage",
-    scope: `${counted(parts.length, "section")} with ${counted(reliable.length, "task")}`,
-    likelyTrials: reliable.length * (4 + 2.5 * Math.log2(parts.length)),
-  });
-
-  const answers = await Promise.all(reliable.map(async ({ task, belief }) => ({
-    id: task.id,
-    ...await search({
-      parts,
-      belief,
-      async run(cut) {
-        const purpose = {
-          label: `${cut.length} of ${parts.length} sections cut`,
-          activity: "cutting sections",
-        };
-        return (await trials.run(task, await without(cut), purpose))?.passed;
-      },
+    parts,
+    mixture: without,
+    purposeOf: (cut) => ({
+      label: `${cut.length} of ${parts.length} sections cut`,
+      activity: "cutting sections",
     }),
-  })));
+    scope: `${counted(parts.length, "section")} with ${counted(tasks.length, "task")}`,
+    estimate: likelyTrials(parts.length, reliable.length),
+  });
+  const answers = await Promise.all(reliable.map((target) => searches.ask(target)));
 
-  // A task that fails with the whole skill guards nothing.
+  // A check that fails with the whole skill guards nothing.
   const telling = answers.filter(({ ending }) => ending !== "fails-anyway");
+  const byTask = Map.groupBy(telling, ({ task }) => task);
+  const searched = tasks.filter(({ id }) => byTask.has(id));
   const ids = (tasks: { id: string }[]): string[] => tasks.map(({ id }) => id);
   return {
-    ...trials.finish(answers.some(({ ending }) => ending === "cut-short")),
+    ...searches.finish(answers),
     sections: sections.map((section, part) => {
-      const guards = answers.filter((answer) => blames(answer, part));
+      const harm = harmBy(part, answers);
       const isUnguarded = telling.length > 0 &&
         telling.every(({ harmless }) => harmless.includes(part));
       return {
         ...section,
         heading: section.heading && plan.session.secrets.redact(section.heading),
-        status: guards.length > 0 ? "guarded" : isUnguarded ? "unguarded" : "unknown",
-        tasks: ids(guards),
-        isJoint: guards.length > 0 &&
-          !breaksAlone(guards, part),
+        status: harm.tasks.length > 0 ? "guarded" : isUnguarded ? "unguarded" : "unknown",
+        ...harm,
       };
     }),
     tasks: {
-      searched: ids(telling),
-      unsettled: ids(telling.filter(({ ending }) => ending !== "complete")),
-      leftOut: ids(plan.tasks).filter((id) => !ids(telling).includes(id)),
+      searched: ids(searched),
+      unsettled: ids(searched).filter((id) =>
+        byTask.get(id)!.some(({ ending }) => ending !== "complete")
+      ),
+      partlyLeftOut: ids(searched.filter(({ id, checks }) => {
+        const own = byTask.get(id)!;
+        return own[0].check !== undefined && own.length < checks.length;
+      })),
+      leftOut: ids(plan.tasks).filter((id) => !byTask.has(id)),
     },
   };
 }
 
-/** The tasks that pass reliably on the version that this agent ran last. */
-function reliableTasks(
-  { history, suite, agent, judge, tasks, member }: Plan,
-): { task: Task; belief: Belief }[] {
+/** The checks that pass reliably on the version that this agent ran last. */
+function reliableChecks({ history, suite, agent, judge, tasks, member }: Plan): Target[] {
   const { runs } = seriesOf(timelineOf(history, suite.name), {
     agent: agent!.label,
     judge: judge?.label,
   });
   const latest = runs.findLast(isComplete);
-  const recordOf = latest && trackRecords(runs, latest, latest);
-  const reliable = tasks.flatMap((task) => {
-    const record = recordOf?.(task);
-    if (!record || record.own.passes === 0) return [];
-    // A task that was just mended goes by this version alone, and not by the one that broke it.
-    const beliefs = [record.belief, ...varies(record.own) ? [] : [beliefFrom(record.own)]];
-    const belief = beliefs.find((belief) =>
-      sum(belief.map((chance, i) => chance * RATES[i])) >= RELIABLE
-    );
-    return belief ? [{ task, belief }] : [];
-  });
+  const recent = latest ? runs.slice(Math.max(0, runs.indexOf(latest) + 1 - RECENT_RUNS)) : [];
+  const outcomes = Map.groupBy(
+    recent.flatMap((run) => [{ version: versionIdOf(run), tasks: run.tasks }, ...run.reruns ?? []])
+      .filter(({ version }) => version === versionIdOf(latest!))
+      .flatMap(({ tasks }) => tasks ?? []),
+    ({ fingerprint }) => fingerprint,
+  );
+  const reliable = tasks.flatMap((task): Target[] => {
+    const own = outcomes.get(task.fingerprint) ?? [];
+    // A task may have no checks, and another harness's results may have no tallies of them.
+    const byCheck = own.filter(({ checks }) => checks?.length === task.checks.length);
+    if (task.checks.length === 0 || byCheck.length === 0) return [{ task, record: pooled(own) }];
+    return task.checks.map((_, check) => ({
+      task,
+      check,
+      record: pooled(byCheck.map(({ checks, trials }) => ({ passes: checks![check], trials }))),
+    }));
+  }).filter(({ record: { passes, trials } }) => passes > 0 && passes / trials >= RELIABLE);
   if (reliable.length > 0) return reliable;
   throw new InputError(
     `No task of ${member.name} is known to pass reliably with this agent, so a failure would show nothing. ` +

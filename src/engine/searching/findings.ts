@@ -1,7 +1,7 @@
 import type { Spent } from "../../evals/spent.ts";
 import type { Skill } from "../../skills/skill.ts";
+import type { Tally } from "../../verdict/rates.ts";
 import type { Answer } from "../../verdict/search/search.ts";
-import type { Tally } from "../../verdict/weighing/rates.ts";
 
 // What a search gives its reports.
 
@@ -12,26 +12,48 @@ export interface SearchEnd {
   problem?: string;
 }
 
-/** A hunk of an edit that broke a task. */
-export interface Culprit {
+/** What altering one part does to one check. */
+export interface Effect {
+  task: string;
+  /** The check's label, if the task has several. */
+  check?: string;
+  /** Whether the check still passed too often to be called broken. */
+  isPartial: boolean;
+  /** Whether the harm needs another part to be altered too. */
+  isJoint: boolean;
+  /** The check's trials with this cause, and with none of its causes. */
+  withCause: Tally;
+  withoutCause: Tally;
+}
+
+/** All that altering one part does. */
+export interface Harm {
+  tasks: string[];
+  /** Whether it does harm only together with another part. */
+  isJoint: boolean;
+  effects: Effect[];
+}
+
+/** A hunk of an edit that harmed a task. */
+export interface Culprit extends Harm {
   /** From the project's root. Its lines are those of the failing version. */
   file: string;
   startLine: number;
   endLine: number;
   diff: string;
-  tasks: string[];
-  /** Whether it does harm only together with another culprit. */
-  isJoint: boolean;
 }
 
-/** What was found of one broken task. */
+/** What was found of one broken check, or of a whole task. */
 export interface BlamedTask {
   id: string;
+  /** The check's label, if the task has several. */
+  check?: string;
   /** `passes-anyway`: with the whole edit. `fails-anyway`: with none of it. */
   ending: "mended" | "passes-anyway" | Exclude<Answer["ending"], "complete">;
-  /** Its trials with nothing of the edit but its culprits, and with all of it but those. */
+  /** Its trials with nothing of the edit but its culprits, with all of it but those, and with none. */
   alone: Tally;
   undone: Tally;
+  old: Tally;
 }
 
 export interface Blame extends SearchEnd {

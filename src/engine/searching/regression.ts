@@ -1,19 +1,13 @@
-import {
-  type EvalRunRecord,
-  isComplete,
-  isSameVersion,
-  keyOf,
-  type TaskOutcome,
-} from "../../evals/record.ts";
+import { type EvalRunRecord, isComplete, isSameVersion, keyOf } from "../../evals/record.ts";
 import type { Task } from "../../evals/task.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { type Drop, findDrops, unitsIn } from "../../verdict/gate/drop.ts";
 import { trackRecords } from "../../verdict/gate/trackRecord.ts";
-import { byFingerprint, isWorse } from "../../verdict/gate/units.ts";
+import { isWorse } from "../../verdict/gate/units.ts";
+import type { Tally } from "../../verdict/rates.ts";
 import { barFor } from "../../verdict/series.ts";
 import type { Timeline } from "../../verdict/timeline.ts";
-import type { Belief } from "../../verdict/weighing/rates.ts";
 import type { Plan } from "../planning/plan.ts";
 import { runnableVersion } from "../running/trialSource.ts";
 import { requireOtherVersions } from "./startSearch.ts";
@@ -22,8 +16,11 @@ import { requireOtherVersions } from "./startSearch.ts";
 export interface Regression {
   old: Skill;
   failing: Skill;
-  /** The most reliable first. `before` is how each did on the old version, if that is known. */
-  broken: { task: Task; belief: Belief; before?: TaskOutcome }[];
+  /**
+   * The most reliable first. `check` is the index of the broken check, or nothing for the whole
+   * task. `record` is how it did on the old version.
+   */
+  broken: { task: Task; check?: number; record: Tally }[];
 }
 
 /** What a run fell below, going by the history. */
@@ -73,20 +70,20 @@ export async function regressionOf(
       refuse("One of the two versions cannot be run: neither a snapshot nor a commit holds it.");
   const [old, failing] = [await versionOf(reference), await versionOf(run)];
 
-  const fell = unitsIn(drop ?? { reference, level: "checks", shared: 0, size: 0 }, run).filter(
-    isWorse,
-  );
+  const fell = unitsIn(drop ?? { reference, level: "checks", shared: 0, size: 0 }, run, "checks")
+    .filter(
+      isWorse,
+    );
   const wanted = new Set(run.confirmed?.tasks ?? fell.map(({ fingerprint }) => fingerprint));
   const recordOf = trackRecords([...barFor(earlier, run).standing, run], reference, run);
-  const outcomes = byFingerprint({ tasks: drop?.outcomes ?? reference.tasks });
-  const broken = plan.tasks.filter(({ fingerprint }) => wanted.has(fingerprint)).map((task) => {
-    const before = outcomes.get(task.fingerprint);
-    // A task that never passed as a whole is searched for the checks that it lost.
-    const lost = before?.passes === 0
-      ? fell.find(({ fingerprint }) => fingerprint === task.fingerprint)
-      : undefined;
-    return { task, before, belief: recordOf(lost ?? task).belief };
+  const broken = plan.tasks.filter(({ fingerprint }) => wanted.has(fingerprint)).flatMap((task) => {
+    const { fingerprint } = task;
+    const lost = fell.filter((unit) => unit.fingerprint === fingerprint).map(({ check }) => check);
+    return (lost.length > 0 ? lost : [undefined]).map((check) => (
+      { task, check, record: recordOf({ fingerprint, check }).own }
+    ));
   });
   if (broken.length === 0) refuse("None of its broken tasks is in the suite as it is now.");
-  return { old, failing, broken: broken.sort((a, b) => b.belief.at(-1)! - a.belief.at(-1)!) };
+  const rateOf = ({ passes, trials }: Tally): number => (passes + 1) / (trials + 2);
+  return { old, failing, broken: broken.sort((a, b) => rateOf(b.record) - rateOf(a.record)) };
 }

@@ -1,6 +1,6 @@
-import type { Blame, BlamedTask, Culprit } from "../../engine/searching/findings.ts";
+import type { Blame, BlamedTask, Culprit, Effect } from "../../engine/searching/findings.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
-import type { Tally } from "../../verdict/weighing/rates.ts";
+import type { Tally } from "../../verdict/rates.ts";
 import { lineRange, taskList, taskName } from "../text/format.ts";
 import { hanging, labelled, type Line, paragraphs, toned } from "../text/layout.ts";
 import { spentText } from "../text/spent.ts";
@@ -12,9 +12,30 @@ export function placeOf(culprit: Culprit): string {
   return `${culprit.file}:${lineRange(culprit)}`;
 }
 
-/** What a culprit did, such as "breaks login". */
-export function harmOf({ tasks, isJoint }: Culprit): string {
-  return `breaks ${taskList(tasks)}${isJoint ? ", together with another hunk" : ""}`;
+/** A task's id, with the check in question if the task has several. */
+export function withCheck(id: string, check: string | undefined): string {
+  return check === undefined ? id : `${id} (${excerpt(check, 60)})`;
+}
+
+export function score({ passes, trials }: Tally): string {
+  return `${passes} of ${trials}`;
+}
+
+/** What a culprit did, such as "breaks login". It claims no more than the trials showed. */
+export function harmOf({ effects }: Culprit): string {
+  const nameOf = ({ task, check }: Effect): string => withCheck(task, check);
+  const claims = [false, true].flatMap((isJoint) => {
+    const own = effects.filter((effect) => effect.isJoint === isJoint);
+    const broken = own.filter(({ isPartial }) => !isPartial).map(nameOf);
+    const weakened = own.filter(({ isPartial }) => isPartial).map((effect) =>
+      `makes ${taskList([nameOf(effect)])} pass less often (${score(effect.withCause)} with it, ` +
+      `${score(effect.withoutCause)} without)`
+    );
+    return [...broken.length > 0 ? [`breaks ${taskList(broken)}`] : [], ...weakened]
+      .map((claim) => isJoint ? `${claim}, together with another hunk` : claim);
+  });
+  const more = claims.length - MOST_EVIDENCE;
+  return claims.slice(0, MOST_EVIDENCE).join("; ") + (more > 0 ? "; and harms other checks" : "");
 }
 
 /** A hunk's lines, without the names of its file. */
@@ -29,7 +50,8 @@ export function isSettled({ tasks }: Blame): boolean {
 /** The finding in a sentence or two. */
 export function findingOf({ culprits, hunks, tasks }: Blame): string {
   const those = (ending: BlamedTask["ending"], say: (names: string) => string): string[] => {
-    const ids = tasks.filter((task) => task.ending === ending).map(({ id }) => id);
+    const ids = tasks.filter((task) => task.ending === ending)
+      .map(({ id, check }) => withCheck(id, check));
     return ids.length > 0 ? [say(taskList(ids))] : [];
   };
   const found = culprits.length === 0
@@ -50,21 +72,23 @@ export function findingOf({ culprits, hunks, tasks }: Blame): string {
       (names) =>
         culprits.length > 0
           ? `Undoing that does not clearly mend ${names}: other hunks may share the blame.`
-          : `No one hunk breaks ${names} cleanly, so the search cannot tell.`,
+          : `The search cannot tell what harmed ${names}: the harm may be small, or spread over many hunks.`,
     ),
     ...those("cut-short", (names) => `The search for ${names} was cut short, and is unconfirmed.`),
   ].join(" ");
 }
 
 function evidenceOf({ tasks }: Blame): string {
-  const score = ({ passes, trials }: Tally, how: string): string[] =>
-    trials > 0 ? [`${passes} of ${trials} ${how}`] : [];
-  const all = tasks.filter(({ ending }) => ending === "mended").map(({ id, alone, undone }) =>
-    `${taskName(id)}: ${
-      [...score(alone, "with the culprit alone"), ...score(undone, "with the rest of the edit")]
-        .join(", ")
-    }`
-  );
+  const all = tasks.flatMap(({ id, check, alone, undone, old }) => {
+    const tallies: [Tally, string][] = [
+      [alone, "with the culprit alone"],
+      [undone, alone.trials > 0 ? "with the rest of the edit" : "with the whole edit"],
+      [old, "on the old version"],
+    ];
+    const scores = tallies.filter(([{ trials }]) => trials > 0)
+      .map(([tally, how]) => `${score(tally)} ${how}`);
+    return scores.length > 0 ? [`${withCheck(taskName(id), check)}: ${scores.join(", ")}`] : [];
+  });
   return all.slice(0, MOST_EVIDENCE).join("; ") + (all.length > 0 ? "." : "");
 }
 

@@ -1,16 +1,30 @@
 import type { Coverage, CoveredSection } from "../../engine/searching/coverage.ts";
 import { sum } from "../../support/numbers.ts";
-import { counted, excerpt, listed } from "../../support/text.ts";
-import { lineRange, percent, taskList } from "../text/format.ts";
+import { counted, excerpt, listed, quoted } from "../../support/text.ts";
+import { lineRange, percent, taskList, taskName } from "../text/format.ts";
 import { hanging, labelled, type Line, paragraphs, table, toned } from "../text/layout.ts";
 import { spentText } from "../text/spent.ts";
+import { score, withCheck } from "./blame.ts";
 
 const TONES = { guarded: "good", unguarded: "warn", unknown: "faint" } as const;
+const MOST_PARTIAL = 4;
 
 /** The share of the skill, by size, that some task would miss. */
 export function guardedShare({ sections }: Coverage): number {
   const sizeOf = (sections: CoveredSection[]): number => sum(sections.map(({ size }) => size));
   return sizeOf(sections.filter(({ status }) => status === "guarded")) / (sizeOf(sections) || 1);
+}
+
+/** The cuts after which a check passes less often, but does not always fail. */
+function partialEffectsIn(sections: CoveredSection[]): string {
+  const all = sections.flatMap(({ heading, file, effects }) =>
+    effects.filter(({ isPartial }) => isPartial).map(({ task, check, withCause, withoutCause }) =>
+      `${withCheck(taskName(task), check)} passed ${score(withCause)} without ` +
+      `${quoted(heading ?? file)}, and ${score(withoutCause)} with it.`
+    )
+  );
+  const more = all.length > MOST_PARTIAL ? [`--json has all ${all.length}.`] : [];
+  return [...all.slice(0, MOST_PARTIAL), ...more].join(" ");
 }
 
 /** An outline of the skill, and the share that is guarded last. */
@@ -39,6 +53,7 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
     : count("unguarded") > 0
     ? "An unguarded section may still matter: no task would notice if it went. Add one that needs it."
     : "";
+  const leftOut = [...tasks.leftOut, ...tasks.partlyLeftOut.map((id) => `${id} (some checks)`)];
   const notes: [string, string][] = [
     [
       "*",
@@ -46,16 +61,13 @@ export function coverageLines(coverage: Coverage, columns: number): Line[] {
         ? "Another section backs it up. A task fails only when both are cut."
         : "",
     ],
-    [
-      "Left out",
-      tasks.leftOut.length > 0 ? `Not passing reliably: ${taskList(tasks.leftOut)}.` : "",
-    ],
+    ["Partial", partialEffectsIn(sections)],
+    ["Left out", leftOut.length > 0 ? `Not passing reliably: ${taskList(leftOut)}.` : ""],
     [
       "Unsettled",
       tasks.unsettled.length > 0 && !problem
-        ? `No one cut breaks ${
-          taskList(tasks.unsettled)
-        } cleanly. The unknown sections may share the work.`
+        ? `The search cannot tell all that is needed by ${taskList(tasks.unsettled)}. ` +
+          "The unknown sections may share the work."
         : taskList(tasks.unsettled),
     ],
     [

@@ -1,179 +1,200 @@
-import { sum } from "../../support/numbers.ts";
-import { type Belief, pooled, type Tally, UNTRIED } from "../weighing/rates.ts";
-import { bisect, type Place } from "./bisect.ts";
+import { highest, sum } from "../../support/numbers.ts";
+import type { Tally } from "../rates.ts";
+import { mixturesToTry } from "./mixtures.ts";
+import {
+  type Cause,
+  harmIn,
+  isPresent,
+  type Observation,
+  Posterior,
+  type Prior,
+  type Weighed,
+} from "./posterior.ts";
 
-// Finds the parts of a skill that break a task when they are altered: the hunks of
-// an edit that are applied, or the sections that are cut. It adds parts one by one
-// until the task breaks, so it needs no guess at how many are to blame.
+// Finds the parts of a skill that harm a check when they are altered: the hunks of an edit that
+// are applied, or the sections that are cut. It runs the most informative trial until it is sure
+// of a cause. It then sets that cause aside and asks the same of the other parts, so there can be
+// any number of causes, each with an effect of its own size. The same results always lead to the
+// same trials, which is how `--resume` retraces its steps.
 
 export interface Question {
-  /** The parts, as numbers. */
+  /** The parts, as numbers in ascending order. */
   parts: number[];
-  /** The causes of another task that broke with this one. They are tried first. */
-  known?: number[][];
-  /** About the task's pass rate with no part altered. */
-  belief: Belief;
+  /** The check's earlier results with no part altered. */
+  record: Tally;
+  /** The causes of another check that broke with this one. They are tried first. */
+  known?: Cause[];
+  /** Trials that were run for another check of the same task. */
+  observed?: Observation[];
   /** Runs a trial with these parts altered. It gives nothing for an error. */
   run(altered: number[]): Promise<boolean | undefined>;
+  /** Whether `run` has a stored trial to give for these parts. Such a mixture is preferred. */
+  isPaidFor?(altered: number[]): Promise<boolean>;
 }
 
 export interface Answer {
-  /** Each is the parts that break the task together. Most are a single part. */
-  causes: number[][];
-  /** The parts that can all be altered with the task still passing. */
+  causes: Cause[];
+  /** The parts that can all be altered with the check still passing. */
   harmless: number[];
   /**
-   * `complete`: it passes with every part altered but the causes. `fails-anyway`: it
-   * fails with none altered. `unclear`: the trials disagree. `cut-short`: by errors.
+   * `complete`: it passes with every part altered but the causes. `fails-anyway`: it fails with
+   * none altered. `unclear`: the trials point at no few parts. `cut-short`: by errors.
    */
   ending: "complete" | "fails-anyway" | "unclear" | "cut-short";
-  /** The trials with only `altered` altered. */
-  tallyOf(altered: number[]): Tally;
+  observations: Observation[];
 }
 
-/** Whether a part is among a task's causes. */
-export function blames({ causes }: Answer, part: number): boolean {
-  return causes.some((cause) => cause.includes(part));
-}
-
-/** Whether a part breaks any of these tasks by itself. */
-export function breaksAlone(answers: Answer[], part: number): boolean {
-  return answers.some(({ causes }) =>
-    causes.some((cause) => cause.length === 1 && cause[0] === part)
-  );
-}
-
-/** Before any trial: the chance that the task is broken at the start of a row, and nowhere in it. */
-const CHANCES = {
-  firstCause: { start: 0.03, never: 0.1 },
-  /** Most causes are one part, and so need no partner. */
-  partner: { start: 0.35, never: 0.2 },
-  /** A task that has hardly passed yet may have failed all along. */
-  afterFailures: { start: 0.7, never: 0.2 },
-  nextCause: { start: 0.01, never: 0.7 },
+/** A search is asked for where harm was seen, so it most likely has a cause. */
+const AT_FIRST: Prior["kinds"] = {
+  "causes": 0.82,
+  "no-harm": 0.1,
+  "spread": 0.05,
+  "fails-anyway": 0.03,
 };
-/** The suspects together are this many times as likely as all the other parts. */
-const SUSPICION = 4;
-/** The chance at which an answer is taken, and at which a part is worth trying by itself. */
-const SURE = 0.988;
-const SUSPECT = 0.9;
+/** Once a cause is found, the harm is explained, and most likely there is no more. */
+const AFTER_A_CAUSE: Prior["kinds"] = {
+  "causes": 0.15,
+  "no-harm": 0.82,
+  "spread": 0.02,
+  "fails-anyway": 0.01,
+};
+/** The chance at which a part is named. This is strict, since a wrong name misleads the author. */
+const SURE_OF_CAUSE = 0.98;
+/** The chance at which any other answer is taken. Harm that is missed shows again in the next run. */
+const SURE = 0.95;
+/** A flaky check can fail once or twice by chance, so a cause must be seen to fail more often. */
+const FEWEST_FAILURES = { alone: 2, inAll: 3 };
+/** A harmed check can pass once by chance, so the other parts must be seen to pass twice. */
+const FEWEST_PASSES = 2;
+/** A search gives up at this many times what a partial effect needs. Few that can end take longer. */
+export const OVERRUN = 2;
 /** A search goes on through this many errors, and one more for every four trials. */
 const ERRORS_ALLOWED = 3;
 
-class CutShort extends Error {}
+/**
+ * About how many trials it takes to find clean breaks among so many parts, and partial effects.
+ * A check's own cause takes a little over one trial for each halving, and about six to confirm.
+ * One that is shared with another check only has to be confirmed. A trial of a check that lost
+ * only half its pass rate carries about a third as much information.
+ */
+export function likelyTrials(parts: number, own = 1, shared = 0): [clean: number, partial: number] {
+  const clean = Math.round(own * (6 + 1.25 * Math.log2(Math.max(1, parts))) + 4 * shared);
+  return [clean, 3 * clean];
+}
 
-export async function search({ parts, known = [], belief, run }: Question): Promise<Answer> {
-  const suspects = known.flat();
-  const tallies = new Map<string, Tally>();
-  const keyOf = (altered: number[]): string => altered.toSorted((a, b) => a - b).join();
-  const tallyOf = (altered: number[]): Tally => tallies.get(keyOf(altered)) ?? UNTRIED;
-  const passes = (): number => pooled([...tallies.values()]).passes;
+export async function search(question: Question): Promise<Answer> {
+  const { record, known = [], run } = question;
+  const observations = [...question.observed ?? []];
+  const causes: Cause[] = [];
+  let parts = question.parts;
   let errors = 0;
 
-  /** How many of `row` must be added to `base` to break the task; more than all, if it never breaks. */
-  function firstBreak(
-    base: number[],
-    row: number[],
-    { start, never }: typeof CHANCES.partner,
-    sure = SURE,
-  ): Promise<Place> {
-    const at = (step: number): number[] => [...base, ...row.slice(0, step)];
-    const keys = [0, ...row].map((_, step) => keyOf(at(step)));
-    const likely = row.filter((part) => suspects.includes(part)).length;
-    const weights = row.map((part) =>
-      suspects.includes(part) ? SUSPICION * row.length / likely : 1
-    );
-    const scale = (1 - start - never) / sum(weights);
-    return bisect({
-      prior: row.length > 0
-        ? [start, ...weights.map((weight) => weight * scale), never]
-        : [0.5, 0.5],
-      sureAt: (step) => row.length === 0 || (step > 0 && step <= row.length) ? sure : SURE,
-      belief,
-      tallyAt: (step) => tallies.get(keys[step]) ?? UNTRIED,
-      async tryAt(step) {
-        let passed: boolean | undefined;
-        while ((passed = await run(at(step))) === undefined) {
-          if (++errors >= ERRORS_ALLOWED + pooled([...tallies.values()]).trials / 4) {
-            throw new CutShort();
-          }
-        }
-        tallies.set(keys[step], pooled([tallyOf(at(step)), { passes: Number(passed), trials: 1 }]));
-      },
-    });
-  }
-
-  /** Nothing if the trials do not settle it. */
-  async function breaks(altered: number[], sure = SURE): Promise<boolean | undefined> {
-    const { step, isSettled } = await firstBreak(altered, [], CHANCES.partner, sure);
-    return isSettled ? step === 0 : undefined;
-  }
-
-  /** `last` seemed to break the task when it was added to `before`. Which of those does it need? */
-  async function causeEndingIn(last: number, before: number[]): Promise<number[] | undefined> {
-    const cause = [last];
+  /** Runs trials until one explanation for `parts` is sure, or until it has to stop. */
+  async function next(): Promise<Cause | Pick<Answer, "ending" | "harmless">> {
+    const posterior = new Posterior({
+      parts,
+      record,
+      kinds: causes.length === 0 ? AT_FIRST : AFTER_A_CAUSE,
+      known: known.filter((cause) => isPresent(cause, new Set(parts))),
+    }, withoutAny(causes, observations));
+    const limit = observations.length + OVERRUN * likelyTrials(question.parts.length)[1];
     for (;;) {
-      const { step, isSettled } = await firstBreak(cause, before, CHANCES.partner);
-      if (!isSettled || step > before.length) return undefined;
-      if (step === 0) break;
-      cause.unshift(before[step - 1]);
-      before = before.slice(0, step - 1);
+      const explanations = posterior.explanations();
+      const suspect = suspectIn(explanations);
+      const sure = explanations[0].chance >= SURE ? explanations[0].kind : undefined;
+      const stop = (ending: Answer["ending"]) => (
+        { ending, harmless: harmlessIn(explanations, parts, observations) }
+      );
+      if (sure === "fails-anyway") return stop("fails-anyway");
+
+      // What is reported must also have been seen directly, and not only be inferred.
+      const mixtures = mixturesToTry(explanations, parts, suspect.cause);
+      if (suspect.chance >= SURE_OF_CAUSE) {
+        if (isSeenToFail(suspect.cause, withoutAny(causes, observations))) return suspect.cause;
+        mixtures.unshift(suspect.cause);
+      } else if (sure === "no-harm") {
+        const { passes } = tallyOf(withOnly(parts, observations));
+        if (passes >= FEWEST_PASSES) return { ending: "complete", harmless: parts };
+        mixtures.unshift(parts);
+      }
+      if (observations.length >= limit) return stop("unclear");
+
+      const mixture = await preferPaid(mixtures, question);
+      let passed: boolean | undefined;
+      while ((passed = await run(mixture)) === undefined) {
+        if (++errors >= ERRORS_ALLOWED + observations.length / 4) return stop("cut-short");
+      }
+      observations.push({ altered: new Set(mixture), passed });
+      posterior.observe(observations.at(-1)!);
     }
-    if (cause.length === 1) return cause;
-    // If `last` was a false lead, its partners break the task without it.
-    const partners = cause.slice(0, -1);
-    const isBroken = await breaks(partners);
-    return isBroken === undefined ? undefined : isBroken ? partners : cause;
   }
 
-  const causes: number[][] = [];
-  let harmless: number[] = [];
-  let rest = [...suspects, ...parts.filter((part) => !suspects.includes(part))];
-  const ended = (ending: Answer["ending"]): Answer => {
-    // A failure shows nothing of a task that was never seen to pass.
-    const hasPassed = passes() > 0;
-    return {
-      causes: hasPassed ? causes : [],
-      harmless: hasPassed ? harmless : [],
-      ending,
-      tallyOf,
-    };
-  };
-  try {
-    // If undoing the one known cause mends this task too, there is no more to ask.
-    const others = parts.filter((part) => !suspects.includes(part));
-    if (known.length === 1 && await breaks(others, SUSPECT) === false) {
-      return { causes: known, harmless: others, ending: "complete", tallyOf };
+  for (;;) {
+    const found = await next();
+    if (!Array.isArray(found)) {
+      // A failure says nothing about a part unless the check passes without that part.
+      const isShown = found.ending !== "fails-anyway" && tallyOf(observations).passes > 0;
+      return { ...found, causes: isShown ? causes : [], observations };
     }
-    // The trials of a suspect by itself also confirm it, so at first a good guess will do.
-    for (let sure = SUSPECT;;) {
-      const { step, isSettled } = await firstBreak(
-        harmless,
-        rest,
-        CHANCES[causes.length === 0 ? "firstCause" : passes() < 2 ? "afterFailures" : "nextCause"],
-        rest.length > 0 ? sure : SURE,
-      );
-      const before = [...harmless, ...rest.slice(0, Math.max(0, step - 1))];
-      if (!isSettled && step > 0) return { ...ended("unclear"), harmless: before };
-      if (!isSettled && passes() > 1) return { ...ended("unclear"), harmless: [] };
-      if (step === 0) {
-        // It fails without the causes too, so any were false leads.
-        [causes.length, harmless] = [0, []];
-        return ended(await breaks([]) ? "fails-anyway" : "unclear");
-      }
-      if (step > rest.length) return { ...ended("complete"), harmless: before };
-      const cause = await causeEndingIn(rest[step - 1], before);
-      if (!cause && sure === SURE) return { ...ended("unclear"), harmless: before };
-      sure = cause ? SUSPECT : SURE;
-      if (!cause) continue;
-      causes.push(cause);
-      // What comes before the cause's last part is known to do no harm.
-      const others = [...harmless, ...rest].filter((part) => !cause.includes(part));
-      const safe = Math.max(0, [...harmless, ...rest].indexOf(cause.at(-1)!) + 1 - cause.length);
-      [harmless, rest] = [others.slice(0, safe), others.slice(safe)];
-    }
-  } catch (error) {
-    if (error instanceof CutShort) return ended("cut-short");
-    throw error;
+    causes.push(found);
+    parts = parts.filter((part) => !found.includes(part));
   }
+}
+
+/** The surest cause of the most likely explanation that has any, and the chance that it is one. */
+function suspectIn(explanations: Weighed[]): { cause: Cause; chance: number } {
+  const leader = explanations.find(({ kind }) => kind === "causes");
+  const suspects = (leader?.causes ?? []).map((cause) => {
+    const isSame = (other: Cause): boolean =>
+      other.length === cause.length && other.every((part, i) => part === cause[i]);
+    const agreeing = explanations.filter(({ causes }) => causes.some(isSame));
+    return { cause, chance: sum(agreeing.map(({ chance }) => chance)) };
+  });
+  return highest(suspects, ({ chance }) => chance) ?? { cause: [], chance: 0 };
+}
+
+function isSeenToFail(cause: Cause, observations: Observation[]): boolean {
+  const failures = observations.filter(({ altered, passed }) =>
+    !passed && isPresent(cause, altered)
+  );
+  return failures.length >= FEWEST_FAILURES.inAll &&
+    withOnly(cause, failures).length >= FEWEST_FAILURES.alone;
+}
+
+/** What a search that could not finish still knows: the largest mixture that surely does no harm. */
+function harmlessIn(
+  explanations: Weighed[],
+  parts: number[],
+  observations: Observation[],
+): number[] {
+  const mixtures = observations.filter(({ altered, passed }) => {
+    const harmOf = harmIn(altered, parts);
+    return passed && sum(explanations.map((it) => harmOf(it) > 0 ? it.chance : 0)) <= 1 - SURE;
+  }).map(({ altered }) => parts.filter((part) => altered.has(part)));
+  return highest(mixtures, ({ length }) => length) ?? [];
+}
+
+/** A journal from another release of skilltrack may hold other trials than this one would choose. */
+async function preferPaid(mixtures: number[][], { isPaidFor }: Question): Promise<number[]> {
+  for (const mixture of mixtures) {
+    if (await isPaidFor?.(mixture)) return mixture;
+  }
+  return mixtures[0];
+}
+
+export function tallyOf(observations: Observation[]): Tally {
+  const passes = observations.filter(({ passed }) => passed).length;
+  return { passes, trials: observations.length };
+}
+
+/** The trials in which these parts were altered, and no others. */
+export function withOnly(parts: number[], observations: Observation[]): Observation[] {
+  return observations.filter(({ altered }) =>
+    altered.size === parts.length && isPresent(parts, altered)
+  );
+}
+
+/** The trials in which none of these causes was present. */
+export function withoutAny(causes: Cause[], observations: Observation[]): Observation[] {
+  return observations.filter(({ altered }) => !causes.some((cause) => isPresent(cause, altered)));
 }
