@@ -9,7 +9,7 @@ import type { Shard } from "../suites/select.ts";
 import { InputError } from "../support/errors.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { defined } from "../support/values.ts";
-import type { Confirm } from "../verdict/gate/inquiry.ts";
+import type { Confirm } from "../verdict/compare.ts";
 import type { EngineEvent } from "./events.ts";
 
 /** All that the engine is told. Most options do what the flag of that name does. */

@@ -3,8 +3,8 @@ import type { EvalRunRecord } from "../evals/record.ts";
 import type { Run } from "../evals/run.ts";
 import type { Spent } from "../evals/spent.ts";
 import type { BaselineFinding } from "../verdict/baselineCheck.ts";
-import type { Conclusion } from "../verdict/conclusion.ts";
-import type { Against, GateResult } from "../verdict/decide.ts";
+import type { Against } from "../verdict/compare.ts";
+import type { GateResult } from "../verdict/decide.ts";
 import type { Series } from "../verdict/series.ts";
 import type { Timeline } from "../verdict/timeline.ts";
 import type { Trend } from "../verdict/trend.ts";
@@ -16,7 +16,8 @@ export interface BaselineResult extends BaselineFinding {
 }
 
 /** All that is known of a finished run. Every report is made from this alone. */
-export interface Result extends Conclusion {
+export interface Result {
+  exitCode: number;
   run: Run;
   record: EvalRunRecord;
   /** The member's runs on this suite, ending in this one. */
@@ -35,6 +36,8 @@ export interface Result extends Conclusion {
   trend: Trend;
   baseline: BaselineResult;
   against?: Against;
+  /** Set if that is the merge base of `--changed`, which runs only the tasks that it has to. */
+  isPullRequest: boolean;
   /** Set if the last edit changed only what this run could not test. */
   untested?: string;
   /** With `--blame`, the lines that did it, and where what undoes them was written. */

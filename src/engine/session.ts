@@ -11,6 +11,7 @@ import type { Project } from "../store/project.ts";
 import { reasonOf } from "../support/errors.ts";
 import { displayPath } from "../support/paths.ts";
 import { Secrets } from "../support/secrets.ts";
+import { ErrorBudget } from "../verdict/gate/stake.ts";
 import type { EngineEvent, Notice } from "./events.ts";
 import { type Options, type Settings, withDefaults } from "./options.ts";
 
@@ -18,11 +19,12 @@ import { type Options, type Settings, withDefaults } from "./options.ts";
 export class Session {
   readonly project: Project;
   readonly settings: Settings;
-  /** What the user chose of the settings that a task may have its own of. */
-  readonly chosen: Pick<Options, "repeat" | "timeout">;
+  /** What the user chose, of the settings whose default depends on the task or the command. */
+  readonly chosen: Pick<Options, "repeat" | "timeout" | "regressionThreshold">;
   readonly secrets: Secrets;
   readonly pool: Pool;
   readonly budget: Budget;
+  readonly errorBudget = new ErrorBudget();
   readonly #failed = new AbortController();
   readonly #factory: AgentFactory;
   readonly #said = new Set<string>();
@@ -39,7 +41,7 @@ export class Session {
     ]);
     this.project = project;
     this.settings = settings;
-    this.chosen = { repeat: options.repeat, timeout: options.timeout };
+    this.chosen = options;
     this.secrets = secrets;
     this.pool = new Pool(settings.concurrency);
     this.budget = new Budget({ ...settings, secrets, interrupt });

@@ -1,15 +1,24 @@
 import { highest } from "../support/numbers.ts";
 import type { Spent } from "./spent.ts";
 
-/** How a run ended. `inconclusive`: a drop whose check was cut short. */
+/**
+ * How a run ended. `inconclusive`: errors cut the check of a drop short. `undecided`: its trials ran
+ * out while harm was likely, but not proven.
+ */
 export type Verdict =
   | "first-run"
   | "pass"
   | "noise"
   | "regression"
   | "inconclusive"
+  | "undecided"
   | "incomplete"
   | "narrowed";
+
+/** Whether the gate has more to do on a run, which `--resume` goes on with. */
+export function isUnfinished(verdict: Verdict | undefined): boolean {
+  return verdict === "inconclusive" || verdict === "undecided";
+}
 
 /** How one task did in one run. */
 export interface TaskOutcome {
@@ -31,7 +40,7 @@ export interface Reruns {
   readonly tasks: readonly TaskOutcome[];
 }
 
-/** A regression that evidence confirmed. */
+/** A break that extra trials proved. It may be within the threshold, and so no regression. */
 export interface Confirmation {
   /** `stays-broken`: by something other than an edit. Only 0.1.0 wrote `outlier`. */
   by: "edit" | "stays-broken" | "unexplained" | "outlier";
@@ -39,8 +48,10 @@ export interface Confirmation {
   below?: string;
   /** The drop when it was first confirmed. */
   drop: number;
-  /** The fingerprints of the broken tasks. */
+  /** The fingerprints of the broken tasks; none if the suite is down as a whole. */
   tasks: readonly string[];
+  /** For each of those, the index of its broken check, or null for the task as a whole. */
+  checks?: readonly (number | null)[];
 }
 
 /** How two trials of one task on one version were seen to differ. */
@@ -104,6 +115,12 @@ export interface EvalRunRecord {
   perTrial?: TrialCost;
   verdict?: Verdict;
   confirmed?: Confirmation;
+  /** Set if fresh passes cleared the break that an earlier run of this version had proved. */
+  cleared?: boolean;
+  /** For a regression under `--changed`, the version at the merge base. */
+  base?: VersionPlace & { name: string };
+  /** The `GRADING` of the release that ran it. */
+  grading?: number;
   noise?: Noise;
   reruns?: readonly Reruns[];
   /** The history that this one carries on, from before the skill or the suite was renamed. */
@@ -118,6 +135,14 @@ export interface EvalRunRecord {
 
 /** The version of the history line's format. */
 export const FORMAT = 1;
+
+/** Rises whenever a release changes its prompts or its grading, since that can move pass rates. */
+export const GRADING = 2;
+
+/** Lines did not say this at first. 0.1.0's are told from 0.2.0's by their lack of `spent`. */
+export function gradingOf({ grading, spent }: EvalRunRecord): number {
+  return grading ?? (spent ? 2 : 1);
+}
 
 /** Whether a run may be the best, a baseline, or count toward convergence. */
 export function isComplete(run: EvalRunRecord): boolean {
@@ -159,6 +184,9 @@ export function sameSeries(a: Models, b: Models): boolean {
 }
 
 export type Hashes = Pick<EvalRunRecord, "skillHash" | "versionHash">;
+
+/** Where a version's files can be found again. */
+export type VersionPlace = Hashes & Pick<EvalRunRecord, "skillPath" | "commit">;
 
 /** What tells a run's version of the skill from others; nothing for another harness's run. */
 export function versionIdOf({ versionHash, skillHash }: Hashes): string | undefined {

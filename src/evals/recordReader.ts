@@ -32,7 +32,13 @@ function isListOf(value: unknown, isItem: (item: unknown) => boolean): boolean {
 }
 
 function isConfirmation(value: unknown): boolean {
-  return isObject(value) && Array.isArray(value.tasks) && isOptionalText(value.below);
+  return isObject(value) && Array.isArray(value.tasks) && isOptionalText(value.below) &&
+    (value.checks === undefined || Array.isArray(value.checks));
+}
+
+function isBase(value: unknown): boolean {
+  return isObject(value) && isText(value.name) && isText(value.skillHash) &&
+    [value.versionHash, value.skillPath, value.commit].every(isOptionalText);
 }
 
 function isReruns(value: unknown): boolean {
@@ -143,6 +149,7 @@ export function recordReader(): (line: string) => EvalRunRecord | undefined {
     if ("perTrial" in value && !hasCost(value.perTrial, ["agentTokens", "tokens"])) {
       delete record.perTrial;
     }
+    if ("base" in value && !isBase(value.base)) delete record.base;
     if (record.reruns) {
       record.reruns = record.reruns.map((side) => ({ ...side, tasks: side.tasks.map(share) }));
     }

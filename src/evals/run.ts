@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
-import { type EvalRunRecord, FORMAT, type TaskOutcome, type TrialCost } from "./record.ts";
+import { type EvalRunRecord, FORMAT, GRADING, type TaskOutcome, type TrialCost } from "./record.ts";
 import { SpentSchema, tokensIn, totalSpent, UNKNOWN_SPENT } from "./spent.ts";
 import { isJudged, type JudgedTrial, type Trial, TrialSchema } from "./trial.ts";
 
@@ -128,6 +128,7 @@ export function recordOf(run: Run, timestamp: string): EvalRunRecord {
     taskCount: tasks.length,
     durationMs: spentOn(tasks, "durationMs"),
     format: FORMAT,
+    grading: GRADING,
     ...identity,
     ...(perTrial && { perTrial }),
     errorCount,

@@ -48,6 +48,11 @@ export class RunHistory {
 
   /** Adds a line, which is whole and on disk when this returns. */
   append(record: EvalRunRecord): void {
+    this.appendAt(record);
+  }
+
+  /** The same, but only if the file is `size` bytes long. Otherwise it gives false. */
+  appendAt(record: EvalRunRecord, size?: number): boolean {
     const line = `${JSON.stringify(record)}\n`;
     if (encode(line).length > LIMITS.historyLineBytes) {
       throw new RangeError(
@@ -64,8 +69,10 @@ export class RunHistory {
     const file = Deno.openSync(this.path, { append: true, create: true, read: true });
     try {
       file.lockSync(true);
+      if (size !== undefined && file.statSync().size !== size) return false;
       writeAll(file, endsTorn(file) ? `\n${line}` : line);
       file.syncSync();
+      return true;
     } finally {
       file.close();
     }

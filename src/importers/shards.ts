@@ -20,7 +20,7 @@ export const ShardSchema = v.object({
     baseline: v.optional(v.string()),
   }),
   run: RunSchema,
-  /** The same slice at the merge base, for a changed skill with no history. */
+  /** Under `--changed`, the merge base's trials of the tasks that failed in this slice. */
   against: v.optional(v.object({
     name: v.string(),
     skillHash: v.optional(v.string()),
@@ -92,14 +92,8 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
 
 /** The other side of a set of shards that `joinShards` has taken. */
 export function joinOtherSides(files: ShardFile[]): ShardDocument["against"] {
-  const [{ against, shard: { order }, path }] = files;
-  if (!against) return undefined;
-  const all = files.flatMap((file) => file.against!.tasks);
-  const tasks = order.flatMap((wanted) =>
-    all.find(({ fingerprint }) => fingerprint === wanted) ?? []
-  );
-  if (tasks.length === order.length) return { ...against, tasks };
-  throw new InputError(`${path} and its set lack tasks of ${against.name}. Run them again.`);
+  const [{ against }] = files;
+  return against && { ...against, tasks: files.flatMap((file) => file.against!.tasks) };
 }
 
 function traitsOf({ shard, run, against }: ShardDocument): Record<string, unknown> {

@@ -25,18 +25,22 @@ export interface RunnerOptions extends TrialSetup {
   onFinished(task: Task, entry: TrialEntry, purpose?: Purpose): void;
 }
 
-const keyOf = ({ skill, task, number }: Omit<TrialEntry, "trial">): string =>
-  `${skill} ${task} ${number}`;
+/** What an old version has in place of today's. */
+type OtherSetup = Partial<Pick<TrialSetup, "agent" | "siblings">>;
+
+/** An extra trial has no fixed place, so a resumed run takes those in the order that they ended. */
+const keyOf = ({ skill, task, number, extra }: Omit<TrialEntry, "trial">): string =>
+  `${skill} ${task} ${extra ? "extra" : number}`;
 
 /** Runs the trials of one run. */
 export class Runner {
   readonly #options: RunnerOptions;
-  readonly #resumed: Map<string, Trial>;
+  readonly #resumed: Map<string, TrialEntry[]>;
   readonly #started = new Map<string, number>();
 
   constructor(options: RunnerOptions) {
     this.#options = options;
-    this.#resumed = new Map(options.resumed?.map((entry) => [keyOf(entry), entry.trial]));
+    this.#resumed = Map.groupBy(options.resumed ?? [], keyOf);
   }
 
   /** All that the run has taken so far. */
@@ -49,9 +53,10 @@ export class Runner {
     task: Task,
     skill: Skill | undefined,
     purpose?: Purpose,
-    agent = this.#options.agent,
+    setup: OtherSetup = {},
   ): Promise<Trial> {
     const { pool, answerChars, onQueued, onFinished } = this.#options;
+    const { agent = this.#options.agent, siblings = this.#options.siblings } = setup;
     const version = skill?.versionHash ?? NO_SKILL;
     const number = this.#started.get(version + task.fingerprint) ?? 0;
     this.#started.set(version + task.fingerprint, number + 1);
@@ -61,12 +66,12 @@ export class Runner {
       number,
       extra: purpose === undefined ? undefined : true,
     };
-    const resumed = this.#resumed.get(keyOf(place));
-    if (resumed) return resumed;
+    const resumed = this.#resumed.get(keyOf(place))?.shift();
+    if (resumed) return resumed.trial;
 
     onQueued(task, purpose);
     return await pool.run(async (giveWay) => {
-      const trial = await runTrial(task, skill, { ...this.#options, agent }, giveWay);
+      const trial = await runTrial(task, skill, { ...this.#options, agent, siblings }, giveWay);
       onFinished(task, { ...place, trial }, purpose);
       return abridged(trial, answerChars);
     });
@@ -78,11 +83,12 @@ export class Runner {
     skill: Skill | undefined,
     repeat: number,
     purpose?: Purpose,
+    setup?: OtherSetup,
   ): Promise<TaskRun[]> {
     return Promise.all(tasks.map(async (task) => ({
       ...untried(task, this.#options.budget.secrets),
       trials: await Promise.all(
-        Array.from({ length: task.runs ?? repeat }, () => this.trial(task, skill, purpose)),
+        Array.from({ length: task.runs ?? repeat }, () => this.trial(task, skill, purpose, setup)),
       ),
     })));
   }

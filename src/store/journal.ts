@@ -56,6 +56,8 @@ const HeaderSchema = v.object({
   limits: v.optional(v.object({ timeout: v.number(), maxTokens: v.optional(v.number()) })),
   /** Those of the runs that this one resumes. */
   overruns: v.optional(v.array(OverrunSchema)),
+  /** The seed of the gate's coins, and how many times the run has been started or resumed. */
+  gate: v.optional(v.object({ seed: v.number(), attempt: v.number() })),
   /** What the run had taken when this part began. Later lines bring it up to date. */
   spent: v.optional(SpentSchema),
 });

@@ -23,6 +23,8 @@ export interface JoinedHistory extends HistoryContents {
   members: string[];
   /** Oldest first. */
   links: Link[];
+  /** The size of the member's own file when it was read, which shows whether it has grown since. */
+  size: number;
 }
 
 const timeOf = ({ timestamp }: EvalRunRecord): number => Date.parse(timestamp);
@@ -35,7 +37,7 @@ function linksIn(runs: EvalRunRecord[]): Link[] {
 /** The history files of a project, each read at most once, and how they continue each other. */
 export class Lineage {
   readonly #dir: string;
-  readonly #files = new Map<string, HistoryContents>();
+  readonly #files = new Map<string, HistoryContents & { size: number }>();
 
   constructor(historyDir: string) {
     this.#dir = historyDir;
@@ -47,8 +49,11 @@ export class Lineage {
     return files.flatMap(({ name }) => /^(.+)\.jsonl$/.exec(name)?.[1] ?? []);
   }
 
-  file(member: string): HistoryContents {
-    if (!this.#files.has(member)) this.#files.set(member, new RunHistory(member, this.#dir).read());
+  file(member: string): HistoryContents & { size: number } {
+    if (!this.#files.has(member)) {
+      const history = new RunHistory(member, this.#dir);
+      this.#files.set(member, { size: statOf(history.path)?.size ?? 0, ...history.read() });
+    }
     return this.#files.get(member)!;
   }
 

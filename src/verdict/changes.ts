@@ -1,4 +1,4 @@
-import { byFingerprint, isBetter, isWorse, type Unit, unitsOf } from "./gate/units.ts";
+import { byFingerprint, isBetter, isWorse, type SharedUnit, unitsOf } from "./gate/units.ts";
 import {
   type EvalRunRecord,
   isSameVersion,
@@ -6,7 +6,7 @@ import {
   sameSeries,
   versionIdOf,
 } from "../evals/record.ts";
-import { type Tally, UNTRIED } from "./weighing/rates.ts";
+import { type Tally, UNTRIED } from "./rates.ts";
 
 /** In standard errors. 3 of 3 against 0 of 3 is just over it. */
 const BEYOND_LUCK = 2.33;
@@ -25,9 +25,9 @@ export interface Changes {
 
 export function changesBetween(from: EvalRunRecord, to: EvalRunRecord): Changes {
   const [before, after] = [byFingerprint(from), byFingerprint(to)];
-  const wasJudged = (unit: Unit): boolean => before.get(unit.fingerprint)!.trials > 0;
+  const wasJudged = (unit: SharedUnit): boolean => before.get(unit.fingerprint)!.trials > 0;
   const ids = (
-    units: Unit[],
+    units: SharedUnit[],
   ): string[] => [...new Set(units.filter(wasJudged).map(({ id }) => id))];
   const tasks = unitsOf(from, to, "tasks");
   const flipped = new Set(ids(tasks.filter((task) => isWorse(task) || isBetter(task))));

@@ -1,45 +1,44 @@
-import {
-  type Confirmation,
-  type EvalRunRecord,
-  type Hashes,
-  isComplete,
-  keyOf,
-  type Verdict,
-  versionIdOf,
-} from "../evals/record.ts";
-import { errorOf, outcomeOf, passRateOf, recordOf, type Run, type TaskRun } from "../evals/run.ts";
-import { NO_SKILL } from "../evals/trial.ts";
-import { exceeds, round } from "../support/numbers.ts";
+import { type EvalRunRecord, isUnfinished, type Verdict } from "../evals/record.ts";
+import { errorOf, recordOf, type Run } from "../evals/run.ts";
+import { EXIT } from "../support/errors.ts";
+import { exceeds } from "../support/numbers.ts";
 import type { Baseline } from "./baseline.ts";
 import { type BaselineFinding, checkBaseline } from "./baselineCheck.ts";
-import { Evidence } from "./gate/evidence.ts";
-import { type Flips, flipsIn } from "./gate/flips.ts";
-import { type Ruling, runGate } from "./gate/gate.ts";
-import type { GateInput } from "./gate/inquiry.ts";
+import { type CompareOptions, compareRun, type Gain } from "./compare.ts";
+import type { Drop } from "./gate/drop.ts";
+import { ExtraTrials, type TrialSource } from "./gate/extraTrials.ts";
+import {
+  evidenceOf,
+  type Findings,
+  findingsOf,
+  marginOf,
+  type TaskEvidence,
+} from "./gate/findings.ts";
+import { type Basis, type Ruling, unitsIn } from "./gate/gate.ts";
 import { barFor, type Series, seriesOf } from "./series.ts";
 import { nextTimestamp, type Timeline } from "./timeline.ts";
 
-/** The same tasks, run on the skill at a git ref, or with no skill and so no hash. */
-export interface Against extends Hashes {
-  name: string;
-  tasks: TaskRun[];
-}
-
-export interface DecisionInput extends Pick<GateInput, "threshold" | "confirm" | "trials"> {
+export interface DecisionInput extends CompareOptions {
   run: Run;
   timeline: Timeline;
-  against?: Against;
   baseline?: Baseline;
+  source?: TrialSource;
 }
 
-export interface GateResult extends Omit<Ruling, "verdict">, Flips {
+export interface GateResult extends Findings {
   verdict: Verdict;
+  basis?: Basis;
+  drop?: Drop;
+  /** A run of the version that the broken tasks pass on. */
+  old?: EvalRunRecord;
+  gain?: Gain;
+  /** For a noisy suite that passed, how large a drop could have passed too. */
+  margin?: number;
   /** How many extra trials were judged, on every version. */
   extraTrials: number;
+  evidence: TaskEvidence[];
   /** With `inconclusive`, the last error of an extra trial on each version. */
-  errors?: Evidence["errors"];
-  /** Whether it is inconclusive since too many tasks timed out, where the reference had none. */
-  isSlow?: boolean;
+  errors?: ExtraTrials["errors"];
 }
 
 export interface Decision {
@@ -54,123 +53,84 @@ export interface Decision {
   isDuplicate: boolean;
 }
 
+const EXIT_CODES: Record<Verdict, number> = {
+  "regression": EXIT.regression,
+  "undecided": EXIT.noVerdict,
+  "inconclusive": EXIT.noVerdict,
+  "incomplete": EXIT.noVerdict,
+  "first-run": EXIT.pass,
+  "narrowed": EXIT.pass,
+  "noise": EXIT.pass,
+  "pass": EXIT.pass,
+};
+
+/** A proven regression stands whatever else went wrong, unless the run was stored as the baseline. */
+export function exitCodeOf(verdict: Verdict, hasProblems = false, isBaseline = false): number {
+  const code = isBaseline ? EXIT.pass : EXIT_CODES[verdict];
+  return code === EXIT.pass && hasProblems ? EXIT.noVerdict : code;
+}
+
 /** Decides the verdict on a run. All its I/O is the extra trials that it is given a way to run. */
 export async function decide(given: DecisionInput): Promise<Decision> {
-  const { run, threshold, confirm } = given;
+  const { run, threshold } = given;
   const { earlier, duplicate } = placeOf(run, given.timeline);
-  const trials = duplicate ? undefined : given.trials;
   const bar = duplicate ? barBefore(duplicate, given.timeline, earlier) : barFor(earlier, run);
+  const own = seriesOf(earlier, run);
   const measured = recordOf(run, nextTimestamp(earlier));
 
-  // The gate counts a task with no trials as passed, so a regression that it
-  // finds in an incomplete run would hold whatever those tasks had done.
+  // A task that was judged in only some of its trials is left out, like one that was not at all.
   const tasks = run.tasks.map((task) => errorOf(task) ? { ...task, trials: [] } : task);
-  const evidence = new Evidence(tasks);
-  const own = seriesOf(earlier, run);
-  const input: GateInput = {
-    run: measured.incomplete ? recordOf({ ...run, tasks }, "") : measured,
-    candidates: bar.standing.filter(isComplete),
-    history: bar.standing,
-    own: own.standing,
-    accepted: bar.accepted,
-    isRandom: own.runs.some(({ noise }) => noise !== undefined),
-    threshold,
-    confirm,
-    trials,
-  };
-  const ruled = await rulingOn(input, given.against, evidence);
-  let ruling = duplicate ? asRecorded(ruled, duplicate) : ruled;
-  const flips = flipsIn(ruling, input, input.isRandom || evidence.noise !== undefined);
-
+  const judged = measured.incomplete ? recordOf({ ...run, tasks }, "") : measured;
+  const trials = new ExtraTrials(judged, tasks, duplicate ? undefined : given.source);
+  const { drop, past, gain, ...ruled } = await compareRun(judged, earlier, bar, trials, given);
+  const ruling = duplicate ? asRecorded(ruled, duplicate, drop) : ruled;
+  const findings = findingsOf(judged, ruling, drop, past, trials);
   const { isCutShort, ...baseline } = await checkBaseline({
     stored: given.baseline,
     run,
     record: measured,
-    ruling,
-    doubtful: [...flips.flaky, ...flips.worse],
-    evidence,
-    rerun: trials?.current,
+    verdict: ruling.verdict,
+    doubtful: [...findings.flaky, ...findings.worse],
+    trials,
     acceptedAt: own.acceptedAt,
   });
-  const isBelow = baseline.comparison?.overall === "flag";
-  const isSlow = ruling.verdict !== "regression" && !isBelow && !measured.incomplete &&
-    hasSlowed(measured, ruling.drop?.reference, threshold);
-  if (isCutShort || isSlow) ruling = { ...ruling, verdict: "inconclusive" };
 
-  const verdict: Verdict = ruling.verdict === "regression"
-    ? ruling.verdict
+  const [verdict, basis]: [Verdict, Basis?] = ruling.verdict === "regression"
+    ? [ruling.verdict, ruling.basis]
+    : baseline.comparison?.overall === "flag"
+    ? ["regression", "baseline"]
     : measured.incomplete
-    ? "incomplete"
-    : run.narrowed && !given.against?.skillHash
-    ? "narrowed"
-    : ruling.verdict;
-  const errors = ruling.verdict === "inconclusive" ? evidence.errors : undefined;
+    ? ["incomplete"]
+    : hasSlowed(measured, drop?.reference, threshold)
+    ? ["inconclusive", "timeouts"]
+    : isCutShort
+    ? ["inconclusive"]
+    : [ruling.verdict, ruling.basis];
   const record = duplicate ?? {
     ...measured,
     // Until its check is finished a run does not count, or resuming would count it twice.
-    ...(verdict === "inconclusive" && { incomplete: true }),
-    verdict: isBelow ? "regression" : verdict,
-    confirmed: confirmationOf(ruling, flips),
-    noise: evidence.noise,
-    reruns: evidence.count > 0 ? evidence.reruns() : undefined,
+    ...(isUnfinished(verdict) && { incomplete: true }),
+    verdict,
+    confirmed: ruling.confirmed,
+    cleared: ruling.cleared,
+    base: verdict === "regression" ? given.pullRequest?.base : undefined,
+    noise: trials.noise,
+    reruns: trials.count > 0 ? trials.reruns() : undefined,
   };
-  const gate = { ...ruling, ...flips, verdict, extraTrials: evidence.count, errors, isSlow };
+  const isPass = verdict === "pass" || verdict === "noise";
+  const gate: GateResult = {
+    ...findings,
+    verdict,
+    basis,
+    drop,
+    old: ruling.old?.run,
+    gain,
+    margin: isPass ? marginOf(judged, past, trials, threshold) : undefined,
+    extraTrials: trials.count,
+    evidence: evidenceOf(judged, findings, trials, ruling.old),
+    errors: verdict === "inconclusive" ? trials.errors : undefined,
+  };
   return { record, gate, baseline, earlier, bar, isDuplicate: duplicate !== undefined };
-}
-
-/** Puts a run through the gate: against the other side if one ran, and against its history. */
-async function rulingOn(
-  input: GateInput,
-  against: Against | undefined,
-  evidence: Evidence,
-): Promise<Ruling> {
-  const judged = against?.tasks.filter((task) => !errorOf(task)) ?? [];
-  const version = versionIdOf(against ?? {}) ?? NO_SKILL;
-  const outcomes = judged.map(outcomeOf);
-  const reference: EvalRunRecord = {
-    ...input.run,
-    runId: `ref:${version}`,
-    skillHash: against?.skillHash ?? NO_SKILL,
-    versionHash: against?.versionHash,
-    incomplete: undefined,
-    narrowed: undefined,
-    passRate: passRateOf(outcomes),
-    taskCount: outcomes.length,
-    tasks: outcomes,
-  };
-  const byOther = judged.length === 0 ? undefined : await runGate({
-    ...input,
-    candidates: [reference],
-    isAlongside: true,
-    // Having no skill is no bar, and what an edit does to a task says nothing of it.
-    ...(version === NO_SKILL &&
-      { threshold: 1, history: [], confirm: input.confirm === "never" ? "never" : "auto" }),
-  }, evidence);
-  if (byOther?.verdict === "regression") return byOther;
-
-  // A narrowed run is set beside the history only to name the tasks that flipped.
-  const byHistory = input.run.narrowed
-    ? await runGate({ ...input, confirm: "never", threshold: 1 }, evidence)
-    : await runGate({ ...input, skipsGain: byOther !== undefined }, evidence);
-  if (!byOther || byHistory.verdict === "regression") return byHistory;
-  const isAlarmed = byHistory.verdict === "inconclusive" || byHistory.verdict === "noise";
-  const leads = byOther.verdict === "inconclusive" || (!isAlarmed && version !== NO_SKILL);
-  return leads ? byOther : { ...byHistory, gain: byOther.gain };
-}
-
-function confirmationOf(
-  { verdict, basis, drop, standing, tested }: Ruling,
-  flips: Flips,
-): Confirmation | undefined {
-  if (verdict !== "regression" || !tested) return standing;
-  // In a broad, shallow regression no one task is broken.
-  const tasks = flips.broken.length > 0 ? flips.broken : [...flips.flaky, ...flips.worse];
-  return {
-    by: basis === "edit" || basis === "stays-broken" ? basis : "unexplained",
-    below: keyOf(drop!.reference),
-    drop: round(Math.max(drop!.size, standing?.drop ?? 0), 12),
-    tasks: tasks.map(({ fingerprint }) => fingerprint),
-  };
 }
 
 /** Retrying until no task times out would hide an edit that made the agent hang. */
@@ -191,14 +151,14 @@ function placeOf(
   timeline: Timeline,
 ): { earlier: Timeline; duplicate?: EvalRunRecord } {
   const index = timeline.runs.findLastIndex((run) => run.runId === runId);
-  if (index < 0 || timeline.runs[index].verdict === "inconclusive") return { earlier: timeline };
+  if (index < 0 || isUnfinished(timeline.runs[index].verdict)) return { earlier: timeline };
   return {
     earlier: { ...timeline, runs: timeline.runs.slice(0, index) },
     duplicate: timeline.runs[index],
   };
 }
 
-/** The bar that a recorded run met, less what has been accepted since. */
+/** The runs that a recorded run was compared with, without those that a later accept replaced. */
 function barBefore(run: EvalRunRecord, whole: Timeline, earlier: Timeline): Series {
   const { standing, acceptedAt } = barFor(whole, run);
   const [bar, kept] = [barFor(earlier, run), new Set(standing)];
@@ -208,12 +168,11 @@ function barBefore(run: EvalRunRecord, whole: Timeline, earlier: Timeline): Seri
 }
 
 /** The verdict on results that are in the history already. Their extra trials are not run again. */
-function asRecorded(ruling: Ruling, { verdict, confirmed }: EvalRunRecord): Ruling {
+function asRecorded(ruling: Ruling, { verdict, confirmed }: EvalRunRecord, drop?: Drop): Ruling {
   if (verdict === "noise" && ruling.verdict === "regression") {
-    return { ...ruling, verdict, basis: "flaky" };
+    return { verdict, basis: "flaky", broken: [], fixed: [] };
   }
   // With no drop, there is no earlier run left to be below: this one was accepted.
-  return confirmed && ruling.drop
-    ? { ...ruling, verdict: "regression", basis: "already-confirmed", standing: confirmed }
-    : ruling;
+  if (verdict !== "regression" || !confirmed || !drop) return ruling;
+  return { ...ruling, verdict, basis: "already-confirmed", broken: unitsIn(confirmed) };
 }

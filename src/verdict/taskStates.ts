@@ -1,7 +1,7 @@
 import { type EvalRunRecord, keyOf, type TaskOutcome, versionIdOf } from "../evals/record.ts";
 import { sum } from "../support/numbers.ts";
 import { provenFlips } from "./changes.ts";
-import type { Tally } from "./weighing/rates.ts";
+import type { Tally } from "./rates.ts";
 
 /** What a series' runs show of a task, the most pressing first. */
 export const TASK_STATES = [

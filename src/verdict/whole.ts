@@ -1,4 +1,4 @@
-import { type EvalRunRecord, isComplete } from "../evals/record.ts";
+import { type EvalRunRecord, isComplete, isUnfinished } from "../evals/record.ts";
 
 /**
  * Whether a run is complete, or lacks only tasks that have gone since.
@@ -6,7 +6,7 @@ import { type EvalRunRecord, isComplete } from "../evals/record.ts";
  */
 export function isWhole(run: EvalRunRecord, taskIds: () => string[] | undefined): boolean {
   if (isComplete(run)) return true;
-  if (run.passRate < 0 || !run.tasks || run.verdict === "inconclusive") return false;
+  if (run.passRate < 0 || !run.tasks || isUnfinished(run.verdict)) return false;
   if (run.goneCount) return run.goneCount === run.errorCount;
   const judged = new Set(run.tasks.filter(({ trials }) => trials > 0).map(({ id }) => id));
   // A task that was judged in only some of its trials is a gap too.

@@ -1,7 +1,7 @@
 // Measures how often `blame` and `coverage` are right, and the trials that they spend.
 // Usage: deno task bench:search [--draws N] [--seed N]
 import { parseArgs } from "@std/cli/parse-args";
-import { seeded } from "../support/random.ts";
+import { seeded } from "../../src/support/random.ts";
 import { BLAME, type Case, COVERAGE, measure, SPREAD } from "./searches.ts";
 import { printTable } from "./table.ts";
 

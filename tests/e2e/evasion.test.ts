@@ -118,7 +118,7 @@ Deno.test("one run that is off is no regression", async () => {
   for (const _run of [1, 2]) (await project.eval(...server.flags())).exits(0);
   const off = new Set(ids(9));
   server.handler = ({ user }) => off.delete(user) ? "oops" : undefined;
-  const { stdout } = (await project.eval(...server.flags())).exits(0).says("one run was off");
+  const { stdout } = (await project.eval(...server.flags())).exits(0).says("that drop is noise");
   assert(!stdout.includes("Broken"), stdout);
 });
 

@@ -9,7 +9,7 @@ import {
   SUITE,
   task,
 } from "../support/project.ts";
-import { seeded } from "../support/random.ts";
+import { seeded } from "../../src/support/random.ts";
 import { failure, ModelServer } from "../support/server.ts";
 import { linuxTest } from "../support/systems.ts";
 

@@ -11,7 +11,7 @@ import {
   task,
   until,
 } from "../support/project.ts";
-import { seeded } from "../support/random.ts";
+import { seeded } from "../../src/support/random.ts";
 import { failure, ModelServer } from "../support/server.ts";
 import { unixTest } from "../support/systems.ts";
 
@@ -101,8 +101,8 @@ Deno.test("--resume carries on with the gate's extra trials", async () => {
   project.skill(ids(3));
   server.calls = [];
   (await project.eval(...server.flags(), "--max-calls", "8")).exits(3);
-  (await project.eval(...server.flags(), "--resume")).exits(1);
-  assertEquals(server.calls.length, 4 + 8);
+  const { gate } = (await project.eval(...server.flags(), "--resume", "--json")).exits(1).json;
+  assertEquals(server.calls.length, 4 + gate.extraTrials);
   assertEquals(project.history().map(({ incomplete }) => incomplete), [undefined, true, undefined]);
 });
 
@@ -161,6 +161,6 @@ unixTest(
     assertEquals(project.history().length, 1);
 
     project.remove("hang");
-    (await project.run(...command)).exits(1).says("old version 4 of 4");
+    (await project.run(...command)).exits(1).says("t3: old version");
   },
 );

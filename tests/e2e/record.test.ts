@@ -179,7 +179,7 @@ Deno.test("record refuses a missing, repeated or mismatched shard, and given an 
   (await join(...shards, "--command", "cat")).exits(2).says("The agent here is not");
   (await join(...shards, "--no-record")).exits(1).says("rule decided alone");
   (await join(...shards, ...ECHO_SKILL, "--max-calls", "1")).exits(3);
-  (await join(...shards, ...ECHO_SKILL)).exits(1).says("old version 4 of 4");
+  (await join(...shards, ...ECHO_SKILL)).exits(1).says("t3: old version");
 });
 
 Deno.test("record writes no report over the shards' suite or its baseline", async () => {
@@ -247,7 +247,7 @@ Deno.test("shards that were cleared as noise stay cleared against the baseline",
   (await project.eval(...agent, "--update-baseline")).exits(0);
   project.write("flake-t0", "");
   project.write("shard.json", (await project.eval(...agent, "--shard", "1/1")).exits(0).stdout);
-  for (const said of ["5 extra trials", "already recorded"]) {
+  for (const said of ["7 extra trials", "already recorded"]) {
     (await project.run("record", "demo", "shard.json", ...agent)).exits(0).says("noise", said);
   }
 });

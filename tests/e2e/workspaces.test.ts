@@ -131,7 +131,7 @@ Deno.test("an attachment that is part of the skill follows the version under tes
   const agent = [...inWorkspace("cat SKILL.md"), "--command-reads-skill"];
   (await project.eval(...agent)).exits(0);
   project.skill([]);
-  (await project.eval(...agent)).exits(1).says("old version 3 of 3");
+  (await project.eval(...agent)).exits(1).says("The edit to the skill");
 });
 
 Deno.test("a check runs a command only with consent, and without the user's keys", async () => {

@@ -1,7 +1,7 @@
 // Measures how often a real model passes each task of the example, for `deno task bench:gate`.
 // Usage: deno run -A tests/model/rates.ts [--repeat N] [MODEL]
 import { parseArgs } from "@std/cli/parse-args";
-import { ratesFromCsv } from "../bench/rates.ts";
+import { suitesIn } from "../bench/worlds.ts";
 import { repoPath } from "../support/project.ts";
 import { EXAMPLE, ExampleProject } from "./example.ts";
 import { startServer } from "./server.ts";
@@ -19,9 +19,9 @@ for (const { id, passes, trials } of outcome.exits(0).json.report.tasks) {
   for (let i = 0; i < trials; i++) rows.push(`${system},${id},${i + 1},${Number(i < passes)}`);
 }
 
-// The benchmark reads the file before it is stored, and refuses a model with no reliable task.
+// The benchmark reads the file before it is stored, so that one it would refuse is not.
 project.write("rates.csv", `${rows.join("\n")}\n`);
-ratesFromCsv(project.path("rates.csv"));
+suitesIn(project.path("rates.csv"));
 const path = repoPath(`tests/bench/rates/${server.model}.csv`);
 Deno.mkdirSync(repoPath("tests/bench/rates"), { recursive: true });
 Deno.copyFileSync(project.path("rates.csv"), path);

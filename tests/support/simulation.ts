@@ -1,94 +1,114 @@
-// Drives the code that decides the exit code, with an agent that is only a pass rate for each task.
-import type { TaskRun } from "../../src/evals/run.ts";
+// Drives the code that decides the exit code, with an agent that is only a pass rate for each check.
+import type { EvalRunRecord } from "../../src/evals/record.ts";
 import { recordOf } from "../../src/evals/run.ts";
 import type { Trial } from "../../src/evals/trial.ts";
-import { conclusionOf } from "../../src/verdict/conclusion.ts";
-import { decide } from "../../src/verdict/decide.ts";
-import type { Confirm } from "../../src/verdict/gate/inquiry.ts";
-import type { EvalRunRecord } from "../../src/evals/record.ts";
+import type { Confirm } from "../../src/verdict/compare.ts";
+import { decide, exitCodeOf } from "../../src/verdict/decide.ts";
+import type { Membership } from "../../src/verdict/gate/stake.ts";
+import type { Steering } from "../../src/verdict/gate/steering.ts";
+
+/** For each task, the pass rate of each of its checks. */
+export type Rates = number[][];
+
+/** What a real agent and judge add to fixed rates. */
+export interface Noise {
+  /** The chance that the judge gives a check the wrong grade. */
+  flips?: number;
+  /** The chance that one draw decides all of a trial's checks, so that they fail together. */
+  together?: number;
+  /** How far the log-odds of every check move, up or down, from one run to the next. */
+  shift?: number;
+  /** The chance that a trial of each version ends in an error. */
+  errors?: Record<string, number>;
+  /** A real model words each answer anew. A terse agent's answer is only its grades. */
+  isTerse?: boolean;
+}
 
 export interface RunOptions {
   confirm?: Confirm;
   threshold?: number;
-  /** Scales every rate in the run itself, but not in extra trials. */
+  /** The version at the merge base, which makes it a run of `--changed`. */
+  base?: string;
+  /** The share of the run's own trials that come back as rubbish. */
   off?: number;
+  steering?: Steering;
+  membership?: Membership;
 }
+
+const CONCURRENCY = 4;
+const ERROR: Trial = { status: "error", error: "down", durationMs: 0, tokens: 0 };
 
 export class Simulation {
   history: EvalRunRecord[] = [];
-  /** The pass rates of each version of the skill, by its hash. */
-  versions = new Map<string, number[]>();
-  /** How many checks each task has; one by default. */
-  checks: number[] = [];
-  /** A real model words each answer anew. A terse agent's answer is only its grade. */
-  isTerse = false;
-  extraTrialsFail = false;
+  /** The rates of each version of the skill, by its hash. */
+  versions = new Map<string, Rates>();
   #answers = 0;
+  #oddsAgainst = 1;
 
-  constructor(readonly random: () => number) {}
+  constructor(readonly random: () => number, public noise: Noise = {}) {}
 
-  trial(hash: string, task: number, scale = 1): Trial {
-    const passed = this.random() < this.versions.get(hash)![task] * scale;
-    // A trial that fails takes its first check with it, and a random share of the others.
-    const count = this.checks[task] ?? 1;
-    const depth = passed || count === 1 ? 0 : this.random();
-    const checks = Array.from({ length: count }, (_, i) => ({
-      label: "check",
-      passed: passed || (i > 0 && this.random() > depth),
-    }));
-    const answer = this.isTerse ? `${passed}` : `${this.#answers++}`;
-    return {
-      status: "judged",
-      answer,
-      passed,
-      checks,
-      scores: {},
-      reasons: {},
-      durationMs: 0,
-      tokens: 0,
-    };
+  trial(version: string, task: number, isRubbish = false): Trial {
+    const { random, noise: { flips = 0, together = 0, isTerse } } = this;
+    const common = together > 0 && random() < together ? random() : undefined;
+    const checks = this.versions.get(version)![task].map((p) => {
+      const isRight = !isRubbish && (common ?? random()) < p / (p + (1 - p) * this.#oddsAgainst);
+      return { label: "", passed: isRight !== (flips > 0 && random() < flips) };
+    });
+    const passed = checks.every((check) => check.passed);
+    const answer = isTerse ? `${passed}` : `${this.#answers++}`;
+    const rest = { scores: {}, reasons: {}, durationMs: 0, tokens: 0 };
+    return { status: "judged", answer, passed, checks, ...rest };
   }
 
-  #draw(hash: string, scale?: number) {
-    const tasks: TaskRun[] = this.versions.get(hash)!.map((_, i) => ({
+  #run(version: string, off = 0) {
+    this.#oddsAgainst = Math.exp((this.noise.shift ?? 0) * (2 * this.random() - 1));
+    const tasks = this.versions.get(version)!.map((_, i) => ({
       id: `t${i}`,
       fingerprint: `${i}`,
       input: "",
-      trials: [this.trial(hash, i, scale)],
+      trials: [this.trial(version, i, off > 0 && this.random() < off)],
     }));
     const names = { runId: `${this.history.length}`, member: "m", suiteName: "s", version: "0" };
-    return { ...names, skillHash: hash, versionHash: hash, agent: "agent", tasks };
+    return { ...names, skillHash: version, versionHash: version, agent: "agent", tasks };
   }
 
   /** Adds a run to the history without putting it through the gate. */
-  remember(hash: string): void {
-    this.history.push(recordOf(this.#draw(hash), "2026-01-01T00:00:00.000Z"));
+  remember(version: string): void {
+    this.history.push(recordOf(this.#run(version), "2026-01-01T00:00:00.000Z"));
   }
 
   /** Runs a version, has its verdict decided, and records it. */
-  async evaluate(hash: string, { confirm = "auto", threshold = 0.1, off }: RunOptions = {}) {
-    let waves = 0;
-    let inFlight = 0;
-    const on = (hash: string) => async (task: string) => {
-      if (inFlight++ % 4 === 0) waves++;
+  async evaluate(version: string, options: RunOptions = {}) {
+    const { confirm = "auto", threshold, base, off, steering, membership } = options;
+    let [waves, inFlight] = [0, 0];
+    const on = (version: string) => async (task: string) => {
+      if (inFlight++ % CONCURRENCY === 0) waves++;
       await undefined;
       inFlight = 0;
-      const error = { status: "error", error: "down", durationMs: 0, tokens: 0 } as const;
-      return this.extraTrialsFail ? error : this.trial(hash, Number(task));
+      const errors = this.noise.errors?.[version] ?? 0;
+      return errors > 0 && this.random() < errors ? ERROR : this.trial(version, Number(task));
     };
-    const decision = await decide({
-      run: this.#draw(hash, off),
+    const atBase = { name: "main", skillHash: base, versionHash: base };
+    const { record, gate } = await decide({
+      run: this.#run(version, off),
       timeline: { suiteName: "s", runs: this.history, acceptances: [] },
       confirm,
-      threshold,
-      trials: {
-        concurrency: 4,
-        current: on(hash),
-        on: (reference) => Promise.resolve(on(reference.skillHash!)),
+      threshold: threshold ?? 0.1,
+      steering,
+      ...base && {
+        against: { ...atBase, tasks: [] },
+        pullRequest: { hasThreshold: threshold !== undefined, accepted: [], base: atBase },
       },
-    });
-    this.history = [...this.history, decision.record];
-    const { exitCode } = conclusionOf({ ...decision, problems: [], isBaselineStored: false });
-    return { ...decision.gate, exitCode, waves };
+      source: {
+        concurrency: CONCURRENCY,
+        current: on(version),
+        on: (run) => Promise.resolve(on(run.skillHash!)),
+        random: this.random,
+        attempt: 1,
+        rivals: membership?.rivals ?? (() => Promise.resolve(1)),
+      },
+    }).finally(membership?.leave);
+    this.history = [...this.history, record];
+    return { ...gate, exitCode: exitCodeOf(gate.verdict), waves };
   }
 }

@@ -77,7 +77,7 @@ async function withBlame(result: Result, plan: Plan, { patch }: Flags): Promise<
   const { regressionOf } = await import("../../engine/searching/regression.ts");
   const { blame } = await import("../../engine/searching/blame.ts");
   try {
-    const regression = await regressionOf(plan, result.timeline, result.record, result.gate.drop);
+    const regression = await regressionOf(plan, result.timeline, result.record, result.gate.old);
     const found = await blame(plan, regression, true);
     const isWritten = await (await import("../patch.ts")).writePatch(found, plan, patch);
     const spent = totalSpent([result.spent, found.spent]);

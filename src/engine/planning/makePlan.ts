@@ -79,6 +79,7 @@ export async function makePlan(
     agent: isIdle ? undefined : await session.agent(),
     judge: isIdle || !chosen.some(needsJudge) ? undefined : await session.judge(),
     continues,
+    isPullRequest: Boolean(options.change ?? options.oldSideOf),
     ...past,
   };
   await checkName(plan);

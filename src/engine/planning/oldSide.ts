@@ -7,6 +7,7 @@ import { readSkill } from "../../skills/read.ts";
 import { siblingsOf } from "../../skills/siblings.ts";
 import { holdsSkill, type Skill } from "../../skills/skill.ts";
 import { InputError, unlessBadInput } from "../../support/errors.ts";
+import { hashOf } from "../../support/hash.ts";
 import { type MergeBase, mergeBaseWith } from "../../support/mergeBase.ts";
 import { pathFrom } from "../../support/paths.ts";
 import { refName } from "../../support/text.ts";
@@ -59,6 +60,7 @@ export async function withOldSides<T>(
         const other = plan.agent && await (agent ??= oldAgent(base, session));
         side.agent = other && await equip(other, plan.suite.tasks, [plan.skill, side.skill]);
         checkRunnable(plan, side);
+        side.skill = await toldApart(side);
       } catch (error) {
         // It is not bad input: a branch that fails no task never needs its old side.
         if (!(error instanceof InputError)) throw error;
@@ -75,6 +77,13 @@ function checkRunnable(plan: Plan, side: OtherSide): void {
     throw new InputError(`The command would test today's version. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
   if (side.agent) checkTasks({ ...plan, agent: side.agent });
+}
+
+/** Trials are filed by version. With another agent or other siblings, the same files are another. */
+async function toldApart({ skill, agent, siblings }: OtherSide): Promise<Skill> {
+  if (!agent && !siblings) return skill!;
+  const offered = [...siblings ?? []].map(([name, { versionHash }]) => [name, versionHash]);
+  return { ...skill!, versionHash: await hashOf([skill!.versionHash, agent?.label, offered]) };
 }
 
 /** Nothing if the base's config chooses the same agent as today's. */

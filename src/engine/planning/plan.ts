@@ -2,12 +2,12 @@ import type { Agent } from "../../agents/agent.ts";
 import type { Model } from "../../agents/model.ts";
 import type { ConvergenceConfig } from "../../evals/convergence.ts";
 import type { HistoryName } from "../../evals/record.ts";
-import type { HistoryContents } from "../../evals/runHistory.ts";
 import type { Suite, Task } from "../../evals/task.ts";
 import { answerCharsFor } from "../../evals/trial.ts";
 import type { SkillLocation } from "../../skills/find.ts";
 import type { Skill } from "../../skills/skill.ts";
 import type { BaselineFile } from "../../store/baselines.ts";
+import type { JoinedHistory } from "../../store/lineage.ts";
 import { sum } from "../../support/numbers.ts";
 import type { Session } from "../session.ts";
 
@@ -30,12 +30,14 @@ export interface Plan {
   judge?: Model;
   /** Set if its model is one of several. */
   compared?: true;
-  history: HistoryContents;
+  history: JoinedHistory;
   /** The history that this run takes over, after a rename. */
   continues?: HistoryName;
   baseline: BaselineFile;
   /** What else runs the same tasks: the skill at a git ref, or no skill. */
   against?: OtherSide;
+  /** Set under `--changed`, even for a new skill, which has no other side. */
+  isPullRequest: boolean;
 }
 
 /** What a run is set beside: the skill at a git ref, the project at its merge base, or no skill. */
@@ -59,7 +61,8 @@ export interface OtherSide {
 
 /** Whether `--against` is another version. To run one twice would cost calls and show only noise. */
 export function runsOtherSide({ against, skill }: Plan): boolean {
-  return against !== undefined && against.skill?.versionHash !== skill.versionHash;
+  return against !== undefined &&
+    (against.error !== undefined || against.skill?.versionHash !== skill.versionHash);
 }
 
 export function answerCharsOf({ tasks, session }: Plan): number {

@@ -19,7 +19,7 @@ export function standalone(
   const convergence = convergenceFor(settings);
   const past = pastOf(session, lineage, run, baseline);
   checkOwner(project, target, past.history.runs);
-  return { session, run, convergence, ...past };
+  return { session, run, convergence, isPullRequest: false, ...past };
 }
 
 /** Concludes a run for which no extra trial can be had. */

@@ -7,6 +7,7 @@ import { memberName } from "../../store/histories.ts";
 import { differencesBetween } from "../../store/journal.ts";
 import { InputError } from "../../support/errors.ts";
 import { quoted } from "../../support/text.ts";
+import type { Membership } from "../../verdict/gate/stake.ts";
 import { makePlan } from "../planning/makePlan.ts";
 import type { Plan } from "../planning/plan.ts";
 import type { Change, Result } from "../result.ts";
@@ -31,7 +32,20 @@ export async function recordShards(
   session: Session,
   target: string,
   files: ShardFile[],
+  options: ShardOptions,
+): Promise<Result> {
+  const membership = session.errorBudget.join();
+  return await joinAndConclude(session, target, files, options, membership).finally(
+    membership.leave,
+  );
+}
+
+async function joinAndConclude(
+  session: Session,
+  target: string,
+  files: ShardFile[],
   { needsAgent, check, change }: ShardOptions,
+  membership: Membership,
 ): Promise<Result> {
   const run = await joinShards(files);
   const other = joinOtherSides(files);
@@ -45,12 +59,13 @@ export async function recordShards(
 
   let prepared: PreparedRun;
   try {
-    prepared = await prepareLike(run, files[0], session, target, other && change);
+    prepared = await prepareLike(run, files[0], session, target, change);
   } catch (error) {
     // The shards hold all that a record needs.
     if (!(error instanceof InputError) || needsAgent) throw error;
     session.say("note", `Recording the shards by themselves. ${error.message}`);
-    return concludeByRule({ ...standalone(session, target, run, files[0].shard.baseline), other });
+    const alone = standalone(session, target, run, files[0].shard.baseline);
+    return concludeByRule({ ...alone, other, isPullRequest: change !== undefined });
   }
   const { plan } = prepared;
   check(plan);
@@ -63,7 +78,8 @@ export async function recordShards(
   journal.finish();
   const header = { ...prepared.header, spent: run.spent ?? UNKNOWN_SPENT };
   const runner = startRun({ ...prepared, header }, journal);
-  return conclude({ ...plan, run, other, runner, trials: trialSourceFor(plan, runner) });
+  const source = trialSourceFor(prepared, runner, membership);
+  return conclude({ ...plan, run, other, runner, source, membership });
 }
 
 /** The run that the shards were slices of, prepared again from this checkout. */

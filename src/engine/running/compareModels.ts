@@ -85,12 +85,7 @@ function withBaseline(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
 /** Runs all the models' trials at once, and records the runs in the order given. */
 export function runModels(runs: PreparedRun[]): Promise<Result[]> {
   const results: Promise<Result>[] = [];
-  for (const run of runs) {
-    const ahead = Promise.all(results).then((earlier) =>
-      earlier.filter(({ recording }) => recording === "recorded").map(({ record }) => record)
-    );
-    results.push(runSuite(run, ahead));
-  }
+  for (const run of runs) results.push(runSuite(run, results.at(-1)?.catch(() => {})));
   return Promise.all(results).then((all) => {
     // `show` and `accept` take the history's last run, which only one of these can be.
     const last = all.findLast(({ recording }) => recording === "recorded");

@@ -61,9 +61,11 @@ export async function prepareRun(
   run.note = session.note ?? last?.note;
   // Under its old id, a finished run is reported again but not recorded twice.
   if (last?.isFinished) run.runId = last.runId;
+  const { seed = crypto.getRandomValues(new Uint32Array(1))[0], attempt = 0 } = last?.gate ?? {};
+  const gate = { seed, attempt: attempt + 1 };
   return {
     plan,
-    header: { ...header, overruns: last?.overruns, spent: last?.spent },
+    header: { ...header, overruns: last?.overruns, spent: last?.spent, gate },
     resumed: last?.entries ?? [],
     resumes: last?.runId,
     isResuming: last?.isFinished === false,

@@ -20,6 +20,7 @@ export interface Resumable {
   /** Its tries that ran into a limit, and those of the runs that it resumed. */
   overruns: Overrun[];
   spent: Spent;
+  gate: JournalHeader["gate"];
 }
 
 /** The last run of this suite, if nothing has changed. Refuses a change to an unfinished one. */
@@ -42,11 +43,11 @@ export function resumable(plan: Plan, header: JournalHeader): Resumable | undefi
   const changed = differencesBetween(last, header).map((what) => `the ${what}`);
   if (last.repeat !== header.repeat) changed.push("--repeat");
   if (changed.length === 0) {
-    const { entries, overruns = [] } = last;
+    const { entries, overruns = [], gate } = last;
     // A journal of 0.1.0 has no total.
     const spent = last.spent ??
       (entries.length > 0 ? { ...UNKNOWN_SPENT, calls: entries.length } : NOTHING_SPENT);
-    return { runId, isFinished, note, entries, overruns, spent };
+    return { runId, isFinished, note, entries, overruns, spent, gate };
   }
   if (isFinished) return undefined;
   throw new InputError(

@@ -1,14 +1,13 @@
-import type { EvalRunRecord } from "../../evals/record.ts";
 import { errorOf, type Run, type TaskRun } from "../../evals/run.ts";
 import { isJudged } from "../../evals/trial.ts";
-import { Runner } from "../../runner/runner.ts";
+import type { Runner } from "../../runner/runner.ts";
 import { withVersionHashes } from "../../store/versions.ts";
 import { git } from "../../support/git.ts";
-import type { Against } from "../../verdict/decide.ts";
-import { type Plan, runsOtherSide } from "../planning/plan.ts";
+import type { Against } from "../../verdict/compare.ts";
 import type { Result } from "../result.ts";
 import { conclude } from "./conclude.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
+import { runOtherSide } from "./otherSide.ts";
 import type { PreparedRun } from "./prepare.ts";
 import { earlierTimeouts } from "./resume.ts";
 import { startRun } from "./startRun.ts";
@@ -29,20 +28,15 @@ async function runTasks({ plan, header }: PreparedRun, runner: Runner): Promise<
   return { ...header.run, commit, tasks: tasks.map(withTimeouts) };
 }
 
-/** Runs the same tasks on the other side, if the plan has one that is another version. */
-async function runOtherSide(plan: Plan, runner: Runner): Promise<TaskRun[] | undefined> {
-  const { against, tasks, session } = plan;
-  if (!against || !runsOtherSide(plan)) return undefined;
-  return await runner.tasks(tasks, against.skill, session.settings.repeat, { label: against.name });
-}
-
-function otherSideOf({ against }: Plan, tasks: TaskRun[]): Against | undefined {
-  return against && {
-    name: against.name,
-    skillHash: against.skill?.hash,
-    versionHash: against.skill?.versionHash,
-    tasks,
-  };
+/** Runs the suite, and beside it the other side if the plan has one. */
+async function runSides(
+  prepared: PreparedRun,
+  runner: Runner,
+): Promise<{ run: Run; other?: Against }> {
+  const own = runTasks(prepared, runner);
+  const tasks = own.then(({ tasks }) => tasks);
+  const [run, other] = await Promise.all([own, runOtherSide(prepared.plan, runner, tasks), tasks]);
+  return { run, other };
 }
 
 /** Runs a slice of the suite. It is compared and recorded when the slices are joined. */
@@ -50,41 +44,39 @@ export async function runShard(prepared: PreparedRun): Promise<{ run: Run; again
   const { plan, header, resumes } = prepared;
   const journal = plan.session.startJournal(header, resumes);
   const runner = startRun(prepared, journal);
-  const [run, others] = await Promise.all([runTasks(prepared, runner), runOtherSide(plan, runner)]);
-  if (![...run.tasks, ...others ?? []].some(errorOf)) journal.finish();
-  return { run: { ...run, spent: runner.spent }, against: others && otherSideOf(plan, others) };
+  const { run, other } = await runSides(prepared, runner);
+  if (![...run.tasks, ...other?.tasks ?? []].some(errorOf)) journal.finish();
+  return { run: { ...run, spent: runner.spent }, against: other };
 }
 
 /**
- * Runs the suite, reaches a verdict and records the run. The verdict waits for
- * `ahead`: the lines that runs beside this one add to the history before it.
+ * Runs the suite, reaches a verdict and records the run once `turn` has come. The runs of one
+ * command must all be started at once, since they share its error budget.
  */
-export async function runSuite(
-  prepared: PreparedRun,
-  ahead?: Promise<EvalRunRecord[]>,
-): Promise<Result> {
+export async function runSuite(prepared: PreparedRun, turn?: Promise<unknown>): Promise<Result> {
   const { plan, header, resumes } = prepared;
-  const { session } = plan;
+  const { session, history } = plan;
+  const membership = session.errorBudget.join();
   const journal = session.startJournal(header, resumes);
   const runner = startRun(prepared, journal);
 
-  const [added = [], run, others] = await Promise.all([
-    ahead,
-    runTasks(prepared, runner),
-    runOtherSide(plan, runner),
-    mendSnapshots(plan, [header.run, ...plan.history.runs.slice(-1)]),
+  const [{ run, other }] = await Promise.all([
+    runSides(prepared, runner),
+    mendSnapshots(plan, [header.run, ...history.runs.slice(-1)]),
   ]);
   const result = await conclude({
     ...plan,
     history: {
-      ...plan.history,
-      runs: await withVersionHashes(plan.history.runs.concat(added), plan.skill, session.project),
+      ...history,
+      runs: await withVersionHashes(history.runs, plan.skill, session.project),
     },
     run,
-    trials: trialSourceFor(plan, runner),
+    other,
+    source: trialSourceFor(prepared, runner, membership),
+    membership,
     runner,
+    turn,
     isResumable: true,
-    other: otherSideOf(plan, others ?? run.tasks),
   });
   if (!result.record.incomplete && result.recording !== "failed") journal.finish();
   return { ...result, untested: await untestedEdit(plan, run) };

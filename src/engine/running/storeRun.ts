@@ -1,21 +1,25 @@
 import { type EvalRunRecord, isComplete } from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
 import type { Skill } from "../../skills/skill.ts";
+import { type JoinedHistory, Lineage } from "../../store/lineage.ts";
 import { Snapshots } from "../../store/snapshots.ts";
 import { replaceFile, unwritable } from "../../support/files.ts";
 import { baselineOf } from "../../verdict/baseline.ts";
+import { nextTimestamp, timelineOf } from "../../verdict/timeline.ts";
 import type { Plan } from "../planning/plan.ts";
 import type { Result } from "../result.ts";
 
 export interface Stored extends Pick<Result, "recording" | "problems"> {
   /** Whether the baseline was replaced. */
   updated: boolean;
+  /** The runs of this suite that others have recorded since its history was read. */
+  added: EvalRunRecord[];
 }
 
 /** Writes the snapshot, the history line and the baseline. A failure costs no result. */
 export async function storeRun(
-  { session, skill, baseline }:
-    & Pick<Plan, "session" | "baseline">
+  { session, skill, baseline, history: known }:
+    & Pick<Plan, "session" | "baseline" | "history">
     & { skill?: Skill },
   record: EvalRunRecord,
   isDuplicate: boolean,
@@ -32,6 +36,7 @@ export async function storeRun(
     }
   }
 
+  let added: EvalRunRecord[] = [];
   let recording: Result["recording"] = isDuplicate ? "already-recorded" : "skipped";
   if (!isDuplicate && settings.record !== false) {
     // The snapshot comes first, so that no line names a version that a crash lost.
@@ -42,8 +47,9 @@ export async function storeRun(
         session.say("note", `${reason}, so this version's snapshot stays on this machine.`);
       });
     }
-    const history = new RunHistory(record.member, project.historyDir);
-    recording = await wrote(history.path, () => history.append(record)) ? "recorded" : "failed";
+    const path = RunHistory.historyPath(record.member, project.historyDir);
+    const append = (): void => void (added = appendLast(record, known, project.historyDir));
+    recording = await wrote(path, append) ? "recorded" : "failed";
   }
   const updated = settings.updateBaseline === true && isComplete(record) &&
     await wrote(baseline.path, () => {
@@ -52,5 +58,18 @@ export async function storeRun(
       const stored = { ...baselineOf(record), timestamp };
       replaceFile(baseline.path, `${JSON.stringify(stored, null, 2)}\n`);
     });
-  return { recording, problems, updated };
+  return { recording, problems, updated, added };
+}
+
+/** Dates a run after any that others have recorded meanwhile, so that its iteration is its own. */
+function appendLast(record: EvalRunRecord, known: JoinedHistory, dir: string): EvalRunRecord[] {
+  const { member, suiteName } = record;
+  const count = timelineOf(known, suiteName).runs.length;
+  for (let history = known;; history = new Lineage(dir).joined(member, record)) {
+    const timeline = timelineOf(history, suiteName);
+    record.timestamp = nextTimestamp(timeline);
+    if (new RunHistory(member, dir).appendAt(record, history.size)) {
+      return timeline.runs.slice(count);
+    }
+  }
 }

@@ -4,10 +4,14 @@ import type { Runner } from "../../runner/runner.ts";
 import { type Skill, skillOf } from "../../skills/skill.ts";
 import { isTriggerFile } from "../../skills/triggerFiles.ts";
 import { skillOfRun } from "../../store/versions.ts";
-import type { NoEvidence, RunTrial, TrialSource } from "../../verdict/gate/inquiry.ts";
+import { seeded } from "../../support/random.ts";
+import type { RunTrial, TrialSource } from "../../verdict/gate/extraTrials.ts";
+import type { Membership } from "../../verdict/gate/stake.ts";
 import { equip } from "../planning/equip.ts";
-import type { Plan } from "../planning/plan.ts";
+import type { OtherSide, Plan } from "../planning/plan.ts";
 import { mendSnapshots } from "./mendSnapshots.ts";
+import { errorOn } from "./otherSide.ts";
+import type { PreparedRun } from "./prepare.ts";
 
 const ACTIVITY = "checking the change with extra trials";
 
@@ -24,25 +28,36 @@ export async function runnableVersion(plan: Plan, run: EvalRunRecord): Promise<S
 }
 
 /** The gate's way to run extra trials. */
-export function trialSourceFor(plan: Plan, runner: Runner): TrialSource {
+export function trialSourceFor(
+  { plan, header }: PreparedRun,
+  runner: Runner,
+  { rivals }: Membership,
+): TrialSource {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
-  const on =
-    (skill: Skill | undefined, label: string, agent = plan.agent): RunTrial => (fingerprint) =>
-      runner.trial(tasks.get(fingerprint)!, skill, { label, activity: ACTIVITY }, agent);
+  const on = (side: Omit<OtherSide, "name">, which: string): RunTrial => (fingerprint) => {
+    const purpose = { label: `extra trial, ${which}`, activity: ACTIVITY };
+    return runner.trial(tasks.get(fingerprint)!, side.skill, purpose, side);
+  };
   return {
     concurrency: plan.session.settings.concurrency,
-    current: on(plan.skill, "extra trial, this version"),
-    async on(reference): Promise<RunTrial | NoEvidence | "same-version"> {
+    random: seeded(header.gate!.seed),
+    attempt: header.gate!.attempt,
+    rivals,
+    current: on({ skill: plan.skill }, "this version"),
+    async on(run) {
+      const { against, isPullRequest } = plan;
+      if (against?.error) return () => Promise.resolve(errorOn(against));
+      if (isPullRequest) return on(against!, "old version");
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
-      if (reference.skillHash === NO_SKILL) return on(undefined, "extra trial, no skill");
-      const old = await runnableVersion(plan, reference);
+      if (run.skillHash === NO_SKILL) return on({}, "no skill");
+      const old = await runnableVersion(plan, run);
       if (!old) return "old-version-missing";
       if ((await skillOf(old.files, old.linked)).versionHash === plan.skill.versionHash) {
         return "same-version";
       }
       // If the edit took out the last mention of a file, this run has no tools. The old version
       // would fail without the ones that it passed with, and so clear the edit of blame.
-      return on(old, "extra trial, old version", await equip(plan.agent!, [], [old]));
+      return on({ skill: old, agent: await equip(plan.agent!, [], [old]) }, "old version");
     },
   };
 }

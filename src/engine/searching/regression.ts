@@ -2,10 +2,11 @@ import { type EvalRunRecord, isComplete, isSameVersion, keyOf } from "../../eval
 import type { Task } from "../../evals/task.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
-import { type Drop, findDrops, unitsIn } from "../../verdict/gate/drop.ts";
-import { trackRecords } from "../../verdict/gate/trackRecord.ts";
-import { isWorse } from "../../verdict/gate/units.ts";
-import type { Tally } from "../../verdict/rates.ts";
+import { findDrop } from "../../verdict/gate/drop.ts";
+import { unitsIn } from "../../verdict/gate/gate.ts";
+import { Past } from "../../verdict/gate/past.ts";
+import { byFingerprint, isWorse, unitsOf } from "../../verdict/gate/units.ts";
+import { type Tally, UNTRIED } from "../../verdict/rates.ts";
 import { barFor } from "../../verdict/series.ts";
 import type { Timeline } from "../../verdict/timeline.ts";
 import type { Plan } from "../planning/plan.ts";
@@ -24,15 +25,17 @@ export interface Regression {
 }
 
 /** What a run fell below, going by the history. */
-function referenceOf(run: EvalRunRecord, earlier: Timeline): EvalRunRecord | undefined {
+function referenceOf(run: EvalRunRecord, earlier: Timeline, past: Past): EvalRunRecord | undefined {
   const below = run.confirmed?.below;
+  const old = run.confirmed && past.versionBelow(run.confirmed);
+  if (old) return old.run;
   if (below?.startsWith("ref:")) {
     throw new InputError(
       "That run fell below a git ref. Give the same --against, with: skilltrack eval --blame",
     );
   }
   return earlier.runs.findLast((run) => keyOf(run) === below) ??
-    findDrops(run, barFor(earlier, run).standing.filter(isComplete)).tasks?.reference;
+    findDrop(run, barFor(earlier, run).standing.filter(isComplete))?.reference;
 }
 
 /** The regression of a run in `timeline`. Refuses, before any call, one that cannot be blamed. */
@@ -40,7 +43,7 @@ export async function regressionOf(
   plan: Plan,
   timeline: Timeline,
   run: EvalRunRecord,
-  drop?: Drop,
+  below?: EvalRunRecord,
 ): Promise<Regression> {
   const { member } = plan;
   const iteration = timeline.runs.lastIndexOf(run) + 1;
@@ -50,14 +53,17 @@ export async function regressionOf(
       `There is nothing to blame in iteration ${iteration} of ${member.name}. ${why}`,
     );
   };
-  if (run.verdict !== "regression" || !run.tasks) {
+  if ((run.verdict !== "regression" && !run.confirmed) || !run.tasks) {
     refuse(
       "It is no regression. To test a small drop, run: skilltrack eval --confirm always --blame",
     );
   }
-  const reference = drop?.reference ?? referenceOf(run, earlier) ??
+  const past = new Past(run, [...earlier.runs, run], []);
+  const reference = below ?? referenceOf(run, earlier, past) ??
     refuse("It fell below the baseline, and no run.");
-  if (isSameVersion(reference, run)) {
+  if (
+    reference.skillHash === run.skillHash && (isSameVersion(reference, run) || plan.against?.agent)
+  ) {
     refuse("The skill is unchanged. Read the answers with: skilltrack show");
   }
   if (run.confirmed?.by === "stays-broken") {
@@ -70,18 +76,15 @@ export async function regressionOf(
       refuse("One of the two versions cannot be run: neither a snapshot nor a commit holds it.");
   const [old, failing] = [await versionOf(reference), await versionOf(run)];
 
-  const fell = unitsIn(drop ?? { reference, level: "checks", shared: 0, size: 0 }, run, "checks")
-    .filter(
-      isWorse,
-    );
-  const wanted = new Set(run.confirmed?.tasks ?? fell.map(({ fingerprint }) => fingerprint));
-  const recordOf = trackRecords([...barFor(earlier, run).standing, run], reference, run);
-  const broken = plan.tasks.filter(({ fingerprint }) => wanted.has(fingerprint)).flatMap((task) => {
-    const { fingerprint } = task;
-    const lost = fell.filter((unit) => unit.fingerprint === fingerprint).map(({ check }) => check);
-    return (lost.length > 0 ? lost : [undefined]).map((check) => (
-      { task, check, record: recordOf({ fingerprint, check }).own }
-    ));
+  // If the suite is down as a whole, no check was proven broken, so all that fell are searched.
+  const units = run.confirmed?.tasks.length
+    ? unitsIn(run.confirmed)
+    : unitsOf(reference, run, "checks").filter(isWorse);
+  const onOld = past.find(reference);
+  const tasks = byFingerprint(plan);
+  const broken = units.flatMap((unit) => {
+    const task = tasks.get(unit.fingerprint);
+    return task ? { task, check: unit.check, record: onOld?.tally(unit) ?? UNTRIED } : [];
   });
   if (broken.length === 0) refuse("None of its broken tasks is in the suite as it is now.");
   const rateOf = ({ passes, trials }: Tally): number => (passes + 1) / (trials + 2);

@@ -10,10 +10,9 @@ import {
 } from "../../evals/run.ts";
 import { isJudged } from "../../evals/trial.ts";
 import { mean, round } from "../../support/numbers.ts";
-import type { Unit } from "../../verdict/gate/units.ts";
+import type { Finding } from "../../verdict/gate/findings.ts";
 import { blameJson } from "../commands/blame.ts";
 import { trendAdvice } from "../result/advice.ts";
-import { triedIn } from "../result/evidence.ts";
 import { explain } from "../result/explain.ts";
 import { idleChecks } from "../result/sides.ts";
 import { triggerStatsOf } from "../result/triggers.ts";
@@ -59,7 +58,7 @@ function reportedTask(task: TaskRun): unknown {
 export function resultJson(result: Result): Record<string, unknown> {
   const { run, record, gate, baseline, against } = result;
   const { title, summary, details } = explain(result);
-  const ids = (units: Unit[]): string[] => units.map(({ id }) => id);
+  const ids = (tasks: Finding[]): string[] => tasks.map(({ id }) => id);
   const { suiteName, member, timestamp, aggregate } = record;
   return {
     report: { suiteName, member, timestamp, tasks: run.tasks.map(reportedTask), aggregate },
@@ -82,10 +81,12 @@ export function resultJson(result: Result): Record<string, unknown> {
       worse: ids(gate.worse),
       better: ids(gate.better),
       flaky: ids(gate.flaky),
+      alreadyFailing: ids(gate.alreadyFailing),
+      margin: gate.margin === undefined ? null : round(gate.margin, 3),
       basis: gate.basis ?? null,
       drop: gate.drop ? round(gate.drop.size, 12) : null,
-      gain: gate.gain?.result ?? "untested",
-      evidence: triedIn(gate).map(({ id, check, old, current }) => ({
+      gain: gate.gain ?? "untested",
+      evidence: gate.evidence.map(({ id, check, old, current }) => ({
         task: id,
         check,
         old,

@@ -1,5 +1,6 @@
 import type { NotRun, Result } from "../../engine/result.ts";
 import { totalSpent } from "../../evals/spent.ts";
+import { EXIT } from "../../support/errors.ts";
 import { excerpt } from "../../support/text.ts";
 import { untestedText } from "../commands/change.ts";
 import { headline } from "../result/headline.ts";
@@ -84,17 +85,20 @@ function rowOf(entry: Entry): string {
 }
 
 function noteOf(result: Result): string {
-  const { gate, outcome, untested } = result;
+  const { gate, exitCode, untested } = result;
   const named = (label: string, tasks: { id: string }[]): string[] =>
     tasks.length > 0 ? [`${label}: ${taskList(tasks.map(({ id }) => id), 3)}`] : [];
   const moved = [
     ...named("broken", gate.broken),
     ...named("worse", gate.worse),
     ...named("fixed", gate.fixed),
+    ...result.isPullRequest
+      ? named(`already fails on ${result.against?.name}`, gate.alreadyFailing)
+      : [],
     ...untested ? ["the edit is untested"] : [],
   ].join("; ");
-  if (outcome === "pass") return moved;
-  return outcome === "regression" && moved ? moved : headline(result)[1];
+  if (gate.verdict === "pass" && exitCode === EXIT.pass) return moved;
+  return gate.verdict === "regression" && gate.broken.length > 0 ? moved : headline(result)[1];
 }
 
 function foldsOf(entries: Entry[], room: number, withConvergence: boolean): string[] {

@@ -18,7 +18,8 @@ const MOST_ITEMS = 15;
 
 /** All about one result, the most telling first, in blocks of Markdown that each stand alone. */
 export function detailOf(result: Result, withConvergence: boolean): string[] {
-  const { run, against, timeline } = result;
+  const { run, timeline } = result;
+  const against = result.isPullRequest ? undefined : result.against;
   const { title, summary, details } = explain(result);
   const items = (rows: [string, string][]): string =>
     rows.map(([label, value]) => `- **${label}:** ${text(excerpt(value, 1000))}`).join("\n");

@@ -3,7 +3,7 @@ import { versionIdOf } from "../../evals/record.ts";
 import type { TaskRun } from "../../evals/run.ts";
 import { totalSpent } from "../../evals/spent.ts";
 import { counted, excerpt, listed } from "../../support/text.ts";
-import type { Against } from "../../verdict/decide.ts";
+import type { Against } from "../../verdict/compare.ts";
 import { blameLines } from "../commands/blame.ts";
 import { convergenceLines } from "../result/advice.ts";
 import { explain } from "../result/explain.ts";
@@ -33,7 +33,7 @@ export function resultLines(result: Result, withConvergence: boolean, columns: n
   return paragraphs([
     failureLines(run.tasks, columns),
     keptLines(run.tasks),
-    against ? againstLines(result, against, columns) : [],
+    against && !result.isPullRequest ? againstLines(result, against, columns) : [],
     labelled(factsOf(result), columns),
     withConvergence ? convergenceLines(result, columns) : [],
     labelled(details, columns),

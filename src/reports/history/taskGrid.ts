@@ -10,7 +10,7 @@ import {
   taskStates,
 } from "../../verdict/taskStates.ts";
 import type { Timeline } from "../../verdict/timeline.ts";
-import type { Tally } from "../../verdict/weighing/rates.ts";
+import type { Tally } from "../../verdict/rates.ts";
 import { hanging, type Line, paragraphs, table, type Tone, toned } from "../text/layout.ts";
 import { seriesName } from "./legend.ts";
 

@@ -2,8 +2,8 @@ import type { Result } from "../../engine/result.ts";
 import { isJudged } from "../../evals/trial.ts";
 import { EXIT } from "../../support/errors.ts";
 import { excerpt, listed } from "../../support/text.ts";
-import { isBetter, isWorse, type Unit } from "../../verdict/gate/units.ts";
-import { taskList } from "../text/format.ts";
+import type { Finding } from "../../verdict/gate/findings.ts";
+import { points, taskList } from "../text/format.ts";
 import type { Tone } from "../text/layout.ts";
 import { causeOf, cutOffTasks, evidenceOf } from "./evidence.ts";
 import { headline } from "./headline.ts";
@@ -21,14 +21,20 @@ export function explain(result: Result): Explanation {
   const { gate, exitCode } = result;
   const overran = cutOffTasks(result);
   const details: [string, string | false | undefined][] = [
-    ["Broken", named(result, gate.broken, isWorse)],
-    ["Worse", named(result, gate.worse, isWorse)],
+    ["Broken", named(result, gate.broken)],
+    ["Worse", named(result, gate.worse)],
     ["Flaky", taskList(gate.flaky.map(({ id }) => id))],
-    ["Fixed", named(result, gate.fixed, isBetter)],
-    ["Better", named(result, gate.better, isBetter)],
+    ["Fixed", named(result, gate.fixed)],
+    ["Better", named(result, gate.better)],
+    ["Not compared", exitCode === EXIT.regression && taskList(gate.uncompared.map(({ id }) => id))],
     ["Cut off", overran && `${overran}, at the time or token limit`],
     ["Untested", result.untested],
     ["Evidence", evidenceOf(result)],
+    [
+      "Margin",
+      gate.margin !== undefined &&
+      `This suite is noisy, so a drop of up to ${points(gate.margin)} could have been missed.`,
+    ],
     ["Cause", gate.verdict === "regression" && causeOf(result)],
     ...problemsOf(result).map((problem): [string, string] => ["Problem", problem]),
     ["Next", nextStep(result)],
@@ -51,12 +57,11 @@ function problemsOf({ problems, gate: { errors = {} } }: Result): string[] {
 }
 
 /** Tasks by id, each with the checks of it that changed. */
-function named({ gate, run }: Result, tasks: Unit[], changed: (check: Unit) => boolean): string {
+function named({ run }: Result, tasks: Finding[]): string {
   const trials = new Map(run.tasks.map((task) => [task.fingerprint, task.trials.find(isJudged)]));
-  const flipped = Map.groupBy(gate.flippedChecks.filter(changed), (unit) => unit.fingerprint);
-  return taskList(tasks.map(({ id, fingerprint }) => {
+  return taskList(tasks.map(({ id, fingerprint, checks: changed }) => {
     const checks = trials.get(fingerprint)?.checks ?? [];
-    const labels = (flipped.get(fingerprint) ?? []).flatMap(({ check }) => checks[check!] ?? [])
+    const labels = changed.flatMap((check) => checks[check] ?? [])
       .map(({ label }) => excerpt(label, 50));
     return checks.length > 1 && labels.length > 0 ? `${id} (${listed(labels, 2)})` : id;
   }));

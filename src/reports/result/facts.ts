@@ -34,8 +34,9 @@ export function factsOf(result: Result): [label: string, text: string][] {
       trials === 0
         ? "n/a (nothing was judged)"
         : `${percent(record.passRate)} (${passed}${record.errorCount ? " judged" : ""})`,
-      against && `${percent(passRateOf(against.tasks.map(outcomeOf)))} with ${against.name}`,
-      best &&
+      against && !result.isPullRequest &&
+      `${percent(passRateOf(against.tasks.map(outcomeOf)))} with ${against.name}`,
+      best && !result.isPullRequest &&
       `best before it ${percent(best.passRate)} at iteration ${iterationOf(timeline, best)}`,
     ]],
     ...triggerFacts(run),

@@ -1,20 +1,15 @@
 import type { Result } from "../../engine/result.ts";
-import { isSameVersion } from "../../evals/record.ts";
+import type { EvalRunRecord } from "../../evals/record.ts";
 import { passRateOf } from "../../evals/run.ts";
 import { EXIT } from "../../support/errors.ts";
 import { exceeds } from "../../support/numbers.ts";
 import { counted } from "../../support/text.ts";
-import { unitsIn } from "../../verdict/gate/drop.ts";
-import type { Basis } from "../../verdict/gate/gate.ts";
+import type { Finding } from "../../verdict/gate/findings.ts";
 import { iterationOf } from "../../verdict/timeline.ts";
 import { movement, percent, points, taskList } from "../text/format.ts";
-import { cutOffTasks, modelChanges } from "./evidence.ts";
+import { cutOffTasks, isByEdit, modelChanges } from "./evidence.ts";
 
-const DISMISSALS: Partial<Record<Basis, string>> = {
-  "flaky": "that drop is noise",
-  "off-run": "that drop did not repeat: this one run was off",
-  "within-threshold": "on extra trials the drop is within the threshold",
-};
+type Headline = [title: string, summary: string];
 
 const GAINS = {
   "confirmed": "The gain is confirmed.",
@@ -22,140 +17,168 @@ const GAINS = {
   "untested": "The gain is untested; --confirm always tests it.",
 };
 
+const sentences = (...parts: (string | false | undefined)[]): string =>
+  parts.filter(Boolean).join(" ");
+const namesOf = (tasks: Finding[]): string => taskList(tasks.map(({ id }) => id));
+
 /** The iteration that the run was compared with; 0 for a git ref. */
 export function referenceIteration({ gate, timeline }: Result): number {
   return gate.drop ? iterationOf(timeline, gate.drop.reference) : 0;
 }
 
-function referenceName(result: Result): string | undefined {
-  const iteration = referenceIteration(result);
-  return iteration > 0 ? `iteration ${iteration}` : result.against?.name;
+function nameOf({ timeline, against }: Result, run?: EvalRunRecord): string | undefined {
+  const iteration = run ? iterationOf(timeline, run) : 0;
+  return iteration > 0 ? `iteration ${iteration}` : run?.base?.name ?? against?.name;
+}
+
+/** Pass rates from two judges say nothing of the skill, whichever is the higher. */
+function hasOtherJudge({ gate: { drop }, record: { agent, judge } }: Result): boolean {
+  const before = drop?.reference;
+  return before?.agent === agent && Boolean(before?.judge && judge && before.judge !== judge);
 }
 
 function comparison(result: Result): string {
-  const { gate: { drop }, record } = result;
-  if (!drop) return percent(record.passRate);
-  const { reference, size, shared, level } = drop;
+  const { gate: { drop, verdict }, record } = result;
+  const rate = percent(record.passRate);
+  if (!drop) return rate;
+  const { reference, size, shared, outcomes, isWhole } = drop;
+  const name = nameOf(result, reference);
+  if (shared === 0 && !isWhole) {
+    return outcomes ? rate : `${rate}, with no task in common with ${name}`;
+  }
+  if (hasOtherJudge(result) && verdict !== "regression") {
+    return `${rate}, which does not compare with ${name}`;
+  }
+
   const way = exceeds(Math.abs(size), 0)
     ? `${points(size)} ${size > 0 ? "below" : "above"}`
     : "level with";
-  const isPartial = !drop.outcomes && shared > 0 &&
-    (shared !== record.taskCount || shared !== reference.taskCount);
-  return [
-    `${percent(record.passRate)},`,
-    level === "checks" && "with its share of checks passed",
-    record.errorCount && "at best",
-    drop.outcomes
-      ? `${way} ${referenceName(result)}'s version (${
-        percent(passRateOf(drop.outcomes))
-      } on these tasks)`
-      : `${way} ${referenceName(result)}${isPartial ? "" : ` (${percent(reference.passRate)})`}`,
-    isPartial && `on the ${counted(shared, "task")} they share`,
-  ].filter(Boolean).join(" ");
+  const lead = sentences(`${rate},`, Boolean(record.errorCount) && "at best");
+  if (!outcomes) {
+    return isWhole || (shared === record.taskCount && shared === reference.taskCount)
+      ? `${lead} ${way} ${name} (${percent(reference.passRate)})`
+      : `${lead} ${way} ${name} on the ${counted(shared, "task")} they share`;
+  }
+  const version = referenceIteration(result) > 0 ? `${name}'s version` : name;
+  if (shared === record.taskCount) {
+    return `${lead} ${way} ${version} (${percent(passRateOf(outcomes))} on these tasks)`;
+  }
+  // The old version may fail some of the tasks that it has not run, so this drop is a bound.
+  return `${rate}, ${exceeds(size, 0) ? `up to ${way}` : "no lower than"} ${version} ` +
+    `(which ran ${shared} of the ${counted(record.taskCount, "task")})`;
 }
 
 /** The last line of a report. */
-export function headline(result: Result): [title: string, summary: string] {
+export function headline(result: Result): Headline {
   const [title, summary] = verdictIn(result);
   const changes = modelChanges(result).join(", and ");
-  const gain = result.exitCode === EXIT.pass && result.gate.gain ? gainIn(result) : undefined;
-  return [title, [summary, gain, changes && `Since then ${changes}.`].filter(Boolean).join(" ")];
+  return [title, sentences(summary, gainIn(result), changes && `Since then ${changes}.`)];
 }
 
-function gainIn({ gate: { gain, drop }, against }: Result): string {
-  const isBare = against !== undefined && against.skillHash === undefined;
-  if (isBare) return GAINS[gain!.result].replace(/gain/, "gain over no skill");
-  return gain!.result === "confirmed" || exceeds(0, drop!.size) ? GAINS[gain!.result] : "";
-}
-
-/** New or reworded tasks that fail, and were not tried on the version before the edit. */
-function failingUncompared({ gate: { drop }, record }: Result): string[] {
-  if (drop!.isWhole || isSameVersion(drop!.reference, record)) return [];
-  const compared = new Set(unitsIn(drop!, record).map(({ fingerprint }) => fingerprint));
-  return (record.tasks ?? [])
-    .filter(({ fingerprint, passes, trials }) => passes < trials && !compared.has(fingerprint))
-    .map(({ id }) => id);
-}
-
-function verdictIn(result: Result): [title: string, summary: string] {
-  const { gate, record, baseline, regression } = result;
-  const rate = percent(record.passRate);
-  switch (result.outcome) {
-    case "baseline-stored":
-      return ["BASELINE STORED", `${comparison(result)}.`];
-    case "regression":
-      return [
-        "REGRESSION",
-        gate.standing && !exceeds(gate.drop!.size, regression.threshold)
-          ? `${rate} this time, but this version was confirmed to be ${
-            points(gate.standing.drop)
-          } below ${referenceName(result)}.`
-          : `${comparison(result)}.`,
-      ];
-    case "below-baseline": {
-      const falls = baseline.comparison!.regressions.map(movement);
-      return ["REGRESSION", `against the baseline, ${falls.join(" and ")}.`];
-    }
-    case "unjudged":
-      return [
-        "NO VERDICT",
-        `${record.errorCount} of ${counted(record.taskCount, "task")} could not be judged.`,
-      ];
-    case "cut-short":
-      if (gate.isSlow) {
-        return [
-          "NO VERDICT",
-          `${rate}, but only after trials were cut off in ${cutOffTasks(result)}, and ${
-            referenceName(result)
-          } had none.`,
-        ];
-      }
-      return [
-        "NO VERDICT",
-        `${comparison(result)}, but ${
-          exceeds(gate.drop?.size ?? 0, 0) ? "the check of that drop was" : "the extra trials were"
-        } cut short.`,
-      ];
-    case "problem": {
-      const why = result.recording === "failed"
-        ? "the run was not recorded"
-        : "there was a problem";
-      return ["NO VERDICT", `${rate}, but ${why}.`];
-    }
-    case "first-run": {
-      if (result.series.acceptedAt) return ["PASS", `${rate}. It, or a later run, was accepted.`];
-      const compared = baseline.comparison
-        ? "only the baseline was compared"
-        : result.against
-        ? "no regression could be looked for"
-        : "nothing was compared";
-      const none = record.compared ? "This agent and judge have" : "The history holds";
-      return ["FIRST RUN", `${rate}. ${none} no earlier complete run, so ${compared}.`];
-    }
-    case "narrowed":
-      return [
-        "PARTIAL RUN",
-        `${rate} on ${counted(record.taskCount, "task")}. It is not held against the best run.`,
-      ];
-    case "noise":
-      return [
-        "PASS",
-        `${comparison(result)}, but ${DISMISSALS[gate.basis!] ?? "the drop was not confirmed"}.`,
-      ];
-    case "pass": {
-      const within = exceeds(gate.drop!.size, 0)
-        ? `, within the threshold of ${points(regression.threshold)}`
-        : "";
-      const failing = taskList([...gate.broken, ...gate.worse].map(({ id }) => id));
-      const uncompared = taskList(failingUncompared(result));
-      return [
-        "PASS",
-        [
-          `${comparison(result)}${within}.`,
-          failing && `Now failing: ${failing}.`,
-          uncompared && `Failing, and not compared: ${uncompared}.`,
-        ].filter(Boolean).join(" "),
-      ];
-    }
+function gainIn(result: Result): string | undefined {
+  const { gate: { gain, drop }, against, exitCode } = result;
+  if (!gain || exitCode !== EXIT.pass) return undefined;
+  if (against && against.skillHash === undefined) {
+    return GAINS[gain].replace("gain", "gain over no skill");
   }
+  const rose = exceeds(0, drop?.size ?? 0) && !hasOtherJudge(result);
+  return gain === "confirmed" || rose ? GAINS[gain] : undefined;
+}
+
+/** What a run that passes still has wrong with it. */
+function failuresIn({ gate, against, isPullRequest }: Result): string {
+  const [failing, already, uncompared] = [
+    [...gate.broken, ...gate.worse],
+    isPullRequest ? gate.alreadyFailing : [],
+    gate.uncompared,
+  ].map(namesOf);
+  return sentences(
+    failing && `Now failing: ${failing}.`,
+    already && `What already fails on ${against!.name}: ${already}.`,
+    uncompared && `Failing, and not compared: ${uncompared}.`,
+  );
+}
+
+function regressionIn(result: Result): string {
+  const { gate: { basis, drop, broken, old }, baseline, regression } = result;
+  if (basis === "baseline") {
+    return `against the baseline, ${baseline.comparison!.regressions.map(movement).join(" and ")}.`;
+  }
+  // Where the pass rate does not show the regression, the line says what does.
+  if (exceeds(drop?.size ?? 0, regression.threshold) || !old) return `${comparison(result)}.`;
+  const harm = broken.length > 0 && isByEdit(result)
+    ? `The edit broke ${namesOf(broken)}`
+    : "Extra trials show that the suite is down";
+  return `${comparison(result)}. ${harm} since ${nameOf(result, old)}.`;
+}
+
+function passIn(result: Result): string {
+  const { gate: { verdict, basis, drop }, record, regression, against, isPullRequest } = result;
+  const rate = percent(record.passRate);
+  if (basis === "accepted") return `${rate}. The branch accepts this version.`;
+  if (isPullRequest && !drop) return `${rate}. The skill is the same on ${against!.name}.`;
+  if (isPullRequest && record.passRate === 1 && drop!.shared === 0) {
+    return `${rate}. No task fails, so ${against!.name} did not have to run.`;
+  }
+  const ending = verdict === "noise"
+    ? basis === "flaky" ? ", but that drop is noise" : ": down, but not by the edit"
+    : exceeds(drop?.size ?? 0, 0) && !hasOtherJudge(result)
+    ? `, within the threshold of ${points(regression.threshold)}`
+    : "";
+  return sentences(`${comparison(result)}${ending}.`, failuresIn(result));
+}
+
+function firstRunIn({ record, series, baseline, against, isPullRequest }: Result): Headline {
+  const rate = percent(record.passRate);
+  if (isPullRequest) {
+    const why = against ? `is the same on ${against.name}` : "is new in this branch";
+    return ["FIRST RUN", `${rate}. The skill ${why}, so no other version was compared.`];
+  }
+  if (series.acceptedAt) return ["PASS", `${rate}. It, or a later run, was accepted.`];
+  const compared = baseline.comparison
+    ? "only the baseline was compared"
+    : against
+    ? "no regression could be looked for"
+    : "nothing was compared";
+  const none = record.compared ? "This agent and judge have" : "The history holds";
+  return ["FIRST RUN", `${rate}. ${none} no earlier complete run, so ${compared}.`];
+}
+
+function noVerdictIn(result: Result): string {
+  const { gate: { verdict, basis, drop }, record, recording } = result;
+  const rate = percent(record.passRate);
+  if (verdict === "incomplete") {
+    return `${record.errorCount} of ${counted(record.taskCount, "task")} could not be judged.`;
+  }
+  if (basis === "timeouts") {
+    return `${rate}, but only after trials were cut off in ${cutOffTasks(result)}, and ${
+      nameOf(result, drop!.reference)
+    } had none.`;
+  }
+  if (verdict === "inconclusive") {
+    const what = exceeds(drop?.size ?? 0, 0)
+      ? "the check of that drop was"
+      : "the extra trials were";
+    return `${comparison(result)}, but ${what} cut short.`;
+  }
+  return `${rate}, but ${
+    recording === "failed" ? "the run was not recorded" : "there was a problem"
+  }.`;
+}
+
+function verdictIn(result: Result): Headline {
+  const { gate: { verdict }, record, baseline, exitCode } = result;
+  if (exitCode === EXIT.regression) return ["REGRESSION", regressionIn(result)];
+  if (verdict === "undecided") {
+    return [
+      "UNDECIDED",
+      `${comparison(result)}. The extra trials ran out while harm was likely, but not settled.`,
+    ];
+  }
+  if (exitCode !== EXIT.pass) return ["NO VERDICT", noVerdictIn(result)];
+  if (baseline.updated) return ["BASELINE STORED", `${comparison(result)}.`];
+  if (verdict === "first-run") return firstRunIn(result);
+  if (verdict !== "narrowed") return ["PASS", passIn(result)];
+  const share = `${percent(record.passRate)} on ${counted(record.taskCount, "task")}`;
+  return ["PARTIAL RUN", `${share}. It is not held against the best run.`];
 }

@@ -1,5 +1,6 @@
 import type { Result, SkippedSkill } from "../../engine/result.ts";
-import type { Outcome } from "../../verdict/conclusion.ts";
+import type { Verdict } from "../../evals/record.ts";
+import { EXIT } from "../../support/errors.ts";
 
 /** A result, or a skill that has none, under a name that tells it from the others. */
 export type Entry =
@@ -7,19 +8,12 @@ export type Entry =
   | { name: string; result?: undefined; error: string };
 
 /** Worst first. A regression leads, so that no number of broken suites can bury it. */
-const RANKS: Record<Outcome | "not-run", number> = {
-  "regression": 0,
-  "below-baseline": 0,
-  "not-run": 1,
-  "unjudged": 2,
-  "cut-short": 2,
-  "problem": 2,
-  "first-run": 3,
-  "narrowed": 3,
-  "baseline-stored": 3,
-  "noise": 4,
-  "pass": 4,
-};
+function rankOf({ result }: Entry): number {
+  if (!result) return 1;
+  if (result.exitCode !== EXIT.pass) return result.exitCode === EXIT.regression ? 0 : 2;
+  const compared: Verdict[] = ["pass", "noise"];
+  return compared.includes(result.gate.verdict) && !result.baseline.updated ? 4 : 3;
+}
 
 /** Whether it fails the run. */
 export const isFailing = ({ result }: Entry): boolean => result?.exitCode !== 0;
@@ -34,7 +28,6 @@ export function worstFirst(results: Result[], skipped: SkippedSkill[]): Entry[] 
     })),
     ...skipped.map(({ member, error }) => ({ name: member, error })),
   ];
-  const rank = ({ result }: Entry): number => RANKS[result?.outcome ?? "not-run"];
   const drop = ({ result }: Entry): number => result?.gate.drop?.size ?? 0;
-  return entries.sort((a, b) => rank(a) - rank(b) || drop(b) - drop(a));
+  return entries.sort((a, b) => rankOf(a) - rankOf(b) || drop(b) - drop(a));
 }

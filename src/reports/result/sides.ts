@@ -1,6 +1,6 @@
 import { errorOf, outcomeOf, spentOn, type TaskRun } from "../../evals/run.ts";
 import { isJudged } from "../../evals/trial.ts";
-import type { Against } from "../../verdict/decide.ts";
+import type { Against } from "../../verdict/compare.ts";
 import { duration, rateCell } from "../text/format.ts";
 
 /** The rows that set a run beside its `--against` side: tasks, then totals. */

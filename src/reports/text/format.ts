@@ -1,4 +1,10 @@
-import { type EvalRunRecord, type Hashes, type Verdict, versionIdOf } from "../../evals/record.ts";
+import {
+  type EvalRunRecord,
+  type Hashes,
+  isUnfinished,
+  type Verdict,
+  versionIdOf,
+} from "../../evals/record.ts";
 import { errorOf, outcomeOf, passRateOf, type TaskRun } from "../../evals/run.ts";
 import { listed } from "../../support/text.ts";
 import type { MetricChange } from "../../verdict/baseline.ts";
@@ -58,7 +64,7 @@ export function versionOf(
 
 export function toneOf(verdict: Verdict | "accepted" | undefined): Tone {
   if (verdict === "regression") return "bad";
-  return verdict === "incomplete" || verdict === "inconclusive" ? "warn" : "good";
+  return verdict === "incomplete" || isUnfinished(verdict as Verdict) ? "warn" : "good";
 }
 
 /** A bare number would read as a count. */

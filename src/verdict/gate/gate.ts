@@ -1,198 +1,290 @@
-import { type Confirmation, isSameVersion, keyOf } from "../../evals/record.ts";
-import { exceeds, mean } from "../../support/numbers.ts";
-import { type Drop, findDrops, larger, unitsIn } from "./drop.ts";
-import { CutShort, type Evidence } from "./evidence.ts";
-import { type GateInput, Inquiry, type NoEvidence, REAL_CHANGE, type Tested } from "./inquiry.ts";
-import { dropsOnNewTasks } from "./newTasks.ts";
-import { isBetter, isWorse } from "./units.ts";
+import {
+  type Confirmation,
+  type EvalRunRecord,
+  keyOf,
+  type TaskOutcome,
+  type Verdict,
+} from "../../evals/record.ts";
+import { round } from "../../support/numbers.ts";
+import { pooled, varies } from "../rates.ts";
+import { Alarm, suiteStaysDown, suiteStillDown } from "./alarm.ts";
+import { FAILS_ANYWAY, findFixes, stillBroken, testChecks, type TestResult } from "./checkTest.ts";
+import { Comparison, hasFailed } from "./comparison.ts";
+import type { Drop } from "./drop.ts";
+import { CannotRunOld, type ExtraTrials, type NoOldVersion } from "./extraTrials.ts";
+import type { Past, Version } from "./past.ts";
+import { Stake } from "./stake.ts";
+import type { Steering } from "./steering.ts";
+import { testSuite } from "./suiteTest.ts";
+import { checksOf, tallyOf, type Unit } from "./units.ts";
 
 /** What a verdict rests on. */
 export type Basis =
-  | NoEvidence
-  | "no-task-data"
+  /** Blind trials convicted the edit, in this run or in an earlier one. */
+  | "edit"
   | "already-confirmed"
-  /** Harm, by the edit or by something else, or whose cause was not found. */
-  | Confirmation["by"]
-  /** With no sign that the agent is random, the rule stands. */
+  /** The alarm stands, by the tasks' records or since the agent shows no chance. */
+  | "stays-broken"
   | "deterministic"
-  /** The ways in which an alarm is dismissed. */
+  /** The alarm was dismissed, since the tasks are flaky or though they still fail. */
   | "flaky"
-  | "off-run"
-  | "within-threshold"
-  | "not-confirmed";
+  | "not-the-edit"
+  /** Why the edit could not be tried blind. */
+  | Exclude<NoOldVersion, "same-version">
+  | "confirm-never"
+  | "no-agent"
+  | "no-task-data"
+  /** Found outside the gate. */
+  | "accepted"
+  | "baseline"
+  | "timeouts";
 
 export interface Ruling {
-  verdict: "first-run" | "pass" | "noise" | "regression" | "inconclusive";
-  drop?: Drop;
+  verdict: Verdict;
   basis?: Basis;
-  /** Every task that was weighed. */
-  tested?: Tested[];
-  /** The regression of this version that still stands. */
-  standing?: Confirmation;
-  gain?: { result: "confirmed" | "not-shown" | "untested"; tested: Tested[] };
+  /** The version that the broken tasks pass on, or that the suite is down from. */
+  old?: Version;
+  broken: Unit[];
+  fixed: Unit[];
+  /** What the history keeps of a proof, and whether this run has cleared an earlier one. */
+  confirmed?: Confirmation;
+  cleared?: true;
 }
 
-const DISMISSALS = {
-  "noise": "flaky",
-  "off-run": "off-run",
-  "slight": "within-threshold",
-  "unsettled": "not-confirmed",
-} as const;
-
-/** The waves that look for a sign that an agent is random, before the rule is left to stand. */
-const PROBES = 3;
+export interface GateOptions {
+  threshold: number;
+  /** Whether one broken check is a regression, whatever the suite's size and whatever was fixed. */
+  isStrict: boolean;
+  /** Whether the old version is a merge base. It may have no record, yet every task counts. */
+  isBase: boolean;
+  steering: Steering;
+}
 
 /**
- * Decides whether a run is a regression. A drop of more than the threshold raises
- * the alarm, and the weighing then says whether it is real.
+ * Tries a run against the versions before it. A run has one gate, so one stake bounds the
+ * chance of a false conviction at 2 in 100, however many old versions it is held to.
  */
-export async function runGate(input: GateInput, evidence: Evidence): Promise<Ruling> {
-  const { run, candidates, confirm, trials } = input;
-  const inquiry = new Inquiry(input, evidence);
-  const drops = findDrops(run, candidates);
-  if (!drops.tasks) return { verdict: "first-run" };
-  try {
-    const onNew = await dropsOnNewTasks(inquiry);
-    drops.tasks = larger(drops.tasks, onNew.tasks)!;
-    const ruling = await ruleOn(drops.tasks, inquiry);
-    if (ruling.verdict === "regression") return ruling;
+export class Gate {
+  readonly #run: EvalRunRecord;
+  readonly #trials: ExtraTrials;
+  readonly #options: GateOptions;
+  readonly #stake: Stake;
+  /** Why an old version that was needed could not be run. */
+  missing?: Exclude<NoOldVersion, "same-version">;
 
-    // A task that already fails can lose the rest of its checks unseen.
-    const byChecks = larger(onNew.checks, drops.checks);
-    if (byChecks && trials && confirm !== "never" && needsOwnWeighing(byChecks, ruling, input)) {
-      const second = await ruleOn(byChecks, inquiry);
-      if (
-        second.verdict === "regression" || (second.verdict === "noise" && ruling.verdict === "pass")
-      ) return second;
+  constructor(run: EvalRunRecord, trials: ExtraTrials, options: GateOptions) {
+    this.#run = run;
+    this.#trials = trials;
+    this.#options = options;
+    this.#stake = new Stake(trials, true);
+  }
+
+  /** Whether an edit did harm: by breaking more tasks than it may, or by dulling the whole suite. */
+  async testEdit(past: Past): Promise<Ruling> {
+    const { proven } = past;
+    const isWhole = proven?.tasks.length === 0;
+    if (isWhole && await suiteStillDown(this.#compare(proven.old, past), this.#options.threshold)) {
+      const { old, ...confirmed } = proven;
+      const basis = "already-confirmed";
+      return { verdict: "regression", basis, old, broken: [], fixed: [], confirmed };
     }
-    return input.skipsGain ? ruling : { ...ruling, gain: await gainOver(drops.tasks, inquiry) };
-  } catch (error) {
-    if (!(error instanceof CutShort)) throw error;
-    return { verdict: "inconclusive", drop: drops.tasks };
-  }
-}
 
-/** The checks of a task that flipped were weighed with it. Only the others can be news. */
-function needsOwnWeighing(
-  drop: Drop,
-  { tested }: Ruling,
-  { run, threshold, confirm }: GateInput,
-): boolean {
-  if (!run.tasks!.some(({ checks = [] }) => checks.length > 1)) return false;
-  if (!tested) return true;
-  const flipped = new Set(
-    unitsIn(drop, run, "tasks").filter(isWorse).map(({ fingerprint }) => fingerprint),
-  );
-  const losses = unitsIn(drop, run).map(({ fingerprint, before, now }) =>
-    flipped.has(fingerprint) ? 0 : before - now
-  );
-  return exceeds(mean(losses), confirm === "always" ? 0 : threshold);
-}
-
-async function ruleOn(drop: Drop, inquiry: Inquiry): Promise<Ruling> {
-  const { run, threshold, confirm, trials } = inquiry.input;
-  const alarm = exceeds(drop.size, threshold);
-  const alone = (basis?: Basis): Ruling => ({
-    verdict: alarm ? "regression" : "pass",
-    drop,
-    basis,
-  });
-  if (confirm === "never" || !trials) {
-    return alone(!alarm ? undefined : trials ? "confirm-never" : "no-agent");
-  }
-
-  const worse = unitsIn(drop, run).filter(isWorse);
-  const isStrict = confirm === "always";
-  const standing = standingFor(alarm, inquiry.input);
-  if (standing) {
-    const isStillBroken = alarm ||
-      (isStrict && worse.some(({ fingerprint }) => standing.tasks.includes(fingerprint)));
-    // A random agent's good run may be luck; a deterministic agent's never is.
-    if (inquiry.isRandom ? standing.by === "edit" : isStillBroken) {
-      return { verdict: "regression", drop, basis: "already-confirmed", standing };
+    let ruling: Ruling = { verdict: "pass", broken: [], fixed: [] };
+    let isUndecided = false;
+    for (const old of this.#oldVersionsIn(past)) {
+      const found = await this.#unlessMissing(() => this.#testAgainst(old, past));
+      if (found?.verdict === "regression") return found;
+      isUndecided ||= found?.verdict === "undecided";
+      if (found && found.broken.length > ruling.broken.length) ruling = found;
     }
+    if (isUndecided) return { ...ruling, verdict: "undecided" };
+    return proven && !ruling.confirmed && !this.#run.incomplete
+      ? { ...ruling, cleared: true }
+      : ruling;
   }
-  const isAsked = isStrict && worse.length > 0 && !isSameVersion(drop.reference, run);
-  if (!alarm && !isAsked && !(standing && inquiry.isRandom)) return alone();
-  if (drop.isWhole) return alone("no-task-data");
-  const found = await inquiry.oldVersion(drop.reference);
-  if (typeof found === "string" && found !== "same-version") return alone(found);
 
-  const old = found === "same-version" ? undefined : found;
-  const ask = {
-    tolerance: isStrict && old ? 0 : threshold,
-    isAlarm: alarm && drop.level === "tasks",
-    isStanding: standing !== undefined,
-  };
-  let finding = await inquiry.ask(drop, old, ask);
-  // However likely a drop is to be noise, only fresh trials of what failed can dismiss it.
-  const untried = finding.tested.filter((task) => isWorse(task) && task.current.trials === 0);
-  if (finding.answer !== "harm" && untried.length > 0) {
-    await inquiry.evidence.gather(untried.map(({ fingerprint }) => [inquiry.current, fingerprint]));
-    finding = await inquiry.ask(drop, old, ask);
+  /**
+   * Rules on an alarm that no edit was convicted of. It can stand only if `trustsRecord`: a record
+   * from another judge, say, is no standard for this run.
+   */
+  async testAlarm(past: Past, drop: Drop, trustsRecord: boolean): Promise<Partial<Ruling>> {
+    const { threshold } = this.#options;
+    const old = this.missing ? past.find(drop.reference) ?? past.own : past.own;
+    const comparison = this.#compare(old, past);
+    const alarm = new Alarm(comparison, this.#run, drop, threshold);
+    const stands = (basis: Basis, broken: Unit[], below = drop.reference): Partial<Ruling> => ({
+      verdict: "regression",
+      basis: this.missing ?? basis,
+      broken,
+      confirmed: confirmationOf(
+        this.missing ? "unexplained" : "stays-broken",
+        below,
+        drop.size,
+        broken,
+      ),
+    });
+
+    await alarm.retry();
+    if (trustsRecord) {
+      // With no old version to clear the edit, what keeps failing is held against it.
+      const isReliable = (task: Unit): boolean => Boolean(this.missing) || alarm.wasReliable(task);
+      const reliable = await alarm.staysDown(isReliable);
+      if (reliable) return stands("stays-broken", reliable);
+
+      const isCertain = (task: Unit): boolean => alarm.isCertain(task);
+      if (await alarm.staysDown(isCertain)) await alarm.lookForChance();
+      const certain = alarm.stillDown(isCertain);
+      if (certain) return stands("deterministic", certain);
+      if (await suiteStaysDown(comparison, threshold)) return stands("stays-broken", [], old.run);
+    }
+    const isSteady = (task: Unit): boolean => !varies(pooled(past.resultsOf(task)));
+    return { verdict: "noise", basis: alarm.stillDown(isSteady) ? "not-the-edit" : "flaky" };
   }
-  const { answer, cause = "unexplained", tested } = finding;
-  if (answer === "harm") {
-    const basis = cause === "other" ? "stays-broken" : cause;
-    // A task is called broken only on its own evidence. The verdict no longer needs this wave.
-    const suspects = tested.filter((task) =>
-      isWorse(task) && task.current.trials === 0 && task.change > REAL_CHANGE
+
+  /** The tasks that an edit fixed, by the same tests mirrored; nothing if no gain is shown. */
+  testGain(past: Past, old: Version): Promise<Unit[] | undefined> {
+    const { threshold, steering } = this.#options;
+    const mirror = this.#compare(old, past).mirrored();
+    const tasks = this.#comparable(mirror);
+    return this.#unlessMissing(async () => {
+      const stake = new Stake(this.#trials, false);
+      const found = await testChecks(mirror, { needed: 1, tasks, tries: 1, stake, steering });
+      if (found.result === "found") return found.broken;
+      const whole = { threshold, steering, stake };
+      return await testSuite(mirror, wholeTasks(tasks), whole) === "found" ? [] : undefined;
+    });
+  }
+
+  /** The old version, and any other that a failing check is held to. */
+  #oldVersionsIn(past: Past): Set<Version> {
+    const failing = past.earlier.length === 0
+      ? []
+      : this.#run.tasks!.flatMap((task) =>
+        checksOf(task).filter(({ check }) => hasFailed(tallyOf(task, check)))
+      );
+    const versions = new Set([
+      ...past.proven ? [past.proven.old] : [],
+      ...failing.length > 0 ? [past.old, ...failing.map((unit) => past.holderOf(unit))] : [],
+    ]);
+    versions.delete(past.own);
+    return versions;
+  }
+
+  async #testAgainst(old: Version, past: Past): Promise<Ruling> {
+    const { threshold, steering } = this.#options;
+    const comparison = this.#compare(old, past);
+    const { result, broken, fixed, isNew } = await this.#countBroken(comparison);
+    const whole = result !== "found" && old === past.old
+      ? await testSuite(comparison, wholeTasks(this.#comparable(comparison)), {
+        threshold,
+        steering,
+        stake: this.#stake,
+      })
+      : "none";
+
+    const results = [result, whole];
+    const size = (broken.length - fixed.length) / this.#run.taskCount;
+    const isProven = broken.length > 0 || whole === "found";
+    return {
+      verdict: results.includes("found")
+        ? "regression"
+        : results.includes("undecided")
+        ? "undecided"
+        : "pass",
+      basis: !isProven ? undefined : isNew || whole === "found" ? "edit" : "already-confirmed",
+      old,
+      broken,
+      fixed,
+      confirmed: isProven
+        ? confirmationOf("edit", old.run, size, whole === "found" ? [] : broken)
+        : undefined,
+    };
+  }
+
+  /** Looks for broken tasks until there are too many, less those that are fixed, or no more. */
+  async #countBroken(
+    comparison: Comparison,
+  ): Promise<Pick<Ruling, "broken" | "fixed"> & { result: TestResult; isNew: boolean }> {
+    const { threshold, isStrict, isBase, steering } = this.#options;
+    const { old, past: { proven } } = comparison;
+    const comparable = this.#comparable(comparison);
+    // An error must not make a regression, so an unjudged task counts as passed, and so as fixed.
+    const unjudged = this.#run.tasks!.filter(({ trials }) => trials === 0);
+    const allowed = isStrict
+      ? 0
+      : Math.floor(round(threshold * (comparable.length + unjudged.length), 9)) +
+        unjudged.filter(({ fingerprint }) => hasFailed(old.tally({ fingerprint }))).length;
+    const fixes = (wanted: number): Promise<Unit[]> =>
+      findFixes(comparison, isStrict ? [] : comparable, wanted);
+
+    const judged = new Set(comparison.tasks.map(({ fingerprint }) => fingerprint));
+    const known = await stillBroken(
+      comparison,
+      proven?.old === old ? unitsIn(proven).filter((unit) => judged.has(unit.fingerprint)) : [],
     );
-    if (suspects.length > 0 && inquiry.evidence.canGoOn) {
-      await inquiry.rerun(suspects);
-      finding = await inquiry.ask(drop, old, { ...ask, isFree: true });
+    const tasks = comparable.filter((task) =>
+      !known.some((unit) => unit.fingerprint === task.fingerprint)
+    );
+    let [broken, fixed] = [known, await fixes(0)];
+    for (;;) {
+      const needed = allowed + 1 + fixed.length - known.length;
+      if (needed > 0) {
+        const tries = isBase ? FAILS_ANYWAY : 1;
+        const stake = this.#stake;
+        const found = await testChecks(comparison, { needed, tasks, tries, stake, steering });
+        if (found.result !== "found") {
+          return { result: found.result, broken, fixed, isNew: broken !== known };
+        }
+        broken = [...known, ...found.broken];
+      }
+      fixed = await fixes(broken.length - allowed);
+      if (broken.length - fixed.length > allowed) {
+        return { result: "found", broken, fixed, isNew: broken !== known };
+      }
     }
-    return { verdict: "regression", drop, basis, tested: finding.tested, standing };
   }
 
-  // Only a random agent can be lucky or unlucky.
-  for (let wave = 0; wave < PROBES && !inquiry.isRandom; wave++) await inquiry.rerun(worse);
-  if (!inquiry.isRandom) return { verdict: "regression", drop, basis: "deterministic", tested };
+  /** A new task that passes says nothing of the edit. One that fails is tried on the old version. */
+  #comparable(comparison: Comparison): TaskOutcome[] {
+    return comparison.tasks.filter(({ fingerprint }) =>
+      this.#options.isBase || comparison.old.tally({ fingerprint }).trials > 0 ||
+      hasFailed(comparison.first({ fingerprint }))
+    );
+  }
+
+  #compare(old: Version, past: Past): Comparison {
+    return new Comparison(this.#run.tasks!, old, past, this.#trials);
+  }
+
+  async #unlessMissing<T>(test: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await test();
+    } catch (error) {
+      if (!(error instanceof CannotRunOld)) throw error;
+      if (error.why !== "same-version") this.missing = error.why;
+    }
+  }
+}
+
+const wholeTasks = (tasks: TaskOutcome[]): Unit[] =>
+  tasks.map(({ fingerprint }) => ({ fingerprint }));
+
+/** The checks that a proof names. A line of 0.2.0 names only tasks. */
+export function unitsIn({ tasks, checks }: Confirmation): Unit[] {
+  return tasks.map((fingerprint, i) => ({ fingerprint, check: checks?.[i] ?? undefined }));
+}
+
+export function confirmationOf(
+  by: Confirmation["by"],
+  below: EvalRunRecord,
+  drop: number,
+  broken: Unit[],
+): Confirmation {
   return {
-    verdict: alarm ? "noise" : "pass",
-    drop,
-    basis: alarm ? DISMISSALS[answer] : undefined,
-    tested,
+    by,
+    below: keyOf(below),
+    drop: round(drop, 12),
+    tasks: broken.map(({ fingerprint }) => fingerprint),
+    checks: broken.map(({ check }) => check ?? null),
   };
-}
-
-/** The confirmed regression of this version below one of the candidates, unless it has cleared. */
-function standingFor(
-  alarm: boolean,
-  input: GateInput,
-): Confirmation | undefined {
-  const { run, own: history, candidates, accepted, threshold, confirm } = input;
-  const present = new Set(run.tasks!.map(({ fingerprint }) => fingerprint));
-  let hasPassed = false;
-  for (let i = history.length - 1; i >= 0 && history[i] !== accepted; i--) {
-    const earlier = history[i];
-    if (!isSameVersion(earlier, run) || earlier.narrowed) continue;
-    const { confirmed, verdict } = earlier;
-    hasPassed ||= verdict === "pass" || verdict === "noise";
-    if (!confirmed || (hasPassed && confirmed.by !== "edit")) continue;
-    const isBelow = confirmed.below === undefined
-      ? alarm
-      : candidates.some((bar) => keyOf(bar) === confirmed.below);
-    const counts = confirm === "always" || exceeds(confirmed.drop, threshold);
-    if (isBelow && counts && confirmed.tasks.every((task) => present.has(task))) return confirmed;
-  }
-}
-
-/** Whether the edit helped. That costs trials only if the user asked. */
-async function gainOver(drop: Drop, inquiry: Inquiry): Promise<Ruling["gain"]> {
-  const { run, confirm, isAlongside } = inquiry.input;
-  const rose = exceeds(0, drop.size);
-  const isPaidFor = confirm === "always"
-    ? unitsIn(drop, run).some(isBetter)
-    : confirm === "auto" && isAlongside && rose;
-  if (drop.isWhole || isSameVersion(drop.reference, run) || !(rose || isPaidFor)) return undefined;
-  const old = await inquiry.oldVersion(drop.reference);
-  if (typeof old === "string") return undefined;
-  const { answer, isProven, cause, tested } = await inquiry.ask(drop, old, {
-    isGain: true,
-    tolerance: 0,
-    isFree: !isPaidFor,
-  });
-  const isConfirmed = answer === "harm" && isProven && (!isPaidFor || cause === "edit");
-  return { result: isConfirmed ? "confirmed" : isPaidFor ? "not-shown" : "untested", tested };
 }

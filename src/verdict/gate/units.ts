@@ -1,21 +1,26 @@
 import type { EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
-import { exceeds, highest, mean } from "../../support/numbers.ts";
-import { type Tally, UNTRIED } from "../weighing/rates.ts";
+import { exceeds } from "../../support/numbers.ts";
+import { type Tally, UNTRIED } from "../rates.ts";
 
-/** What is counted: whole tasks, or each check of each task. */
-export type Level = "tasks" | "checks";
-
-/** A task that two runs share, or one of its checks. */
+/** One check of a task, or the task as a whole. */
 export interface Unit {
-  id: string;
   fingerprint: string;
-  /** The check's index; nothing for a whole task. */
+  /** The check's index; nothing for the whole task. */
   check?: number;
-  /** Its pass rate in the reference, and in the current run. */
+}
+
+/** A task or a check that two runs share, with its pass rate in each. */
+export interface SharedUnit extends Unit {
+  id: string;
   before: number;
   now: number;
-  /** False if the current run has no result for it. */
+  /** False if the later run has no result for it. */
   judged: boolean;
+}
+
+/** A task's checks. One that is only scored on metrics has none, and stands for itself. */
+export function checksOf({ fingerprint, checks }: TaskOutcome): Unit[] {
+  return checks?.map((_, check) => ({ fingerprint, check })) ?? [{ fingerprint }];
 }
 
 export function tallyOf(task: TaskOutcome | undefined, check?: number): Tally {
@@ -27,51 +32,37 @@ export function tallyOf(task: TaskOutcome | undefined, check?: number): Tally {
 }
 
 /** An unjudged task counts as passed, so that an error never makes a drop. */
-export function rateOf(task: TaskOutcome, check?: number): number {
-  if (task.trials === 0) return 1;
-  return (check === undefined ? task.passes : task.checks?.[check] ?? 0) / task.trials;
+export function rateOf({ passes, trials }: Tally): number {
+  return trials === 0 ? 1 : passes / trials;
 }
 
-export function byFingerprint<T extends { fingerprint: string }>(
-  { tasks }: { tasks?: readonly T[] },
-): Map<string, T> {
+export function byFingerprint<T extends Unit>({ tasks }: { tasks?: readonly T[] }): Map<string, T> {
   return new Map(tasks?.map((task) => [task.fingerprint, task]));
 }
 
-/** The units that both runs have, in the current run's order. */
+/** The tasks that both runs have, or each of their checks, in the later run's order. */
 export function unitsOf(
-  reference: Pick<EvalRunRecord, "tasks">,
-  current: EvalRunRecord,
-  level: Level,
-): Unit[] {
-  const earlier = byFingerprint(reference);
-  return (current.tasks ?? []).flatMap((task) => {
-    const old = earlier.get(task.fingerprint);
+  earlier: Pick<EvalRunRecord, "tasks">,
+  later: Pick<EvalRunRecord, "tasks">,
+  level: "tasks" | "checks",
+): SharedUnit[] {
+  const known = byFingerprint(earlier);
+  return (later.tasks ?? []).flatMap((task) => {
+    const { id, fingerprint } = task;
+    const old = known.get(fingerprint);
     if (!old) return [];
-    const checks = level === "checks" && old.checks ? [...old.checks.keys()] : [undefined];
-    return checks.map((check) => ({
-      id: task.id,
-      fingerprint: task.fingerprint,
+    const units: Unit[] = level === "checks" ? checksOf(old) : [{ fingerprint }];
+    return units.map(({ check }) => ({
+      id,
+      fingerprint,
       check,
-      before: rateOf(old, check),
-      now: rateOf(task, check),
+      before: rateOf(tallyOf(old, check)),
+      now: rateOf(tallyOf(task, check)),
       judged: task.trials > 0,
     }));
   });
 }
 
-export const isWorse = (unit: Unit): boolean => exceeds(unit.before, unit.now);
-export const isBetter = (unit: Unit): boolean => unit.judged && exceeds(unit.now, unit.before);
-
-/**
- * One unit for each task, with what it counts for. A task's checks tend to fail
- * together, so the one that fell furthest stands for all those that fell.
- */
-export function onePerTask(units: Unit[]): (Unit & { weight: number })[] {
-  const tasks = [...Map.groupBy(units, ({ fingerprint }) => fingerprint).values()];
-  const usualCount = mean(tasks.map((checks) => checks.length));
-  return tasks.map((checks) => ({
-    ...highest(checks, ({ before, now }) => 2 * (before - now) + before)!,
-    weight: (checks.filter(isWorse).length || 1) / usualCount,
-  }));
-}
+export const isWorse = (unit: SharedUnit): boolean => exceeds(unit.before, unit.now);
+export const isBetter = (unit: SharedUnit): boolean =>
+  unit.judged && exceeds(unit.now, unit.before);

@@ -1,6 +1,6 @@
 // Every reader of a long history, beside a bare parse of it.
 import { HISTORY, ids, plainRecord } from "../../support/project.ts";
-import { seeded } from "../../support/random.ts";
+import { seeded } from "../../../src/support/random.ts";
 import { cli, evalOn, floor, library } from "./contenders.ts";
 import { measure, report } from "./measure.ts";
 import { projectOf } from "./projects.ts";

@@ -2,7 +2,7 @@ import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import { type Question, search, tallyOf, withOnly } from "../../../src/verdict/search/search.ts";
 import { BLAME, type Case, COVERAGE, measure, SPREAD } from "../../bench/searches.ts";
-import { seeded } from "../../support/random.ts";
+import { seeded } from "../../../src/support/random.ts";
 
 const record = { passes: 1, trials: 1 };
 const range = (count: number) => [...Array(count).keys()];

@@ -1,0 +1,148 @@
+// Did the edit break some checks? Suspects are retried, and those that stand out are tried blind.
+import type { TaskOutcome } from "../../evals/record.ts";
+import type { JudgedTrial } from "../../evals/trial.ts";
+import { pooled, UNTRIED } from "../rates.ts";
+import { type Comparison, hasFailed, type Suspect } from "./comparison.ts";
+import type { Wanted } from "./extraTrials.ts";
+import type { Stake } from "./stake.ts";
+import type { Steering } from "./steering.ts";
+import { checksOf, rateOf, type Unit } from "./units.ts";
+
+/** `found`: the stake proves it. `undecided`: the trials ran out while it was likely. */
+export type TestResult = "found" | "undecided" | "none";
+
+export interface CheckTestOptions {
+  /** How many of `tasks` must have a broken check for it to matter. */
+  needed: number;
+  tasks: TaskOutcome[];
+  /** How often the old version tries a check that it has never passed, before that is let go. */
+  tries: number;
+  stake: Stake;
+  steering: Steering;
+}
+
+/** A check that the old version fails this many times, with no pass, fails there anyway. */
+export const FAILS_ANYWAY = 3;
+/** A fix needs this many trials on each version. A flaky task looks fixed at most 1 time in 2⁸. */
+const FIX_TRIALS = 4;
+/** The odds at which a proven break counts as mended: four passes in a row, for a reliable check. */
+const MENDED = 30;
+/** A proven break that is not shown to be mended after this many trials stays. */
+const MOST_TRIES = 12;
+
+export async function testChecks(
+  comparison: Comparison,
+  { needed, tasks, tries, stake, steering }: CheckTestOptions,
+): Promise<{ result: TestResult; broken: Suspect[] }> {
+  const { old, trials } = comparison;
+  const { concurrency, attempt } = trials.source!;
+  const retries = (unit: Unit): number => comparison.retries(unit).trials;
+  const isOpen = (suspect: Suspect): boolean =>
+    suspect.old.passes > 0 &&
+    suspect.odds >
+      (retries(suspect) < steering.mostRetries ? steering.letGo : steering.standsOut / 2);
+  const standsOut = (suspect: Suspect): boolean =>
+    retries(suspect) >= (suspect.odds >= steering.standsOut ? 1 : steering.mostRetries);
+
+  // A retry goes to the old version if little is known of that, or if it has just failed too.
+  const isOldInDoubt = (suspect: Suspect): boolean => {
+    const fresh = comparison.fresh(suspect);
+    return suspect.old.trials < Math.min(FAILS_ANYWAY, retries(suspect)) ||
+      (suspect.now.passes === 0 && hasFailed(fresh) && fresh.trials <= retries(suspect));
+  };
+
+  for (let turn = 0;;) {
+    const suspects = tasks.map((task) => comparison.suspectsIn(task));
+    const open = suspects.flatMap((checks) => checks.find(isOpen) ?? [])
+      .sort((a, b) => b.odds - a.odds);
+    const strong = open.filter(standsOut);
+    // One failure on the old version may be bad luck, which matters once other tasks look broken.
+    const mostTries = strong.length > 0 ? Math.max(tries, 2) : tries;
+    const unknown = suspects.flatMap((checks) =>
+      checks.some(isOpen)
+        ? []
+        : checks.find(({ old, now }) => old.passes + now.passes === 0 && old.trials < mostTries) ??
+          []
+    );
+    if (open.length + unknown.length < needed) return { result: "none", broken: [] };
+
+    if (strong.length < needed) {
+      const wave: Wanted[] = [
+        ...open.filter((suspect) => !standsOut(suspect)).map((suspect) => ({
+          fingerprint: suspect.fingerprint,
+          old: isOldInDoubt(suspect) ? old : undefined,
+        })),
+        ...unknown.map(({ fingerprint }) => ({ fingerprint, old })),
+      ];
+      await trials.gather(wave.slice(0, Math.max(concurrency, needed - strong.length)));
+      continue;
+    }
+
+    const broken = strong.filter(({ odds }) => odds >= steering.named);
+    if (stake.isProven && stake.seenOnBoth >= 2 && broken.length >= needed) {
+      // An agent that has never varied, even in its wording, needs no second trial of each task.
+      return { result: "found", broken: comparison.noise === undefined ? open : broken };
+    }
+    if (stake.played >= attempt * steering.mostBlind) {
+      return { result: stake.isLikely && stake.seenOnBoth > 0 ? "undecided" : "none", broken: [] };
+    }
+    await trials.open(old);
+    const size = Math.min(concurrency, await stake.betsNeeded());
+    // A false lead loses the stake, so bets go to the likeliest checks. Once it is proven, they go
+    // to the checks that are yet to be named.
+    const targets = stake.isProven && broken.length < needed
+      ? strong.slice(broken.length)
+      : strong.filter(({ odds }, i) => i < needed || odds >= strong[0].odds / steering.standsOut);
+    const bets = Array.from({ length: size }, () => targets[turn++ % targets.length])
+      .map((suspect) => ({
+        ...suspect,
+        passed: (trial: JudgedTrial) => comparison.passed(trial, suspect.check),
+      }));
+    await stake.onBlindTrials(bets, old);
+  }
+}
+
+/**
+ * The tasks that this version always passes, and that have a check which the old one never does.
+ * They are tried until that is sure of `wanted` of them, or too few are left.
+ */
+export async function findFixes(
+  comparison: Comparison,
+  tasks: TaskOutcome[],
+  wanted: number,
+): Promise<Unit[]> {
+  const { old, past, trials } = comparison;
+  for (;;) {
+    const candidates = tasks.flatMap((task) => {
+      const { fingerprint } = task;
+      const now = pooled([past.own.tally({ fingerprint }), comparison.now({ fingerprint })]);
+      const before = hasFailed(now)
+        ? undefined
+        : checksOf(task).map((unit) => comparison.before(unit)).find(({ passes }) => passes === 0);
+      if (!before) return [];
+      // A task is tried next on the version that has run it less.
+      const next = before.trials <= now.trials ? old : undefined;
+      return { fingerprint, old: next, isSure: Math.min(before.trials, now.trials) >= FIX_TRIALS };
+    });
+    const fixed = candidates.filter(({ isSure }) => isSure);
+    if (fixed.length >= wanted || candidates.length < wanted) {
+      return fixed.map(({ fingerprint }) => ({ fingerprint }));
+    }
+    const size = Math.max(trials.source!.concurrency, wanted - fixed.length);
+    await trials.gather(candidates.filter(({ isSure }) => !isSure).slice(0, size));
+  }
+}
+
+/** Tries a proven break's checks until each has failed as a broken one would, or is mended. */
+export async function stillBroken(comparison: Comparison, units: Unit[]): Promise<Unit[]> {
+  for (;;) {
+    // Its failures in earlier runs are left out, or no number of passes would outweigh them.
+    const suspects = units.map((unit) =>
+      comparison.weigh(unit, [comparison.old.tally(unit), UNTRIED])
+    )
+      .filter(({ odds }) => odds > 1 / MENDED);
+    const unsure = suspects.filter(({ odds, now }) => odds < 1 && now.trials < MOST_TRIES);
+    if (unsure.length === 0) return suspects.filter(({ now }) => rateOf(now) < 1);
+    await comparison.trials.gather(unsure.map(({ fingerprint }) => ({ fingerprint })));
+  }
+}
