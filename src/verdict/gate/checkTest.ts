@@ -37,13 +37,16 @@ export async function testChecks(
   const { old, trials } = comparison;
   const { concurrency, attempt } = trials.source!;
   const retries = (unit: Unit): number => comparison.retries(unit).trials;
+  // Among many noisy checks some always look broken, and each false lead loses part of the stake.
+  // So the more tasks were retried and let go, the more it takes to stand out.
+  let doubt = 1;
+  const isLongTried = (suspect: Suspect): boolean =>
+    retries(suspect) >= steering.mostRetries + Math.log2(doubt);
   const isOpen = (suspect: Suspect): boolean =>
     suspect.old.passes > 0 &&
-    suspect.odds >
-      (retries(suspect) < steering.mostRetries ? steering.letGo : steering.standsOut / 2);
+    suspect.odds > (isLongTried(suspect) ? doubt * steering.standsOut / 2 : steering.letGo);
   const standsOut = (suspect: Suspect): boolean =>
-    retries(suspect) >= (suspect.odds >= steering.standsOut ? 1 : steering.mostRetries);
-
+    isLongTried(suspect) || (retries(suspect) > 0 && suspect.odds >= doubt * steering.standsOut);
   // A retry goes to the old version if little is known of that, or if it has just failed too.
   const isOldInDoubt = (suspect: Suspect): boolean => {
     const fresh = comparison.fresh(suspect);
@@ -53,6 +56,8 @@ export async function testChecks(
 
   for (let turn = 0;;) {
     const suspects = tasks.map((task) => comparison.suspectsIn(task));
+    const letGo = suspects.filter((checks) => checks.some(retries) && !checks.some(isOpen));
+    doubt = Math.max(doubt, letGo.length / needed);
     const open = suspects.flatMap((checks) => checks.find(isOpen) ?? [])
       .sort((a, b) => b.odds - a.odds);
     const strong = open.filter(standsOut);
@@ -83,16 +88,19 @@ export async function testChecks(
       // An agent that has never varied, even in its wording, needs no second trial of each task.
       return { result: "found", broken: comparison.noise === undefined ? open : broken };
     }
-    if (stake.played >= attempt * steering.mostBlind) {
+    if (stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1))) {
       return { result: stake.isLikely && stake.seenOnBoth > 0 ? "undecided" : "none", broken: [] };
     }
     await trials.open(old);
-    const size = Math.min(concurrency, await stake.betsNeeded());
     // A false lead loses the stake, so bets go to the likeliest checks. Once it is proven, they go
     // to the checks that are yet to be named.
     const targets = stake.isProven && broken.length < needed
       ? strong.slice(broken.length)
       : strong.filter(({ odds }, i) => i < needed || odds >= strong[0].odds / steering.standsOut);
+    const size = Math.max(
+      Math.min(concurrency, await stake.betsNeeded()),
+      stake.isProven ? needed - broken.length : 0,
+    );
     const bets = Array.from({ length: size }, () => targets[turn++ % targets.length])
       .map((suspect) => ({
         ...suspect,
