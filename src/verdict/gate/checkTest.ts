@@ -1,6 +1,5 @@
 // Did the edit break some checks? Suspects are retried, and those that stand out are tried blind.
 import type { TaskOutcome } from "../../evals/record.ts";
-import type { JudgedTrial } from "../../evals/trial.ts";
 import { pooled, UNTRIED } from "../rates.ts";
 import { type Comparison, hasFailed, type Suspect } from "./comparison.ts";
 import type { Wanted } from "./extraTrials.ts";
@@ -30,53 +29,32 @@ const MENDED = 30;
 /** A proven break that is not shown to be mended after this many trials stays. */
 const MOST_TRIES = 12;
 
+/** Each task's most suspect check, by what should happen to it next, the likeliest first. */
+interface Shortlist {
+  /** To be tried blind. */
+  strong: Suspect[];
+  /** To be retried. */
+  weak: Suspect[];
+  /** To be tried on the old version, which has not yet been seen to pass them. */
+  unknown: Suspect[];
+}
+
 export async function testChecks(
   comparison: Comparison,
-  { needed, tasks, tries, stake, steering }: CheckTestOptions,
+  options: CheckTestOptions,
 ): Promise<{ result: TestResult; broken: Suspect[] }> {
   const { old, trials } = comparison;
+  const { needed, stake, steering } = options;
   const { concurrency, attempt } = trials.source!;
-  const retries = (unit: Unit): number => comparison.retries(unit).trials;
-  // Among many noisy checks some always look broken, and each false lead loses part of the stake.
-  // So the more tasks were retried and let go, the more it takes to stand out.
-  let doubt = 1;
-  const isLongTried = (suspect: Suspect): boolean =>
-    retries(suspect) >= steering.mostRetries + Math.log2(doubt);
-  const isOpen = (suspect: Suspect): boolean =>
-    suspect.old.passes > 0 &&
-    suspect.odds > (isLongTried(suspect) ? doubt * steering.standsOut / 2 : steering.letGo);
-  const standsOut = (suspect: Suspect): boolean =>
-    isLongTried(suspect) || (retries(suspect) > 0 && suspect.odds >= doubt * steering.standsOut);
-  // A retry goes to the old version if little is known of that, or if it has just failed too.
-  const isOldInDoubt = (suspect: Suspect): boolean => {
-    const fresh = comparison.fresh(suspect);
-    return suspect.old.trials < Math.min(FAILS_ANYWAY, retries(suspect)) ||
-      (suspect.now.passes === 0 && hasFailed(fresh) && fresh.trials <= retries(suspect));
-  };
-
+  const shortlist = shortlister(comparison, options);
   for (let turn = 0;;) {
-    const suspects = tasks.map((task) => comparison.suspectsIn(task));
-    const letGo = suspects.filter((checks) => checks.some(retries) && !checks.some(isOpen));
-    doubt = Math.max(doubt, letGo.length / needed);
-    const open = suspects.flatMap((checks) => checks.find(isOpen) ?? [])
-      .sort((a, b) => b.odds - a.odds);
-    const strong = open.filter(standsOut);
-    // One failure on the old version may be bad luck, which matters once other tasks look broken.
-    const mostTries = strong.length > 0 ? Math.max(tries, 2) : tries;
-    const unknown = suspects.flatMap((checks) =>
-      checks.some(isOpen)
-        ? []
-        : checks.find(({ old, now }) => old.passes + now.passes === 0 && old.trials < mostTries) ??
-          []
-    );
-    if (open.length + unknown.length < needed) return { result: "none", broken: [] };
-
+    const { strong, weak, unknown } = shortlist();
+    if (strong.length + weak.length + unknown.length < needed) {
+      return { result: "none", broken: [] };
+    }
     if (strong.length < needed) {
-      const wave: Wanted[] = [
-        ...open.filter((suspect) => !standsOut(suspect)).map((suspect) => ({
-          fingerprint: suspect.fingerprint,
-          old: isOldInDoubt(suspect) ? old : undefined,
-        })),
+      const wave = [
+        ...weak.map((suspect) => retryOf(suspect, comparison)),
         ...unknown.map(({ fingerprint }) => ({ fingerprint, old })),
       ];
       await trials.gather(wave.slice(0, Math.max(concurrency, needed - strong.length)));
@@ -84,30 +62,71 @@ export async function testChecks(
     }
 
     const broken = strong.filter(({ odds }) => odds >= steering.named);
-    if (stake.isProven && stake.seenOnBoth >= 2 && broken.length >= needed) {
+    const unnamed = stake.isProven ? needed - broken.length : 0;
+    if (stake.isProven && unnamed <= 0 && stake.seenOnBoth >= 2) {
       // An agent that has never varied, even in its wording, needs no second trial of each task.
-      return { result: "found", broken: comparison.noise === undefined ? open : broken };
+      return { result: "found", broken: comparison.noise ? broken : [...strong, ...weak] };
     }
     if (stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1))) {
       return { result: stake.isLikely && stake.seenOnBoth > 0 ? "undecided" : "none", broken: [] };
     }
-    await trials.open(old);
+
     // A false lead loses the stake, so bets go to the likeliest checks. Once it is proven, they go
     // to the checks that are yet to be named.
-    const targets = stake.isProven && broken.length < needed
+    const targets = unnamed > 0
       ? strong.slice(broken.length)
       : strong.filter(({ odds }, i) => i < needed || odds >= strong[0].odds / steering.standsOut);
-    const size = Math.max(
-      Math.min(concurrency, await stake.betsNeeded()),
-      stake.isProven ? needed - broken.length : 0,
-    );
-    const bets = Array.from({ length: size }, () => targets[turn++ % targets.length])
-      .map((suspect) => ({
-        ...suspect,
-        passed: (trial: JudgedTrial) => comparison.passed(trial, suspect.check),
-      }));
-    await stake.onBlindTrials(bets, old);
+    await trials.open(old);
+    const length = Math.max(unnamed, Math.min(concurrency, await stake.betsNeeded()));
+    const bets = Array.from({ length }, () => targets[turn++ % targets.length]);
+    await stake.onBlindTrials(bets, comparison);
   }
+}
+
+/** Makes a function that sorts the suspects by the trials so far. */
+function shortlister(
+  comparison: Comparison,
+  { needed, tasks, tries, steering }: CheckTestOptions,
+): () => Shortlist {
+  // Among many noisy checks some always look broken, and each false lead loses part of the stake.
+  // So the more tasks were retried and let go, the more it takes to stay a suspect.
+  let doubt = 1;
+  const retries = (suspect: Suspect): number => comparison.retries(suspect).trials;
+  const isLongTried = (suspect: Suspect): boolean =>
+    retries(suspect) >= steering.mostRetries + Math.log2(doubt);
+  const leastOdds = (suspect: Suspect): number =>
+    isLongTried(suspect)
+      ? doubt * steering.standsOut / 2
+      : steering.letGo * (rateOf(suspect.now) >= 0.5 ? doubt : 1);
+  const isOpen = (suspect: Suspect): boolean =>
+    suspect.old.passes > 0 && suspect.odds > leastOdds(suspect);
+  const standsOut = (suspect: Suspect): boolean =>
+    isLongTried(suspect) || (retries(suspect) > 0 && suspect.odds >= doubt * steering.standsOut);
+
+  return () => {
+    const all = tasks.map((task) => comparison.suspectsIn(task));
+    const letGo = all.filter((checks) => checks.some(retries) && !checks.some(isOpen));
+    doubt = Math.max(doubt, 1 + letGo.length / needed);
+    const open = all.flatMap((checks) => checks.find(isOpen) ?? []).sort((a, b) => b.odds - a.odds);
+    const strong = open.filter(standsOut);
+    // One failure on the old version may be bad luck, which matters once other tasks look broken.
+    const mostTries = strong.length > 0 ? Math.max(tries, 2) : tries;
+    const isUnknown = ({ old, now }: Suspect): boolean =>
+      old.passes + now.passes === 0 && old.trials < mostTries;
+    return {
+      strong,
+      weak: open.filter((suspect) => !standsOut(suspect)),
+      unknown: all.flatMap((checks) => checks.some(isOpen) ? [] : checks.find(isUnknown) ?? []),
+    };
+  };
+}
+
+/** A retry goes to the old version if little is known of that, or if it has just failed too. */
+function retryOf(suspect: Suspect, comparison: Comparison): Wanted {
+  const [fresh, retries] = [comparison.fresh(suspect), comparison.retries(suspect).trials];
+  const isOldInDoubt = suspect.old.trials < Math.min(FAILS_ANYWAY, retries) ||
+    (suspect.now.passes === 0 && hasFailed(fresh) && fresh.trials <= retries);
+  return { fingerprint: suspect.fingerprint, old: isOldInDoubt ? comparison.old : undefined };
 }
 
 /**
@@ -123,7 +142,7 @@ export async function findFixes(
   for (;;) {
     const candidates = tasks.flatMap((task) => {
       const { fingerprint } = task;
-      const now = pooled([past.own.tally({ fingerprint }), comparison.now({ fingerprint })]);
+      const now = pooled([past.own.tally(task), comparison.now(task)]);
       const before = hasFailed(now)
         ? undefined
         : checksOf(task).map((unit) => comparison.before(unit)).find(({ passes }) => passes === 0);

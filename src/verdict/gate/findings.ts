@@ -150,10 +150,9 @@ export function marginOf(
   threshold: number,
 ): number | undefined {
   const tasks = run.tasks!.map((task) => {
-    const unit = { fingerprint: task.fingerprint };
-    const old = pooled([past.old.tally(unit), trials.tally(unit, past.old)]);
-    const now = pooled([task, trials.tally(unit)]);
-    const rate = rateOf(pooled([old, now, ...past.resultsOf(unit)]));
+    const old = pooled([past.old.tally(task), trials.tally(task, past.old)]);
+    const now = pooled([task, trials.tally(task)]);
+    const rate = rateOf(pooled([old, now, ...past.resultsOf(task)]));
     const variance = rate * (1 - rate) *
       (1 / Math.max(1, old.trials) + 1 / Math.max(1, task.trials));
     return { rate, variance, isNoisy: varies(old) || varies(now) };

@@ -6,8 +6,7 @@ import {
   type Verdict,
 } from "../../evals/record.ts";
 import { round } from "../../support/numbers.ts";
-import { pooled, varies } from "../rates.ts";
-import { Alarm, suiteStaysDown, suiteStillDown } from "./alarm.ts";
+import { suiteStillDown, testAlarm } from "./alarm.ts";
 import { FAILS_ANYWAY, findFixes, stillBroken, testChecks, type TestResult } from "./checkTest.ts";
 import { Comparison, hasFailed } from "./comparison.ts";
 import type { Drop } from "./drop.ts";
@@ -110,35 +109,17 @@ export class Gate {
   async testAlarm(past: Past, drop: Drop, trustsRecord: boolean): Promise<Partial<Ruling>> {
     const { threshold } = this.#options;
     const old = this.missing ? past.find(drop.reference) ?? past.own : past.own;
-    const comparison = this.#compare(old, past);
-    const alarm = new Alarm(comparison, this.#run, drop, threshold);
-    const stands = (basis: Basis, broken: Unit[], below = drop.reference): Partial<Ruling> => ({
-      verdict: "regression",
-      basis: this.missing ?? basis,
-      broken,
-      confirmed: confirmationOf(
-        this.missing ? "unexplained" : "stays-broken",
-        below,
-        drop.size,
-        broken,
-      ),
-    });
-
-    await alarm.retry();
-    if (trustsRecord) {
-      // With no old version to clear the edit, what keeps failing is held against it.
-      const isReliable = (task: Unit): boolean => Boolean(this.missing) || alarm.wasReliable(task);
-      const reliable = await alarm.staysDown(isReliable);
-      if (reliable) return stands("stays-broken", reliable);
-
-      const isCertain = (task: Unit): boolean => alarm.isCertain(task);
-      if (await alarm.staysDown(isCertain)) await alarm.lookForChance();
-      const certain = alarm.stillDown(isCertain);
-      if (certain) return stands("deterministic", certain);
-      if (await suiteStaysDown(comparison, threshold)) return stands("stays-broken", [], old.run);
-    }
-    const isSteady = (task: Unit): boolean => !varies(pooled(past.resultsOf(task)));
-    return { verdict: "noise", basis: alarm.stillDown(isSteady) ? "not-the-edit" : "flaky" };
+    const grounds = !trustsRecord ? "none" : this.missing ? "any" : "record";
+    const { basis, down } = await testAlarm(this.#compare(old, past), drop, threshold, grounds);
+    if (!down) return { verdict: "noise", basis };
+    const by = this.missing ? "unexplained" : "stays-broken";
+    const confirmed = confirmationOf(
+      by,
+      down.length > 0 ? drop.reference : old.run,
+      drop.size,
+      down,
+    );
+    return { verdict: "regression", basis: this.missing ?? basis, broken: down, confirmed };
   }
 
   /** The tasks that an edit fixed, by the same tests mirrored; nothing if no gain is shown. */
@@ -151,7 +132,7 @@ export class Gate {
       const found = await testChecks(mirror, { needed: 1, tasks, tries: 1, stake, steering });
       if (found.result === "found") return found.broken;
       const whole = { threshold, steering, stake };
-      return await testSuite(mirror, wholeTasks(tasks), whole) === "found" ? [] : undefined;
+      return await testSuite(mirror, tasks, whole) === "found" ? [] : undefined;
     });
   }
 
@@ -175,7 +156,7 @@ export class Gate {
     const comparison = this.#compare(old, past);
     const { result, broken, fixed, isNew } = await this.#countBroken(comparison);
     const whole = result !== "found" && old === past.old
-      ? await testSuite(comparison, wholeTasks(this.#comparable(comparison)), {
+      ? await testSuite(comparison, this.#comparable(comparison), {
         threshold,
         steering,
         stake: this.#stake,
@@ -213,7 +194,7 @@ export class Gate {
     const allowed = isStrict
       ? 0
       : Math.floor(round(threshold * (comparable.length + unjudged.length), 9)) +
-        unjudged.filter(({ fingerprint }) => hasFailed(old.tally({ fingerprint }))).length;
+        unjudged.filter((task) => hasFailed(old.tally(task))).length;
     const fixes = (wanted: number): Promise<Unit[]> =>
       findFixes(comparison, isStrict ? [] : comparable, wanted);
 
@@ -246,9 +227,9 @@ export class Gate {
 
   /** A new task that passes says nothing of the edit. One that fails is tried on the old version. */
   #comparable(comparison: Comparison): TaskOutcome[] {
-    return comparison.tasks.filter(({ fingerprint }) =>
-      this.#options.isBase || comparison.old.tally({ fingerprint }).trials > 0 ||
-      hasFailed(comparison.first({ fingerprint }))
+    return comparison.tasks.filter((task) =>
+      this.#options.isBase || comparison.old.tally(task).trials > 0 ||
+      hasFailed(comparison.first(task))
     );
   }
 
@@ -266,15 +247,12 @@ export class Gate {
   }
 }
 
-const wholeTasks = (tasks: TaskOutcome[]): Unit[] =>
-  tasks.map(({ fingerprint }) => ({ fingerprint }));
-
 /** The checks that a proof names. A line of 0.2.0 names only tasks. */
 export function unitsIn({ tasks, checks }: Confirmation): Unit[] {
   return tasks.map((fingerprint, i) => ({ fingerprint, check: checks?.[i] ?? undefined }));
 }
 
-export function confirmationOf(
+function confirmationOf(
   by: Confirmation["by"],
   below: EvalRunRecord,
   drop: number,

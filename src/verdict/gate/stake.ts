@@ -5,6 +5,7 @@
 // a stake of 1 that is bet fairly ever reaches 100 at most 1 time in 100. That holds whatever the
 // pass rates, the judge or the provider do, and however the bets are chosen.
 import type { JudgedTrial } from "../../evals/trial.ts";
+import type { Comparison, Suspect } from "./comparison.ts";
 import type { ExtraTrials } from "./extraTrials.ts";
 import type { Version } from "./past.ts";
 
@@ -12,15 +13,6 @@ import type { Version } from "./past.ts";
 const PROVEN = 100;
 /** If the trials run out at this stake or more, the run is undecided and does not pass. */
 const LIKELY = 10;
-
-/** A bet on one trial. The rates are guesses: a wrong one loses the bet, and proves nothing. */
-export interface Bet {
-  fingerprint: string;
-  passed(trial: JudgedTrial): boolean;
-  /** How often it is expected to pass on the old version, and less often on this one. */
-  before: number;
-  after: number;
-}
 
 export class Stake {
   readonly #trials: ExtraTrials;
@@ -66,13 +58,17 @@ export class Stake {
     return Math.max(1, Math.ceil(Math.log2(this.#goal / this.#value)));
   }
 
-  /** Runs one trial for each bet, on the version that a coin picks, and bets on which it was. */
-  async onBlindTrials(bets: Bet[], old: Version): Promise<void> {
-    const wave = bets.map(({ fingerprint }) => ({ fingerprint, old: this.#toss(old) }));
+  /**
+   * Runs one trial for each suspect, on the version that a coin picks, and bets on which it was. A
+   * pass suggests the old one, by as much as the suspect's guessed rates say.
+   */
+  async onBlindTrials(bets: Suspect[], comparison: Comparison): Promise<void> {
+    const wave = bets.map(({ fingerprint }) => ({ fingerprint, old: this.#toss(comparison.old) }));
     const trials = await this.#trials.gather(wave);
-    bets.forEach(({ passed, before, after }, i) => {
-      const [ifOld, ifNew] = passed(trials[i]) ? [before, after] : [1 - before, 1 - after];
-      if (passed(trials[i]) === Boolean(wave[i].old)) this.#wins[wave[i].old ? "old" : "current"]++;
+    bets.forEach(({ check, before, after }, i) => {
+      const passed = comparison.passed(trials[i], check);
+      const [ifOld, ifNew] = passed ? [before, after] : [1 - before, 1 - after];
+      if (passed === Boolean(wave[i].old)) this.#wins[wave[i].old ? "old" : "current"]++;
       this.#value *= 2 * (wave[i].old ? ifOld : ifNew) / (ifOld + ifNew);
     });
     this.played += wave.length;

@@ -4,13 +4,12 @@ import { exceeds, mean, sum } from "../../support/numbers.ts";
 import { pooled, type Tally } from "../rates.ts";
 import type { TestResult } from "./checkTest.ts";
 import { type Comparison, hasFailed } from "./comparison.ts";
-import type { Wanted } from "./extraTrials.ts";
 import type { Stake } from "./stake.ts";
 import { differenceOf, type Steering } from "./steering.ts";
 import { rateOf, type Unit } from "./units.ts";
 
 /** A small suite is repeated until a round has this many trials. Fewer would show nothing. */
-const FEWEST_TRIALS = 8;
+export const FEWEST_TRIALS = 8;
 
 /** The tasks of one round, in an order that chance picks. */
 function roundOf({ trials }: Comparison, tasks: Unit[]): string[] {
@@ -25,7 +24,7 @@ export async function runRound(
   tasks: Unit[],
   rounds = new Map<string, Tally>(),
 ): Promise<Map<string, Tally>> {
-  const wave: Wanted[] = roundOf(comparison, tasks).map((fingerprint) => ({ fingerprint }));
+  const wave = roundOf(comparison, tasks).map((fingerprint) => ({ fingerprint }));
   (await comparison.trials.gather(wave)).forEach((trial, i) => {
     const { passes = 0, trials = 0 } = rounds.get(wave[i].fingerprint) ?? {};
     rounds.set(wave[i].fingerprint, {
