@@ -69,7 +69,7 @@ export const SETTINGS = {
   confirm: flag(
     "WHEN",
     v.picklist(["auto", "always", "never"]),
-    "When to check a drop with extra trials: auto, always or never",
+    "Extra trials: auto, always (any broken check fails the run) or never",
   ),
 
   concurrency: flag("N", upTo(1000), "The trials to run at once"),
