@@ -91,6 +91,7 @@ export async function compareRun(
     : { ...earlier, runs: earlier.runs.filter(({ verdict }) => verdict !== "undecided") };
 
   const other = against && otherVersion(against, run);
+  if (other && other.id !== versionIdOf(run)) trials.adopt(other, against.tasks);
   const isRef = other !== undefined && (other.id !== NO_SKILL || pullRequest !== undefined);
   const byRef = isRef ? await compareWithRef(other, seriesOf(timeline, run), context) : undefined;
   let compared = byRef ?? { ...PASS, verdict: "first-run", past: new Past(run, [], []) };
@@ -109,7 +110,7 @@ function otherVersion(against: Against, run: EvalRunRecord): Version {
   const tasks = against.tasks.filter((task) => !errorOf(task)).map(outcomeOf);
   const results = { tasks, taskCount: tasks.length, passRate: passRateOf(tasks) };
   const named = { ...run, ...results, skillHash, versionHash, runId: refKeyOf(versionHash) };
-  return new Version(versionHash, named).add(tasks);
+  return new Version(versionHash, named);
 }
 
 async function compareWithRef(ref: Version, series: Series, context: Context): Promise<Compared> {
@@ -126,13 +127,21 @@ async function compareWithRef(ref: Version, series: Series, context: Context): P
   const dropNow = (): Drop =>
     pullRequest ? dropFromVersion(ref, past, context) : dropFrom(ref.run, byFingerprint(run));
   const ruling = noTrials
-    ? byRule(dropNow(), noTrials, context)
+    ? withoutTrials(dropNow(), noTrials, context)
     : await unlessCutShort(async () => {
       const ruling = await gate.testEdit(past);
       if (ruling.verdict !== "pass" || !exceeds(dropNow().size, threshold)) return ruling;
       return { ...ruling, ...await gate.testAlarm(past, dropNow(), false) };
     });
   return { ...ruling, past, drop: dropNow() };
+}
+
+/** Shards that are joined with no agent cannot show that a lost check was only unlucky. */
+function withoutTrials(drop: Drop, basis: Basis, context: Context): Ruling {
+  const ruling = byRule(drop, basis, context);
+  const isOpen = basis === "no-agent" && context.pullRequest?.hasThreshold === false &&
+    unitsOf({ tasks: drop.outcomes }, context.run, "checks").some(isWorse);
+  return isOpen && isPass(ruling) ? { ...PASS, verdict: "inconclusive", basis } : ruling;
 }
 
 async function compareWithHistory(
@@ -164,10 +173,15 @@ async function compareWithHistory(
 
   let shown = drop;
   const ruling = await unlessCutShort(async () => {
-    const ruling = await gate.testEdit(past);
-    if (ruling.verdict === "regression" && !alarms(drop)) {
+    const ruling = await gate.testEdit(
+      past,
+      drop && alarms(drop) ? past.find(drop.reference) : undefined,
+    );
+    // The report must show the drop that was proven, if the best run does not.
+    const isOwnRun = !drop || isSameVersion(drop.reference, run);
+    if (ruling.verdict === "regression" && (isOwnRun || !alarms(drop))) {
       const onVersion = dropFromVersion(ruling.old!, past, context);
-      if (!drop || exceeds(onVersion.size, drop.size)) shown = onVersion;
+      if (isOwnRun || exceeds(onVersion.size, drop.size)) shown = onVersion;
     }
     if (ruling.verdict === "regression" || !drop) return ruling;
     if (gate.missing || !sameSeries(drop.reference, run) && past.earlier.length === 0) {
@@ -181,7 +195,7 @@ async function compareWithHistory(
     const alarm = await gate.testAlarm(past, shown, shown === trusted);
     return ruling.verdict === "undecided" && alarm.verdict === "noise"
       ? ruling
-      : { ...ruling, ...alarm };
+      : { ...ruling, ...alarm, ...ruling.confirmed && { confirmed: ruling.confirmed } };
   });
   // With no task in common, only the trials of the old version compare the two.
   const old = shown?.shared === 0 && !shown.isWhole ? past.find(shown.reference) : undefined;

@@ -14,7 +14,8 @@ import {
   marginOf,
   type TaskEvidence,
 } from "./gate/findings.ts";
-import { type Basis, type Ruling, unitsIn } from "./gate/gate.ts";
+import type { Basis, Ruling } from "./gate/gate.ts";
+import { unitsIn } from "./gate/units.ts";
 import { barFor, type Series, seriesOf } from "./series.ts";
 import { nextTimestamp, type Timeline } from "./timeline.ts";
 

@@ -65,7 +65,7 @@ Deno.test("a run dated in the future does not hide later ones from accept", asyn
 Deno.test("the gate blames a changed agent when the skill is the same", async () => {
   using project = await afterGoodRun();
   (await project.eval("--command", 'grep -v t3 "$SKILLTRACK_SKILL"')).exits(1)
-    .says("t3: this version 0 of 8", "the agent changed");
+    .says("t3: this version 0 of 16", "the agent changed");
 });
 
 Deno.test("the gate catches slow decay against the best run", async () => {

@@ -183,9 +183,9 @@ Deno.test("a branch's own runs are never the bar of --changed", async () => {
   (await world.changed()).exits(1);
 });
 
-Deno.test("what already fails on main is tried there three times, once", async () => {
+Deno.test("what already fails on main is tried there three times, and later only once", async () => {
   await using world = await onBranch(4, ids(3));
-  for (const [more, calls] of [["Harmless.", 4 + 3], ["Harmless too.", 4]] as const) {
+  for (const [more, calls] of [["Harmless.", 4 + 3], ["Harmless too.", 4 + 1]] as const) {
     world.skill(ids(3), more);
     world.server.calls = [];
     (await world.changed()).exits(0).says("already fails on main: t3");

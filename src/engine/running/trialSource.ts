@@ -31,7 +31,7 @@ export async function runnableVersion(plan: Plan, run: EvalRunRecord): Promise<S
 export function trialSourceFor(
   { plan, header }: PreparedRun,
   runner: Runner,
-  { rivals }: Membership,
+  { rivals, members }: Membership,
 ): TrialSource {
   const tasks = new Map(plan.tasks.map((task) => [task.fingerprint, task]));
   const on = (side: Omit<OtherSide, "name">, which: string): RunTrial => (fingerprint) => {
@@ -42,7 +42,8 @@ export function trialSourceFor(
     concurrency: plan.session.settings.concurrency,
     random: seeded(header.gate!.seed),
     attempt: header.gate!.attempt,
-    rivals,
+    // The runs that finished in an earlier attempt have had their share, and ask for none now.
+    rivals: () => rivals().then((count) => header.gate!.attempt > 1 ? members() : count),
     current: on({ skill: plan.skill }, "this version"),
     async on(run) {
       const { against, isPullRequest } = plan;

@@ -3,9 +3,8 @@ import type { Task } from "../../evals/task.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { InputError } from "../../support/errors.ts";
 import { findDrop } from "../../verdict/gate/drop.ts";
-import { unitsIn } from "../../verdict/gate/gate.ts";
 import { Past } from "../../verdict/gate/past.ts";
-import { byFingerprint, isWorse, unitsOf } from "../../verdict/gate/units.ts";
+import { byFingerprint, isWorse, unitsIn, unitsOf } from "../../verdict/gate/units.ts";
 import { type Tally, UNTRIED } from "../../verdict/rates.ts";
 import { barFor } from "../../verdict/series.ts";
 import type { Timeline } from "../../verdict/timeline.ts";
@@ -67,7 +66,7 @@ export async function regressionOf(
     refuse("The skill is unchanged. Read the answers with: skilltrack show");
   }
   if (run.confirmed?.by === "stays-broken") {
-    refuse("The old version fails too, so it was not the edit.");
+    refuse("Extra trials did not pin that drop on an edit. Read the answers with: skilltrack show");
   }
   requireOtherVersions(plan);
 

@@ -155,6 +155,11 @@ function noVerdictIn(result: Result): string {
       nameOf(result, drop!.reference)
     } had none.`;
   }
+  if (basis === "no-agent") {
+    return `${
+      comparison(result)
+    }. A check was lost, and with no agent here it cannot be tried again.`;
+  }
   if (verdict === "inconclusive") {
     const what = exceeds(drop?.size ?? 0, 0)
       ? "the check of that drop was"

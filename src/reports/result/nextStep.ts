@@ -20,6 +20,9 @@ export function nextStep(result: Result): string | undefined {
       ? "Run the same command with --resume, which goes on with the evidence so far."
       : "Run skilltrack eval, which starts with what looks broken.";
   }
+  if (gate.verdict === "inconclusive" && gate.basis === "no-agent") {
+    return "Record the shards again, with the flags that choose their agent.";
+  }
   if (gate.basis === "timeouts") {
     return "Find what made the agent slower. If that is meant, raise --timeout (or --max-tokens, for replies that were cut off) and run again.";
   }

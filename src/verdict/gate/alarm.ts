@@ -21,7 +21,10 @@ export type AlarmResult =
   | { basis: "stays-broken" | "deterministic"; down: Unit[] }
   | { basis: "flaky" | "not-the-edit"; down?: undefined };
 
-/** Tests the specification's alarm. `down` is set if it stands, and is empty for the whole suite. */
+/**
+ * Tests the specification's alarm, in a comparison with the best run's version. `down` is set if the
+ * alarm stands, and is empty if it does so for the suite as a whole.
+ */
 export async function testAlarm(
   comparison: Comparison,
   drop: Drop,
@@ -42,9 +45,12 @@ export async function testAlarm(
       : undefined;
   }
   /** The same, once those tasks have failed enough retries between them. */
-  async function staysDown(isOfKind: (task: Unit) => boolean): Promise<Unit[] | undefined> {
+  async function staysDown(
+    isOfKind: (task: Unit) => boolean,
+    retries: number,
+  ): Promise<Unit[] | undefined> {
     for (let down; (down = stillDown(isOfKind));) {
-      const missing = FEWEST_TRIALS - sum(down.map((task) => comparison.retries(task).trials));
+      const missing = retries - sum(down.map((task) => comparison.retries(task).trials));
       if (missing <= 0) return down;
       const wave = Array<Unit[]>(missing).fill(down).flat();
       await trials.gather(wave.slice(0, Math.min(missing, trials.source!.concurrency)));
@@ -55,17 +61,25 @@ export async function testAlarm(
     const streak = results.slice(0, results.findLastIndex(({ passes }) => passes > 0) + 1);
     return streak.length >= RELIABLE_RUNS && rateOf(pooled(streak.slice(-RELIABLE_RUNS))) === 1;
   }
-  // An agent that words each answer anew is random, so a task's rare pass was luck.
+  // An agent that words each answer anew is random, so a task's rare pass was luck, unless it came
+  // from another version, which has never failed it.
+  const wasNoLuck = (task: Unit): boolean =>
+    rateOf(recordOf(task)) > 0.5 ||
+    (comparison.old !== past.own && rateOf(comparison.before(task)) === 1);
   const showsNoChance = (task: Unit): boolean =>
-    comparison.noise === "wording" ? rateOf(recordOf(task)) > 0.5 : comparison.noise === undefined;
+    comparison.noise === "wording" ? wasNoLuck(task) : comparison.noise === undefined;
 
   // No alarm is dismissed without a fresh trial of each task that dropped.
   await trials.gather(dropped.filter((task) => comparison.retries(task).trials === 0));
   if (grounds !== "none") {
-    const reliable = await staysDown((task) => grounds === "any" || wasReliable(task));
+    const reliable = await staysDown(
+      (task) => grounds === "any" || wasReliable(task),
+      FEWEST_TRIALS,
+    );
     if (reliable) return { basis: "stays-broken", down: reliable };
 
-    if (await staysDown(showsNoChance)) {
+    // One pass may be all the record that a task has, so this takes twice the retries.
+    if (await staysDown(showsNoChance, 2 * FEWEST_TRIALS)) {
       // The other tasks must repeat their results: all that have ever changed, and a few more.
       const others = shared.filter((task) => !isWorse(task)).filter((task, i) =>
         i < FEWEST_TRIALS || varies(pooled([recordOf(task), comparison.first(task)]))
@@ -74,9 +88,10 @@ export async function testAlarm(
     }
     const certain = stillDown(showsNoChance);
     if (certain) return { basis: "deterministic", down: certain };
-    if (await suiteStaysDown(comparison, threshold)) return { basis: "stays-broken", down: [] };
+    const whole = grounds === "any" ? comparison : comparison.with(past.own);
+    if (await suiteStaysDown(whole, threshold)) return { basis: "stays-broken", down: [] };
   }
-  return { basis: stillDown((task) => !varies(recordOf(task))) ? "not-the-edit" : "flaky" };
+  return { basis: stillDown((task) => !past.isFlaky(task)) ? "not-the-edit" : "flaky" };
 }
 
 function fallTo(comparison: Comparison, now: (task: Unit) => Tally): Difference {

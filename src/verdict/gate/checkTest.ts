@@ -1,7 +1,7 @@
 // Did the edit break some checks? Suspects are retried, and those that stand out are tried blind.
 import type { TaskOutcome } from "../../evals/record.ts";
-import { pooled, UNTRIED } from "../rates.ts";
-import { type Comparison, hasFailed, type Suspect } from "./comparison.ts";
+import { pooled } from "../rates.ts";
+import { type Comparison, hasFailed, NO_RECORD, type Suspect } from "./comparison.ts";
 import type { Wanted } from "./extraTrials.ts";
 import type { Stake } from "./stake.ts";
 import type { Steering } from "./steering.ts";
@@ -24,10 +24,10 @@ export interface CheckTestOptions {
 export const FAILS_ANYWAY = 3;
 /** A fix needs this many trials on each version. A flaky task looks fixed at most 1 time in 2⁸. */
 const FIX_TRIALS = 4;
-/** The odds at which a proven break counts as mended: four passes in a row, for a reliable check. */
-const MENDED = 30;
-/** A proven break that is not shown to be mended after this many trials stays. */
-const MOST_TRIES = 12;
+/** The odds at which a proven break is still there, or is gone: four passes, for a reliable check. */
+const SURE = 30;
+/** After this many trials, it goes by whichever is likelier. */
+const MOST_TRIES = 16;
 
 /** Each task's most suspect check, by what should happen to it next, the likeliest first. */
 interface Shortlist {
@@ -37,6 +37,9 @@ interface Shortlist {
   weak: Suspect[];
   /** To be tried on the old version, which has not yet been seen to pass them. */
   unknown: Suspect[];
+  /** How many tasks were retried and let go, and how many checks have failed. */
+  letGo: number;
+  failing: number;
 }
 
 export async function testChecks(
@@ -48,7 +51,7 @@ export async function testChecks(
   const { concurrency, attempt } = trials.source!;
   const shortlist = shortlister(comparison, options);
   for (let turn = 0;;) {
-    const { strong, weak, unknown } = shortlist();
+    const { strong, weak, unknown, letGo, failing } = shortlist();
     if (strong.length + weak.length + unknown.length < needed) {
       return { result: "none", broken: [] };
     }
@@ -61,13 +64,17 @@ export async function testChecks(
       continue;
     }
 
-    const broken = strong.filter(({ odds }) => odds >= steering.named);
+    // The stake proves harm to one check. Among many flaky ones, it takes more to name the others.
+    const crowd = comparison.noise === "grades" ? Math.max(1, failing - needed) : 1;
+    const broken = strong.filter(({ odds }, i) => odds >= steering.named * (i > 0 ? crowd : 1));
     const unnamed = stake.isProven ? needed - broken.length : 0;
     if (stake.isProven && unnamed <= 0 && stake.seenOnBoth >= 2) {
       // An agent that has never varied, even in its wording, needs no second trial of each task.
       return { result: "found", broken: comparison.noise ? broken : [...strong, ...weak] };
     }
-    if (stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1))) {
+    if (
+      stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1 + letGo))
+    ) {
       return { result: stake.isLikely && stake.seenOnBoth > 0 ? "undecided" : "none", broken: [] };
     }
 
@@ -111,12 +118,18 @@ function shortlister(
     const strong = open.filter(standsOut);
     // One failure on the old version may be bad luck, which matters once other tasks look broken.
     const mostTries = strong.length > 0 ? Math.max(tries, 2) : tries;
-    const isUnknown = ({ old, now }: Suspect): boolean =>
-      old.passes + now.passes === 0 && old.trials < mostTries;
+    // A record of failures may be out of date. It is tested once at the base of a pull request, and
+    // wherever the check has ever passed.
+    const isUnknown = (suspect: Suspect): boolean =>
+      suspect.now.passes === 0 &&
+      (suspect.old.passes === 0 && suspect.old.trials < mostTries ||
+        comparison.fresh(suspect).trials === 0 && (tries > 1 || suspect.old.passes > 0));
     return {
       strong,
       weak: open.filter((suspect) => !standsOut(suspect)),
       unknown: all.flatMap((checks) => checks.some(isOpen) ? [] : checks.find(isUnknown) ?? []),
+      letGo: letGo.length,
+      failing: all.flat().length,
     };
   };
 }
@@ -125,7 +138,8 @@ function shortlister(
 function retryOf(suspect: Suspect, comparison: Comparison): Wanted {
   const [fresh, retries] = [comparison.fresh(suspect), comparison.retries(suspect).trials];
   const isOldInDoubt = suspect.old.trials < Math.min(FAILS_ANYWAY, retries) ||
-    (suspect.now.passes === 0 && hasFailed(fresh) && fresh.trials <= retries);
+    (suspect.now.passes === 0 && (hasFailed(fresh) || rateOf(suspect.old) <= 0.5) &&
+      fresh.trials < retries);
   return { fingerprint: suspect.fingerprint, old: isOldInDoubt ? comparison.old : undefined };
 }
 
@@ -160,16 +174,24 @@ export async function findFixes(
   }
 }
 
-/** Tries a proven break's checks until each has failed as a broken one would, or is mended. */
+/**
+ * The checks of a proven break that are still broken. One that fails again, and that the old version
+ * never has, needs no trial. The others are tried on both versions, with the record left out, since
+ * the proof may have come from luck.
+ */
 export async function stillBroken(comparison: Comparison, units: Unit[]): Promise<Unit[]> {
+  const isPlain = ({ old, now }: Suspect): boolean => now.passes === 0 && !hasFailed(old);
   for (;;) {
-    // Its failures in earlier runs are left out, or no number of passes would outweigh them.
-    const suspects = units.map((unit) =>
-      comparison.weigh(unit, [comparison.old.tally(unit), UNTRIED])
-    )
-      .filter(({ odds }) => odds > 1 / MENDED);
-    const unsure = suspects.filter(({ odds, now }) => odds < 1 && now.trials < MOST_TRIES);
-    if (unsure.length === 0) return suspects.filter(({ now }) => rateOf(now) < 1);
-    await comparison.trials.gather(unsure.map(({ fingerprint }) => ({ fingerprint })));
+    const suspects = units.map((unit) => comparison.weigh(unit, NO_RECORD));
+    const unsure = suspects.filter((suspect) =>
+      !isPlain(suspect) && suspect.odds < SURE && suspect.odds > 1 / SURE &&
+      suspect.now.trials < MOST_TRIES
+    );
+    if (unsure.length === 0) {
+      return suspects.filter((suspect) => isPlain(suspect) || suspect.odds >= 1);
+    }
+    await comparison.trials.gather(
+      unsure.flatMap(({ fingerprint }) => [{ fingerprint }, { fingerprint, old: comparison.old }]),
+    );
   }
 }

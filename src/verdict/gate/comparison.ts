@@ -1,10 +1,13 @@
 import type { Noise, TaskOutcome } from "../../evals/record.ts";
 import type { JudgedTrial } from "../../evals/trial.ts";
-import { pooled, type Tally } from "../rates.ts";
+import { pooled, type Tally, UNTRIED } from "../rates.ts";
 import { type ExtraTrials, passedIn } from "./extraTrials.ts";
 import type { Past, Version } from "./past.ts";
 import { type Suspicion, suspicionOf } from "./steering.ts";
-import { byFingerprint, checksOf, tallyOf, type Unit } from "./units.ts";
+import { byFingerprint, checksOf, rateOf, tallyOf, type Unit } from "./units.ts";
+
+/** The record of a check that neither version has run before. */
+export const NO_RECORD = [UNTRIED, UNTRIED];
 
 /** A check that may be broken. */
 export interface Suspect extends Unit, Suspicion {
@@ -38,6 +41,10 @@ export class Comparison {
   get noise(): Noise | undefined {
     const seen = [this.trials.noise, ...this.past.noise];
     return seen.includes("grades") ? "grades" : seen.find(Boolean);
+  }
+
+  with(old: Version): Comparison {
+    return new Comparison(this.tasks, old, this.past, this.trials, this.isMirrored);
   }
 
   mirrored(): Comparison {
@@ -74,7 +81,10 @@ export class Comparison {
 
   weigh(unit: Unit, record = this.#recordOf(unit)): Suspect {
     const [fresh, now] = [this.fresh(unit), this.now(unit)];
-    const suspicion = suspicionOf(record.map((tally) => this.#read(tally)), fresh, now);
+    // A record of failures is out of date if the old version passes today, as when a tool was missing.
+    const isStale = fresh.trials > 0 && !hasFailed(fresh) &&
+      rateOf(pooled(record.slice(0, -1))) < 1 / 3;
+    const suspicion = suspicionOf(isStale ? NO_RECORD : record, fresh, now);
     return { ...unit, ...suspicion, old: this.before(unit), now };
   }
 
@@ -92,9 +102,9 @@ export class Comparison {
   }
 
   #recordOf(unit: Unit): Tally[] {
-    return this.isMirrored
-      ? [this.old.tally(unit), this.past.own.tally(unit)]
-      : this.past.recordOf(unit);
+    const { old, past, isMirrored } = this;
+    return (isMirrored ? [old.tally(unit), past.own.tally(unit)] : past.recordOf(unit))
+      .map((tally) => this.#read(tally));
   }
 
   #read({ passes, trials }: Tally): Tally {

@@ -86,6 +86,14 @@ export class ExtraTrials {
     return trials;
   }
 
+  /** Takes in the trials that an old version has run beside this run. They are fresh, but not extra. */
+  adopt(old: Version, tasks: TaskRun[]): void {
+    const judged = tasks.map(({ fingerprint, trials }) =>
+      [fingerprint, trials.filter(isJudged)] as const
+    );
+    this.#judged.set(old.id, new Map(judged));
+  }
+
   /** Throws `CannotRunOld` unless trials of this version can be had. */
   async open(version: Version): Promise<RunTrial> {
     const run = this.#opened.get(version.id)?.run ?? await this.source!.on(version.run);
@@ -114,7 +122,7 @@ export class ExtraTrials {
 
   /** As the history keeps them, so that no later run pays for them again. */
   reruns(): Reruns[] {
-    return [...this.#judged].map(([version, tasks]) => ({
+    return [...this.#judged].filter(([, tasks]) => tasks.size > 0).map(([version, tasks]) => ({
       version: version === THIS_VERSION ? this.#version : version,
       tasks: [...tasks].map(([fingerprint, trials]) =>
         outcomeOf({ ...this.#own.get(fingerprint)!, timeouts: undefined, trials })

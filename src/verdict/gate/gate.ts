@@ -1,6 +1,7 @@
 import {
   type Confirmation,
   type EvalRunRecord,
+  isComplete,
   keyOf,
   type TaskOutcome,
   type Verdict,
@@ -11,11 +12,11 @@ import { FAILS_ANYWAY, findFixes, stillBroken, testChecks, type TestResult } fro
 import { Comparison, hasFailed } from "./comparison.ts";
 import type { Drop } from "./drop.ts";
 import { CannotRunOld, type ExtraTrials, type NoOldVersion } from "./extraTrials.ts";
-import type { Past, Version } from "./past.ts";
+import type { Past, ProvenBreak, Version } from "./past.ts";
 import { Stake } from "./stake.ts";
 import type { Steering } from "./steering.ts";
 import { testSuite } from "./suiteTest.ts";
-import { checksOf, tallyOf, type Unit } from "./units.ts";
+import { byFingerprint, checksOf, tallyOf, type Unit, unitsIn } from "./units.ts";
 
 /** What a verdict rests on. */
 export type Basis =
@@ -78,8 +79,11 @@ export class Gate {
     this.#stake = new Stake(trials, true);
   }
 
-  /** Whether an edit did harm: by breaking more tasks than it may, or by dulling the whole suite. */
-  async testEdit(past: Past): Promise<Ruling> {
+  /**
+   * Whether an edit did harm: by breaking more tasks than it may, or by dulling the whole suite.
+   * `best` is the version of the best run, if this one is far enough below that to raise the alarm.
+   */
+  async testEdit(past: Past, best?: Version): Promise<Ruling> {
     const { proven } = past;
     const isWhole = proven?.tasks.length === 0;
     if (isWhole && await suiteStillDown(this.#compare(proven.old, past), this.#options.threshold)) {
@@ -87,19 +91,21 @@ export class Gate {
       const basis = "already-confirmed";
       return { verdict: "regression", basis, old, broken: [], fixed: [], confirmed };
     }
+    const known = proven ? await this.#stillBroken(proven, past) : [];
+    const isCleared = proven && known.length === 0 && isComplete(this.#run) && !this.missing;
 
     let ruling: Ruling = { verdict: "pass", broken: [], fixed: [] };
     let isUndecided = false;
-    for (const old of this.#oldVersionsIn(past)) {
-      const found = await this.#unlessMissing(() => this.#testAgainst(old, past));
+    for (const old of this.#oldVersionsIn(past, best)) {
+      const found = await this.#unlessMissing(() =>
+        this.#testAgainst(this.#compare(old, past), old === proven?.old ? known : [])
+      );
       if (found?.verdict === "regression") return found;
       isUndecided ||= found?.verdict === "undecided";
       if (found && found.broken.length > ruling.broken.length) ruling = found;
     }
     if (isUndecided) return { ...ruling, verdict: "undecided" };
-    return proven && !ruling.confirmed && !this.#run.incomplete
-      ? { ...ruling, cleared: true }
-      : ruling;
+    return isCleared && !ruling.confirmed ? { ...ruling, cleared: true } : ruling;
   }
 
   /**
@@ -108,14 +114,14 @@ export class Gate {
    */
   async testAlarm(past: Past, drop: Drop, trustsRecord: boolean): Promise<Partial<Ruling>> {
     const { threshold } = this.#options;
-    const old = this.missing ? past.find(drop.reference) ?? past.own : past.own;
+    const old = past.find(drop.reference) ?? past.own;
     const grounds = !trustsRecord ? "none" : this.missing ? "any" : "record";
     const { basis, down } = await testAlarm(this.#compare(old, past), drop, threshold, grounds);
     if (!down) return { verdict: "noise", basis };
     const by = this.missing ? "unexplained" : "stays-broken";
     const confirmed = confirmationOf(
       by,
-      down.length > 0 ? drop.reference : old.run,
+      down.length > 0 || this.missing ? drop.reference : past.own.run,
       drop.size,
       down,
     );
@@ -136,25 +142,33 @@ export class Gate {
     });
   }
 
-  /** The old version, and any other that a failing check is held to. */
-  #oldVersionsIn(past: Past): Set<Version> {
+  async #stillBroken(proven: ProvenBreak, past: Past): Promise<Unit[]> {
+    const comparison = this.#compare(proven.old, past);
+    const units = unitsIn(proven).filter((unit) => comparison.first(unit).trials > 0);
+    return await this.#unlessMissing(() => stillBroken(comparison, units)) ??
+      units.filter((unit) => hasFailed(comparison.now(unit)));
+  }
+
+  /** The old version, the best run's, and any other that a failing check is held to. */
+  #oldVersionsIn(past: Past, best?: Version): Version[] {
     const failing = past.earlier.length === 0
       ? []
       : this.#run.tasks!.flatMap((task) =>
         checksOf(task).filter(({ check }) => hasFailed(tallyOf(task, check)))
       );
-    const versions = new Set([
-      ...past.proven ? [past.proven.old] : [],
-      ...failing.length > 0 ? [past.old, ...failing.map((unit) => past.holderOf(unit))] : [],
-    ]);
-    versions.delete(past.own);
-    return versions;
+    const held = failing.length === 0
+      ? []
+      : [past.old, ...failing.map((unit) => past.holderOf(unit))];
+    // The best run is nearer, which suits `blame`. If the agent is flaky, it may only have been lucky.
+    const versions = past.noise.includes("grades") ? [...held, best] : [best, ...held];
+    return [...new Set([past.proven?.old, ...versions])]
+      .filter((version): version is Version => past.earlier.includes(version!));
   }
 
-  async #testAgainst(old: Version, past: Past): Promise<Ruling> {
+  async #testAgainst(comparison: Comparison, known: Unit[]): Promise<Ruling> {
     const { threshold, steering } = this.#options;
-    const comparison = this.#compare(old, past);
-    const { result, broken, fixed, isNew } = await this.#countBroken(comparison);
+    const { old, past } = comparison;
+    const { result, broken, fixed } = await this.#countBroken(comparison, known);
     const whole = result !== "found" && old === past.old
       ? await testSuite(comparison, this.#comparable(comparison), {
         threshold,
@@ -172,7 +186,11 @@ export class Gate {
         : results.includes("undecided")
         ? "undecided"
         : "pass",
-      basis: !isProven ? undefined : isNew || whole === "found" ? "edit" : "already-confirmed",
+      basis: !isProven
+        ? undefined
+        : broken !== known || whole === "found"
+        ? "edit"
+        : "already-confirmed",
       old,
       broken,
       fixed,
@@ -185,24 +203,20 @@ export class Gate {
   /** Looks for broken tasks until there are too many, less those that are fixed, or no more. */
   async #countBroken(
     comparison: Comparison,
-  ): Promise<Pick<Ruling, "broken" | "fixed"> & { result: TestResult; isNew: boolean }> {
+    known: Unit[],
+  ): Promise<Pick<Ruling, "broken" | "fixed"> & { result: TestResult }> {
     const { threshold, isStrict, isBase, steering } = this.#options;
-    const { old, past: { proven } } = comparison;
+    const { old, past } = comparison;
+    const { tasks: all, taskCount } = this.#run;
     const comparable = this.#comparable(comparison);
+    // Tasks that came with the edit do not widen what it may break.
+    const size = isBase ? taskCount : Math.min(taskCount, past.usual.at(-1)?.taskCount ?? Infinity);
     // An error must not make a regression, so an unjudged task counts as passed, and so as fixed.
-    const unjudged = this.#run.tasks!.filter(({ trials }) => trials === 0);
-    const allowed = isStrict
-      ? 0
-      : Math.floor(round(threshold * (comparable.length + unjudged.length), 9)) +
-        unjudged.filter((task) => hasFailed(old.tally(task))).length;
+    const unjudged = all!.filter((task) => task.trials === 0 && hasFailed(old.tally(task)));
+    const allowed = isStrict ? 0 : Math.floor(round(threshold * size, 9)) + unjudged.length;
     const fixes = (wanted: number): Promise<Unit[]> =>
       findFixes(comparison, isStrict ? [] : comparable, wanted);
 
-    const judged = new Set(comparison.tasks.map(({ fingerprint }) => fingerprint));
-    const known = await stillBroken(
-      comparison,
-      proven?.old === old ? unitsIn(proven).filter((unit) => judged.has(unit.fingerprint)) : [],
-    );
     const tasks = comparable.filter((task) =>
       !known.some((unit) => unit.fingerprint === task.fingerprint)
     );
@@ -213,23 +227,21 @@ export class Gate {
         const tries = isBase ? FAILS_ANYWAY : 1;
         const stake = this.#stake;
         const found = await testChecks(comparison, { needed, tasks, tries, stake, steering });
-        if (found.result !== "found") {
-          return { result: found.result, broken, fixed, isNew: broken !== known };
-        }
+        if (found.result !== "found") return { result: found.result, broken, fixed };
         broken = [...known, ...found.broken];
       }
       fixed = await fixes(broken.length - allowed);
-      if (broken.length - fixed.length > allowed) {
-        return { result: "found", broken, fixed, isNew: broken !== known };
-      }
+      if (broken.length - fixed.length > allowed) return { result: "found", broken, fixed };
     }
   }
 
   /** A new task that passes says nothing of the edit. One that fails is tried on the old version. */
   #comparable(comparison: Comparison): TaskOutcome[] {
+    const { old, past } = comparison;
+    const last = past.usual.at(-1);
+    const usual = byFingerprint(last && !this.#options.isBase ? last : this.#run);
     return comparison.tasks.filter((task) =>
-      this.#options.isBase || comparison.old.tally(task).trials > 0 ||
-      hasFailed(comparison.first(task))
+      usual.has(task.fingerprint) || old.tally(task).trials > 0 || hasFailed(comparison.first(task))
     );
   }
 
@@ -245,11 +257,6 @@ export class Gate {
       if (error.why !== "same-version") this.missing = error.why;
     }
   }
-}
-
-/** The checks that a proof names. A line of 0.2.0 names only tasks. */
-export function unitsIn({ tasks, checks }: Confirmation): Unit[] {
-  return tasks.map((fingerprint, i) => ({ fingerprint, check: checks?.[i] ?? undefined }));
 }
 
 function confirmationOf(

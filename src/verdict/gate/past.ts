@@ -8,9 +8,9 @@ import {
   type TaskOutcome,
   versionIdOf,
 } from "../../evals/record.ts";
-import { pooled, type Tally } from "../rates.ts";
+import { pooled, type Tally, varies } from "../rates.ts";
 import { differenceOf } from "./steering.ts";
-import { byFingerprint, checksOf, rateOf, tallyOf, type Unit } from "./units.ts";
+import { byFingerprint, rateOf, tallyOf, type Unit, unitsIn } from "./units.ts";
 
 /** A version of the skill, with the results that earlier commands had on it. */
 export class Version {
@@ -39,8 +39,8 @@ export interface ProvenBreak extends Confirmation {
 
 /** The runs that say what is usual. Older ones add little, and the model may have changed since. */
 const RECENT_RUNS = 50;
-/** A version is shown to be better at this many standard errors, which luck gives 1 time in 100. */
-const BEYOND_LUCK = 2.33;
+/** A version is shown to be better at this many standard errors, which luck gives 1 time in 700. */
+const BEYOND_LUCK = 3;
 
 /** What `confirmed.below` calls the version at a git ref. */
 export const refKeyOf = (id: string): string => `ref:${id}`;
@@ -70,19 +70,15 @@ export class Past {
   ) {
     const isUsual = (line: EvalRunRecord): boolean =>
       isComplete(line) && (line.verdict !== "regression" || accepted.includes(line));
-    const isLandmark = (line: EvalRunRecord): boolean => line.tasks !== undefined && isUsual(line);
-    // The first run and the best never lapse, or a slow decay would outlast them.
-    const recent = history.slice(-RECENT_RUNS);
-    const landmarks = recent.length === history.length
-      ? []
-      : [history.find(isLandmark), bestRun(history.filter(isLandmark))];
-    const lines = [...new Set([...landmarks.filter((line) => !recent.includes(line!)), ...recent])]
-      .filter((line): line is EvalRunRecord => versionIdOf(line ?? {}) !== undefined);
+    const lines = linesThatCount(history, isUsual);
 
     if (ref) this.#versions.set(ref.id, ref);
     for (const line of lines) {
-      // A branch that failed against its merge base goes on being held to that version.
-      if (line.base && !isUsual(line) && !ref) this.#versionOf(baseRunOf(line));
+      // A branch that failed against its merge base goes on being held to that version, unless the
+      // user had accepted that loss.
+      if (line.base && !isUsual(line) && !ref && !accepted.some((run) => hasLossOf(line, run))) {
+        this.#versionOf(baseRunOf(line));
+      }
       if (!isUsual(line)) continue;
       const version = this.#versionOf(line).add(line.tasks);
       if (version !== ref) version.run = line;
@@ -100,15 +96,25 @@ export class Past {
     const versions = [...this.#versions.values()];
     this.usual = lines.filter(isUsual);
     this.#outcomes = this.usual.map(byFingerprint);
-    this.earlier = versions.slice(0, ref ? Number(ref !== this.own) : versions.indexOf(this.own));
     this.noise = lines.flatMap(({ noise }) => noise ?? []);
-    const isRandom = this.noise.includes("grades");
-    this.old = ref ??
-      [...this.earlier, this.own].reduce((old, later) =>
-        this.#isShownBetter(later, old, run, isRandom) ? later : old
-      );
     const sinceAccept = lines.slice(lines.findLastIndex((line) => accepted.includes(line)) + 1);
-    this.proven = this.#provenIn(sinceAccept, ref);
+    this.proven = this.#provenIn(sinceAccept.filter(({ agent }) => agent === run.agent), ref);
+
+    const before = ref ? [ref] : versions.slice(0, versions.indexOf(this.own));
+    this.earlier = [...new Set([...before, this.proven?.old ?? this.own])]
+      .filter((version) => version !== this.own);
+    // Luck must not move the old version, or a harmful edit could become the standard.
+    const isShownBetter = (later: Version, old: Version): boolean =>
+      !later.run.confirmed &&
+      -differenceOf(run.tasks!.map((task) => [old.tally(task), later.tally(task)])).z >=
+        BEYOND_LUCK;
+    this.old = ref ??
+      [...before, this.own].reduce((old, later) => isShownBetter(later, old) ? later : old);
+  }
+
+  /** Whether a task has both passed and failed on any one version. */
+  isFlaky(unit: Unit): boolean {
+    return [...this.#versions.values()].some((version) => varies(version.tally(unit)));
   }
 
   /** The version that a run tested, if it is among these. */
@@ -163,15 +169,6 @@ export class Past {
     return this.#versions.get(id)!;
   }
 
-  /** Luck must not move the old version, or a harmful edit could become the standard. */
-  #isShownBetter(later: Version, old: Version, run: EvalRunRecord, isRandom: boolean): boolean {
-    if (later.run.confirmed) return false;
-    const on = (unit: Unit): [Tally, Tally] => [old.tally(unit), later.tally(unit)];
-    const { loss, z } = differenceOf(run.tasks!.map(on));
-    if (loss >= 0 || isRandom) return -z >= BEYOND_LUCK;
-    return run.tasks!.flatMap(checksOf).every((unit) => differenceOf([on(unit)]).loss <= 0);
-  }
-
   #provenIn(lines: EvalRunRecord[], ref?: Version): ProvenBreak | undefined {
     for (const line of lines.toReversed()) {
       if (versionIdOf(line) !== this.own.id) continue;
@@ -182,6 +179,35 @@ export class Past {
       if (old && (ref ?? old) === old) return { ...confirmed, old };
     }
   }
+}
+
+/** The recent runs that say what is usual, and the recent ones that hold a proof or are undecided. */
+function linesThatCount(
+  history: EvalRunRecord[],
+  isUsual: (line: EvalRunRecord) => boolean,
+): EvalRunRecord[] {
+  const lines = history.filter((line) => line.skillHash !== undefined && !line.narrowed);
+  const usual = lines.filter(isUsual);
+  const failed = lines.filter((line) =>
+    !isUsual(line) && (line.confirmed || line.verdict === "undecided")
+  );
+  // The first run and the best never lapse, or a slow decay would outlast them.
+  const kept = new Set([
+    usual[0],
+    bestRun(usual),
+    ...usual.slice(-RECENT_RUNS),
+    ...failed.slice(-RECENT_RUNS),
+  ]);
+  return lines.filter((line) => kept.has(line));
+}
+
+/** Whether a run had failed every check that a line's proof names. */
+function hasLossOf({ confirmed }: EvalRunRecord, run?: EvalRunRecord): boolean {
+  const tasks = byFingerprint(run ?? {});
+  return run !== undefined && confirmed !== undefined &&
+    unitsIn(confirmed).every(({ fingerprint, check }) =>
+      rateOf(tallyOf(tasks.get(fingerprint), check)) < 1
+    );
 }
 
 /** The merge base that a line fell below, in the shape of a run. */

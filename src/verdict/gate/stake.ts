@@ -116,6 +116,8 @@ export class Stake {
 export interface Membership {
   /** Asks for a share, and gives the number of runs that did. It waits for the other runs. */
   rivals(): Promise<number>;
+  /** The number of runs that joined. */
+  members(): number;
   /** Says that the run will ask for no share, if it has not yet. */
   leave(): void;
 }
@@ -125,6 +127,7 @@ export class ErrorBudget {
   readonly #counted = Promise.withResolvers<number>();
   #undeclared = 0;
   #claims = 0;
+  #members = 0;
 
   /** Every run must join before the first one leaves. */
   join(): Membership {
@@ -138,6 +141,7 @@ export class ErrorBudget {
       return this.#counted.promise;
     };
     this.#undeclared++;
-    return { rivals: () => declare(1), leave: () => void declare(0) };
+    this.#members++;
+    return { rivals: () => declare(1), members: () => this.#members, leave: () => void declare(0) };
   }
 }

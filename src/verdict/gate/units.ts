@@ -1,4 +1,4 @@
-import type { EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
+import type { Confirmation, EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
 import { exceeds } from "../../support/numbers.ts";
 import { type Tally, UNTRIED } from "../rates.ts";
 
@@ -21,6 +21,11 @@ export interface SharedUnit extends Unit {
 /** A task's checks. One that is only scored on metrics has none, and stands for itself. */
 export function checksOf({ fingerprint, checks }: TaskOutcome): Unit[] {
   return checks?.map((_, check) => ({ fingerprint, check })) ?? [{ fingerprint }];
+}
+
+/** The checks that a proof names. A line of 0.2.0 names only tasks. */
+export function unitsIn({ tasks, checks }: Confirmation): Unit[] {
+  return tasks.map((fingerprint, i) => ({ fingerprint, check: checks?.[i] ?? undefined }));
 }
 
 export function tallyOf(task: TaskOutcome | undefined, check?: number): Tally {
