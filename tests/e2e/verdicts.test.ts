@@ -2,7 +2,7 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import { evaluate } from "../../src/mod.ts";
 import { seeded } from "../../src/support/random.ts";
-import { ids, Project, SUITE, task } from "../support/project.ts";
+import { HISTORY, ids, Project, SUITE, task } from "../support/project.ts";
 import { ModelServer, verdict } from "../support/server.ts";
 
 /** A project whose model passes what the skill says, unless it is told to fail. */
@@ -237,4 +237,99 @@ Deno.test("an undecided run exits 3, and --resume goes on without repeating a tr
   );
   assert(calls > 0);
   assertEquals(after, before + calls);
+});
+
+Deno.test("a record from a bad hour does not excuse a break of what passes today", async () => {
+  await using world = await onBranch(4);
+  world.fails = () => true;
+  world.skill(ids(4), "Reworded.");
+  await world.changed();
+  world.fails = () => false;
+  world.skill([]);
+  (await world.changed()).exits(1).says("The edit to the skill");
+
+  await using other = await onBranch(4);
+  other.fails = (id) => id === "t0";
+  for (let run = 0; run < 3; run++) (await other.check()).exits(0);
+  other.fails = () => false;
+  other.skill(ids(3, 1));
+  (await other.check("--against", "main", "--no-record")).exits(1).says("t0");
+});
+
+Deno.test("a branch's first run, and then its break against main, are cleared together", async () => {
+  await using world = await onBranch(4, ids(3));
+  let hasTool = false;
+  world.server.handler = ({ system, user }) =>
+    user === "t0" && system.includes("tool") && !hasTool ? "missing" : `${system} ${Math.random()}`;
+  world.skill(ids(3), "Use the tool.");
+  (await world.check()).exits(0);
+  (await world.changed()).exits(1);
+  hasTool = true;
+  for (let run = 0; run < 2; run++) (await world.check()).exits(0);
+});
+
+Deno.test("the threshold is a share of today's suite, after --changed and after growth", async () => {
+  await using world = await onBranch(20);
+  world.skill(ids(19, 1));
+  (await world.changed()).exits(1);
+  world.skill(ids(20), "Mended.");
+  (await world.check()).exits(0);
+  world.skill(ids(19));
+  (await world.check("--regression-threshold", "0.3")).exits(0);
+
+  await using grown = await afterCleanRuns(4, 1);
+  grown.suite(ids(20).map((id) => task(id)));
+  grown.skill(ids(20));
+  (await grown.check()).exits(0);
+  grown.skill(ids(19, 1));
+  (await grown.check("--regression-threshold", "0.2")).exits(0);
+});
+
+Deno.test("neither narrowed runs nor one lucky pass clear a proven break", async () => {
+  await using world = await afterCleanRuns(4, 1);
+  await world.commit();
+  world.skill(ids(3, 1));
+  (await world.check()).exits(1);
+  (await world.check("--against", "main", "--only", "t1")).exits(0);
+  const narrowed = world.read(HISTORY).trim().split("\n").at(-1);
+  world.write(HISTORY, world.read(HISTORY) + `${narrowed}\n`.repeat(60));
+
+  const { handler } = world.server;
+  let luck = 1;
+  world.server.handler = (call) =>
+    call.user === "t0" && luck-- > 0 ? ids(4).map((id) => `[${id}] ${id}`).join() : handler(call);
+  (await world.check()).exits(1).says("t0");
+});
+
+Deno.test("a loss that was accepted stays so, though --changed still fails it", async () => {
+  await using world = await onBranch(4);
+  (await world.check()).exits(0);
+  world.skill(ids(3, 1));
+  (await world.check()).exits(1);
+  (await world.run("accept", "demo")).exits(0);
+  world.skill(ids(3, 1), "Reworded.");
+  (await world.changed()).exits(1);
+  (await world.check()).exits(0);
+});
+
+Deno.test("to restore a worse version is a regression, and so is a break among new hard tasks", async () => {
+  await using world = new World(4);
+  for (const [passing, code] of [[1, 0], [4, 0], [1, 1]]) {
+    world.skill(ids(passing));
+    (await world.check()).exits(code);
+  }
+
+  await using grown = await afterCleanRuns(4, 1);
+  grown.suite(ids(11).map((id) => task(id)));
+  grown.skill(ids(3, 1));
+  for (let run = 0; run < 2; run++) (await grown.check()).exits(1).says("t0");
+});
+
+Deno.test("shards of a pull request that are recorded with no agent do not pass a drop", async () => {
+  await using world = await onBranch(10);
+  world.skill(ids(9, 1));
+  for (const shard of [1, 2]) {
+    world.write(`${shard}.json`, (await world.changed("--shard", `${shard}/2`)).stdout);
+  }
+  (await world.run("record", "--all", "1.json", "2.json")).exits(3);
 });

@@ -65,7 +65,7 @@ export async function testChecks(
     }
 
     // The stake proves harm to one check. Among many flaky ones, it takes more to name the others.
-    const crowd = comparison.noise === "grades" ? Math.max(1, failing - needed) : 1;
+    const crowd = comparison.noise === "grades" ? Math.max(1, failing / needed - 1) : 1;
     const broken = strong.filter(({ odds }, i) => odds >= steering.named * (i > 0 ? crowd : 1));
     const unnamed = stake.isProven ? needed - broken.length : 0;
     if (stake.isProven && unnamed <= 0 && stake.seenOnBoth >= 2) {
@@ -75,7 +75,9 @@ export async function testChecks(
     if (
       stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1 + letGo))
     ) {
-      return { result: stake.isLikely && stake.seenOnBoth > 0 ? "undecided" : "none", broken: [] };
+      // Bad bets can lose the stake though the harm is real, so checks that look broken count too.
+      const isLikely = (stake.isLikely || broken.length >= needed) && stake.seenOnBoth > 0;
+      return { result: isLikely ? "undecided" : "none", broken: [] };
     }
 
     // A false lead loses the stake, so bets go to the likeliest checks. Once it is proven, they go

@@ -119,12 +119,7 @@ export class Gate {
     const { basis, down } = await testAlarm(this.#compare(old, past), drop, threshold, grounds);
     if (!down) return { verdict: "noise", basis };
     const by = this.missing ? "unexplained" : "stays-broken";
-    const confirmed = confirmationOf(
-      by,
-      down.length > 0 || this.missing ? drop.reference : past.own.run,
-      drop.size,
-      down,
-    );
+    const confirmed = confirmationOf(by, drop.reference, drop.size, down);
     return { verdict: "regression", basis: this.missing ?? basis, broken: down, confirmed };
   }
 

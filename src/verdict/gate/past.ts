@@ -174,7 +174,8 @@ export class Past {
       if (versionIdOf(line) !== this.own.id) continue;
       const { confirmed } = line;
       if (line.cleared) return undefined;
-      if (!confirmed || (confirmed.by !== "edit" && confirmed.tasks.length > 0)) continue;
+      // Only blind trials are proof. An alarm that stood on the record is tested anew by each run.
+      if (confirmed?.by !== "edit") continue;
       const old = this.versionBelow(confirmed);
       if (old && (ref ?? old) === old) return { ...confirmed, old };
     }

@@ -12,8 +12,8 @@ export const STEERING = {
   named: 20,
   /** A check that is neither let go nor stands out after this many retries is tried blind too. */
   mostRetries: 4,
-  /** The blind trials of one attempt: about five times what a clean break needs. */
-  mostBlind: 40,
+  /** The blind trials of one attempt: about fifteen times what a clean break needs. */
+  mostBlind: 120,
   /** The suite is run again if it is down by this many standard errors, as 1 run in 10 is by luck. */
   unusual: 1.28,
   /** The rounds of the whole suite in one attempt. */

@@ -363,3 +363,23 @@ Deno.test("the gate catches the least break in few trials, and a harmless edit c
   const { fails, undecided, trials } = await figuresOf(PROSE, "harmless", 4);
   assert(fails <= 2 && undecided <= 2 && trials <= 13, `${fails} ${undecided} ${trials}`);
 });
+
+Deno.test("a false alarm on an unchanged suite does not stay red", async () => {
+  let [red, redAgain] = [0, 0];
+  for (let seed = 0; seed < 1000; seed++) {
+    const simulation = after(0, drawn(COINS, 4, seed), undefined, seed);
+    for (let run = 0, wasRed = false; run < 30; run++) {
+      const isRed = (await simulation.evaluate("old")).exitCode === 1;
+      [red, redAgain] = [red + Number(isRed), redAgain + Number(isRed && wasRed)];
+      wasRed = isRed;
+    }
+  }
+  assert(red > 10 && redAgain < red / 4, `${redAgain} of ${red}`);
+});
+
+Deno.test("an edit that halves hundreds of checks never passes", async () => {
+  const all = (rate: number) => times(10, () => times(30, () => rate));
+  for (let seed = 0; seed < 20; seed++) {
+    assert((await after(3, all(0.9), all(0.45), seed).evaluate("new")).exitCode !== 0);
+  }
+});
