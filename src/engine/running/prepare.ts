@@ -62,7 +62,8 @@ export async function prepareRun(
   // Under its old id, a finished run is reported again but not recorded twice.
   if (last?.isFinished) run.runId = last.runId;
   const { seed = crypto.getRandomValues(new Uint32Array(1))[0], attempt = 0 } = last?.gate ?? {};
-  const gate = { seed, attempt: attempt + 1 };
+  // A finished run is only replayed, so it must need the same proof as it did then.
+  const gate = { seed, attempt: last?.isFinished ? Math.max(1, attempt) : attempt + 1 };
   return {
     plan,
     header: { ...header, overruns: last?.overruns, spent: last?.spent, gate },
