@@ -1,5 +1,5 @@
 import { parseArgs } from "@std/cli/parse-args";
-import { bindValues, PARSE_OPTIONS } from "./src/cli/parse.ts";
+import { bindValues, PARSE_OPTIONS } from "./src/cli/flags.ts";
 import { reportFailure, run } from "./src/cli/dispatch.ts";
 
 // Left uncaught, an error would exit 1, which here means a regression.

@@ -1,12 +1,11 @@
 // Writes the pages that come from declarations in the source: `deno task generate`.
-import { COMMANDS } from "../src/cli/commands.ts";
-import { type FlagName, SETTINGS } from "../src/cli/flags.ts";
+import { type CommandName, COMMANDS, describeFlag, flagGroupsOf } from "../src/cli/commands.ts";
 import { jsonSchemas } from "../src/cli/schemas.ts";
-import { describeFlag } from "../src/cli/help.ts";
+import { type OptionName, OPTIONS } from "../src/engine/options.ts";
 
 const INTRO = `# Command reference
 
-<!-- Written by \`deno task generate\`. Edit src/cli/flags.ts or src/cli/commands.ts instead. -->
+<!-- Written by \`deno task generate\`. Edit src/engine/options.ts or src/cli/commands.ts instead. -->
 
 \`<member>\` is the path of a skill's folder or its SKILL.md, or the name of
 [a skill in the project](repositories.md#where-skills-are-found). \`RUN\` is an iteration number,
@@ -17,11 +16,11 @@ Results go to stdout, and progress and warnings to stderr. Colour is used only o
 a terminal, and never with \`NO_COLOR\`. A flag with a config key can also be set in
 [the config](config.md). See also the [exit codes](verdicts.md#exit-codes).`;
 
-function flagTable(names: FlagName[]): string {
+function flagTable(names: OptionName[]): string {
   const rows = names.map((name) => {
     const [usage, help] = describeFlag(name);
     return `| \`${usage}\` | ${help.replace(/[<$]/g, "\\$&")} | ${
-      name in SETTINGS ? `\`${name}\`` : ""
+      OPTIONS[name].risk ? `\`${name}\`` : ""
     } |`;
   });
   return ["| Flag | Meaning | Config key |", "| --- | --- | --- |", ...rows]
@@ -29,13 +28,13 @@ function flagTable(names: FlagName[]): string {
 }
 
 function reference(): string {
-  const described = new Set<FlagName[]>();
-  const sections = Object.entries(COMMANDS).flatMap(([name, { operands, summary, flags }]) => [
+  const described = new Set<string>();
+  const sections = Object.entries(COMMANDS).flatMap(([name, { operands, summary }]) => [
     `## skilltrack ${name}`,
     `\`skilltrack ${name} ${operands}\`: ${summary}.`,
-    ...Object.entries(flags).map(([title, names]) => {
-      if (described.has(names)) return `**${title}:** the same flags as \`eval\`.`;
-      described.add(names);
+    ...flagGroupsOf(name as CommandName).map(([title, names]) => {
+      if (described.has(names.join())) return `**${title}:** the same flags as \`eval\`.`;
+      if (name === "eval") described.add(names.join());
       return (title === "Flags" ? "" : `**${title}**\n\n`) + flagTable(names);
     }),
   ]);

@@ -10,12 +10,11 @@
  *
  * @module
  */
-import type { Evaluation } from "./engine/evaluate.ts";
-import type { EvaluateOptions } from "./engine/evaluateOptions.ts";
+import type { EvaluateOptions, Evaluation } from "./engine/evaluate.ts";
 
 export type { AgentFunction, AgentInput, AgentOutput, JudgeFunction } from "./agents/functions.ts";
 export type { EvaluateOptions, Evaluation };
-export type { EngineEvent } from "./engine/events.ts";
+export type { EngineEvent } from "./engine/session.ts";
 export { computeVariance, detectConvergence, detectRegression } from "./evals/convergence.ts";
 export type {
   ConvergenceConfig,
@@ -25,8 +24,7 @@ export type {
 export type { EvalRunRecord } from "./evals/record.ts";
 export { RunHistory } from "./evals/runHistory.ts";
 export type { Spent } from "./evals/spent.ts";
-export type { Transcript } from "./evals/transcript.ts";
-export type { Trial } from "./evals/trial.ts";
+export type { Transcript, Trial } from "./evals/trial.ts";
 export { InputError } from "./support/errors.ts";
 
 /**

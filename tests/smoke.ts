@@ -30,5 +30,6 @@ assertEquals(
   ) => [member, suiteName, taskCount, passRate, verdict]),
   [["demo", "main", 2, 1, "first-run"], ["demo", "main", 2, 0.5, "regression"]],
 );
-assertMatch(project.read(`.agenthood/evals/snapshots/${lines[0].skillHash}.json`), /\[t1\]/);
+const stored = project.files(".agenthood/evals/snapshots/local/files");
+assertMatch(stored.map((path) => project.read(path)).join(""), /\[t1\]/);
 console.log("The binary ran two evals and recorded both.");

@@ -1,16 +1,17 @@
 import * as v from "valibot";
-import { NO_USAGE } from "../evals/transcript.ts";
+import { NO_USAGE } from "../evals/trial.ts";
+import { reasonOf } from "../support/errors.ts";
 import { isFile } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine } from "../support/lines.ts";
-import type { ProcessOptions } from "../support/process.ts";
-import { inShell } from "../support/shell.ts";
+import { type Exited, type ProcessOptions, runProcess } from "../support/process.ts";
+import { inShell, type Program } from "../support/shell.ts";
+import { excerpt } from "../support/text.ts";
 import { asText, tryJson } from "../support/values.ts";
 import type { Agent } from "./agent.ts";
-import { CallError } from "./errors.ts";
-import type { Identity, Meter, Model } from "./model.ts";
-import { callProgram, exitError } from "./program.ts";
+import { CallError, type Identity, type Meter, type Model } from "./model.ts";
+import { TriggerDecided } from "./offer.ts";
 import type { Recorder } from "./recorder.ts";
 import { variablesFor, withWorkspace } from "./workspace.ts";
 
@@ -32,7 +33,7 @@ export async function commandAgent(command: string, readsSkill: boolean): Promis
         env: variablesFor(workspace!, taskId),
         onStderrLine: (line) => recorder.log(line),
       });
-      // The calls are wanted after a failure too, but that failure is the one to report.
+      // Record the tool calls even if the command failed. Its failure is still the error to report.
       await answer.catch(() => {});
       const badLine = readCalls(workspace!.transcriptPath, recorder);
       if (badLine === undefined) return answer;
@@ -91,4 +92,30 @@ function readCalls(path: string, recorder: Recorder): number | undefined {
     else badLine ??= number;
   });
   return badLine;
+}
+
+const STDERR_SHOWN = 300;
+
+/** Runs a program as one metered call. Its stderr comes back redacted. */
+export function callProgram(
+  program: Program,
+  options: Omit<ProcessOptions, "signal"> & { signal?: AbortSignal },
+  meter: Meter,
+): Promise<Exited> {
+  return meter.call(async (metered) => {
+    const signal = options.signal ? AbortSignal.any([metered, options.signal]) : metered;
+    try {
+      const exited = await runProcess(program, { ...options, signal });
+      return { ...exited, stderr: meter.secrets.redact(exited.stderr) };
+    } catch (error) {
+      if (error instanceof CallError || error instanceof TriggerDecided) throw error;
+      throw new CallError(`${program.file}: ${reasonOf(error)}`);
+    }
+  });
+}
+
+/** Explains why a program failed. It quotes the end of stderr, where the cause usually is. */
+export function exitError(name: string, { code, stderr }: Exited): CallError {
+  const said = excerpt(stderr.trim().slice(-STDERR_SHOWN), STDERR_SHOWN);
+  return new CallError(`${name} exited with code ${code}${said && `: ${said}`}`);
 }

@@ -2,27 +2,33 @@ import { InputError } from "../support/errors.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { quoted } from "../support/text.ts";
 import type { Agent } from "./agent.ts";
-import { checkChoice } from "./checkChoice.ts";
-import { type Choice, judgeChoice } from "./choice.ts";
-import type { AgentFunction, JudgeFunction } from "./functions.ts";
+import { type AgentChoice, checkChoice, judgeChoice } from "./choice.ts";
+import { type CliName, CLIS } from "./clis/registry.ts";
+import { commandAgent, commandModel } from "./command.ts";
+import {
+  type AgentFunction,
+  functionAgent,
+  functionModel,
+  type JudgeFunction,
+} from "./functions.ts";
 import type { ChatModel, Model } from "./model.ts";
 import { modelAgent } from "./modelAgent.ts";
+import { Throttle } from "./models/http.ts";
 import { httpModel } from "./models/httpModel.ts";
-import type { ProviderEntry } from "./models/providers.ts";
-import { Throttle } from "./models/throttle.ts";
-import type { CliName } from "./names.ts";
+import { type ProviderEntry, routeOf } from "./models/providers.ts";
 import { type Price, priceAt, priceIn, type Prices } from "./prices.ts";
-import { routeOf } from "./route.ts";
 
 export interface AgentOptions {
-  agent?: Choice | AgentFunction;
+  agent?: AgentChoice | AgentFunction;
   /** By default the agent's own model or CLI judges, with no skill and no tools. */
-  judge?: Choice | JudgeFunction;
-  /** Tells an agent that is a function from others, in the history and for `resume`. */
+  judge?: AgentChoice | JudgeFunction;
+  /**
+   * Names an agent that is a function, so that the history and `resume` can tell it from others.
+   */
   agentName?: string;
-  /** The same for a judge. */
+  /** Names a judge that is a function, for the same purpose. */
   judgeName?: string;
-  /** How to choose a missing judge, for a caller that has no flags and no config. */
+  /** The advice to show when no judge is chosen, for a caller that has no flags and no config. */
   howToChoose?: string;
   /** The model, address and key to use for a provider, where the choice gives none. */
   providers?: ProviderEntry[];
@@ -42,9 +48,9 @@ export interface AgentOptions {
   dryRun?: boolean;
 }
 
-const REPORT_COST: CliName[] = ["claude", "opencode"];
-
-/** Builds the agent and the judge of one session. Each kind is loaded only if it is used. */
+/**
+ * Builds the agent and the judge of one session. The code for CLIs is loaded only if one is used.
+ */
 export class AgentFactory {
   readonly #options: AgentOptions;
   readonly #secrets: Secrets;
@@ -61,12 +67,12 @@ export class AgentFactory {
     return new AgentFactory({ ...this.#options, ...options }, this.#secrets, this.#throttles);
   }
 
-  /** `otherModel` stands in for the agent's own, here and for the judge. */
+  /** Builds the agent. If `otherModel` is given, it replaces the agent's chosen model. */
   async agent(otherModel?: string): Promise<Agent> {
     const agent = this.#agentWith(otherModel);
     const { maxTokens, allowShell = false, isolate = true, tools = true } = this.#options;
     if (typeof agent === "function") {
-      return (await import("./functions.ts")).functionAgent(agent, this.#options.agentName);
+      return functionAgent(agent, this.#options.agentName);
     }
     checkChoice(agent, "--", "No agent is chosen");
     const { command, cli, model, cliArgs = [], commandReadsSkill = false } = agent;
@@ -76,13 +82,13 @@ export class AgentFactory {
       );
     }
     if (command !== undefined) {
-      this.#withoutPrice("a command");
-      return (await import("./command.ts")).commandAgent(command, commandReadsSkill);
+      this.#refuseMaxCost("a command");
+      return commandAgent(command, commandReadsSkill);
     }
     if (!cli) {
       return modelAgent(await this.#httpModel(agent, "--", maxTokens), { tools, allowShell });
     }
-    const { cliAgent } = await import("./clis/cliAgent.ts");
+    const { cliAgent } = await import("./clis/driver.ts");
     return cliAgent(
       cli,
       { model, extraArgs: cliArgs, allowShell, isolate },
@@ -94,8 +100,8 @@ export class AgentFactory {
     const agent = this.#agentWith(otherModel);
     const { judge = {}, judgeName, howToChoose } = this.#options;
     if (typeof judge === "function") {
-      this.#withoutPrice("a judge that is a function");
-      return (await import("./functions.ts")).functionModel(judge, judgeName);
+      this.#refuseMaxCost("a judge that is a function");
+      return functionModel(judge, judgeName);
     }
     const choice = judgeChoice(typeof agent === "function" ? {} : agent, judge);
     checkChoice(
@@ -104,10 +110,10 @@ export class AgentFactory {
       "This suite needs a judge, and this agent cannot be its own",
       howToChoose,
     );
-    return this.#model(choice, "--judge-");
+    return await this.#model(choice, "--judge-");
   }
 
-  /** What is chosen as the agent, for one call with no skill and no tools. */
+  /** The chosen agent as a plain model, for one call with no skill and no tools. */
   model(): Promise<Model> {
     const { agent = {}, maxTokens } = this.#options;
     const choice = typeof agent === "function" ? {} : agent;
@@ -115,41 +121,41 @@ export class AgentFactory {
     return this.#model(choice, "--", maxTokens);
   }
 
-  async #model(choice: Choice, prefix: string, maxTokens?: number): Promise<Model> {
+  async #model(choice: AgentChoice, prefix: string, maxTokens?: number): Promise<Model> {
     const { command, cli, model, cliArgs = [] } = choice;
     if (command !== undefined) {
-      this.#withoutPrice("a command");
-      return (await import("./command.ts")).commandModel(command);
+      this.#refuseMaxCost("a command");
+      return commandModel(command);
     }
     if (!cli) return this.#httpModel(choice, prefix, maxTokens);
-    return (await import("./clis/cliAgent.ts")).cliModel(
+    return (await import("./clis/driver.ts")).cliModel(
       cli,
       { model, extraArgs: cliArgs },
       await this.#cliPrice(cli, model),
     );
   }
 
-  #agentWith(model?: string): Choice | AgentFunction {
+  #agentWith(model?: string): AgentChoice | AgentFunction {
     const { agent = {} } = this.#options;
     return model === undefined || typeof agent === "function" ? agent : { ...agent, model };
   }
 
   async #cliPrice(cli: CliName, model?: string): Promise<Price | undefined> {
     const price = await priceIn(cli, model, this.#options.prices);
-    if (price || REPORT_COST.includes(cli)) return price;
-    if (model) this.#withoutPrice(quoted(model), howToPrice(model));
-    else this.#withoutPrice(`the default model of ${cli}`, "Name its model");
+    if (price || CLIS[cli].reportsCost) return price;
+    if (model) this.#refuseMaxCost(quoted(model), howToPrice(model));
+    else this.#refuseMaxCost(`the default model of ${cli}`, "Name its model");
   }
 
-  /** A limit that could not be kept is refused before any call. */
-  #withoutPrice(what: string, remedy = "Drop --max-cost"): void {
+  /** `--max-cost` cannot be enforced without a price, so refuse it before any call is made. */
+  #refuseMaxCost(what: string, remedy = "Drop --max-cost"): void {
     if (this.#options.maxCost === undefined) return;
     throw new InputError(
       `--max-cost cannot be kept: the price of ${what} is unknown. ${remedy}, or use --max-calls instead.`,
     );
   }
 
-  async #httpModel(choice: Choice, prefix: string, maxTokens?: number): Promise<ChatModel> {
+  async #httpModel(choice: AgentChoice, prefix: string, maxTokens?: number): Promise<ChatModel> {
     const provider = choice.provider!;
     const entry = this.#options.providers?.find(({ name }) => name === provider);
     const model = choice.model ?? entry?.model;
@@ -163,9 +169,9 @@ export class AgentFactory {
       throw new InputError(`${provider} needs a key. Set ${endpoint.keyName}.`);
     }
     const price = await priceAt(endpoint.url, model, this.#options.prices);
-    if (!price) this.#withoutPrice(quoted(model), howToPrice(model));
+    if (!price) this.#refuseMaxCost(quoted(model), howToPrice(model));
     const { origin } = endpoint.url;
-    const throttle = this.#throttles.get(origin) ?? new Throttle(endpoint.width);
+    const throttle = this.#throttles.get(origin) ?? new Throttle(endpoint.parallelCalls);
     this.#throttles.set(origin, throttle);
     return httpModel({ provider, model, endpoint, throttle, maxTokens, price });
   }

@@ -1,11 +1,10 @@
 import * as v from "valibot";
-import { NO_USAGE, type Usage } from "../evals/transcript.ts";
+import { NO_USAGE, type Usage } from "../evals/trial.ts";
 import { reasonOf } from "../support/errors.ts";
 import { Text, validate } from "../support/validate.ts";
 import { asText, isObject } from "../support/values.ts";
 import type { Agent } from "./agent.ts";
-import { CallError } from "./errors.ts";
-import type { Identity, Meter, Model } from "./model.ts";
+import { CallError, type Identity, type Meter, type Model } from "./model.ts";
 
 /** What an agent that is a function is given for one trial. */
 export interface AgentInput {

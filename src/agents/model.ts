@@ -1,14 +1,15 @@
-import type { Usage } from "../evals/transcript.ts";
+import type { Limit, Usage } from "../evals/trial.ts";
 import type { Secrets } from "../support/secrets.ts";
+import { tryJson } from "../support/values.ts";
 
 /** Every call goes through this: it is counted, timed out and can be stopped. */
 export interface Meter {
   readonly signal: AbortSignal;
   /** Redact an error's text with these before it is shortened. */
   readonly secrets: Secrets;
-  /** What `isFree`, such as a tool's command, is not counted. */
+  /** Makes one call. With `isFree`, as for a tool's command, it is timed but not counted. */
   call<T>(make: (signal: AbortSignal) => Promise<T>, isFree?: boolean): Promise<T>;
-  /** Hears what a call used, even if its reply is of no use. With no `costUsd`, that is unknown. */
+  /** Records what a call used, even if its reply is useless. No `costUsd` means an unknown cost. */
   spend(usage: Usage): void;
 }
 
@@ -16,7 +17,7 @@ export interface Meter {
 export interface Identity {
   /** Identifies it in the history, so it holds no key and no command text. */
   label: string;
-  /** Names it and its host before the first call. */
+  /** Names the model and its host. It is shown to the user before the first call. */
   description: string;
   provider: string;
   model?: string;
@@ -26,7 +27,7 @@ export interface Prompt {
   taskId: string;
   system?: string;
   user: string;
-  /** The form that the reply must take, for a server that can hold a model to one. */
+  /** The form that the reply must have, for a server that can enforce one. */
   schema?: ReplySchema;
 }
 
@@ -34,7 +35,7 @@ export interface Prompt {
 export interface ReplySchema {
   /** Uses only what every hosted provider accepts, and is always the same, so that it is cached. */
   portable: Record<string, unknown>;
-  /** Leaves a small local model no way to go wrong. */
+  /** Describes the reply exactly, so that even a small local model cannot get its form wrong. */
   exact: Record<string, unknown>;
 }
 
@@ -59,7 +60,7 @@ export interface ToolSpec {
 export interface ToolUse {
   id: string;
   name: string;
-  /** Whatever the model wrote; text if that is not JSON. */
+  /** The arguments as the model wrote them. They stay a string if they are not valid JSON. */
   input: unknown;
 }
 
@@ -69,7 +70,7 @@ export interface ToolOutput {
   isError: boolean;
 }
 
-/** A reply that may ask for tools. With none, its text is an answer. */
+/** A reply that may ask for tools. If it asks for none, its text is the answer. */
 export interface ChatReply extends Reply {
   toolUses: ToolUse[];
 }
@@ -86,4 +87,62 @@ export interface Opening extends Pick<Prompt, "system" | "user"> {
 /** A model that can also hold a conversation, and ask for tools in it. */
 export interface ChatModel extends Model {
   chat(opening: Opening, meter: Meter): Chat;
+}
+
+/** A call that gave no usable reply. Its trial is unjudged, never failed. */
+export class CallError extends Error {
+  override name = "CallError";
+}
+
+/** An error that every later call would meet too, so the run stops. */
+export class FatalCallError extends CallError {
+  override name = "FatalCallError";
+}
+
+/** A call that needed more than one of the user's limits allows. */
+export class LimitError extends CallError {
+  override name = "LimitError";
+  readonly limit: Limit;
+
+  constructor(limit: Limit, message: string) {
+    super(message);
+    this.limit = limit;
+  }
+}
+
+export function cutOff(): CallError {
+  return new LimitError(
+    "maxTokens",
+    "the reply was cut off at the token limit. Have the skill ask for less, or if a model over " +
+      "HTTP needs the room, raise --max-tokens.",
+  );
+}
+
+/**
+ * Matches a `<think>` tag that is only mentioned: in code, in quotes or as a word of a sentence.
+ */
+const MENTION = /```[^]*?```|`[^`\n]*`|["']<\/?think>["']|(?<=\S) <\/?think>[ .,;:)]/;
+const BLOCK = /<think>[^]*?(?:<\/think>\s*|(?<unclosed>$))/;
+/** If the chat template opens the block, the reply holds only the closing tag. */
+const END = /<\/think>\s*/;
+const MARKS = new RegExp(
+  `(?<mention>${MENTION.source})|${BLOCK.source}|(?<end>${END.source})`,
+  "g",
+);
+
+/** A reply without the thinking that some servers leave in its text. */
+export function withoutThinking(reply: string): string {
+  // In a reply that is all JSON, a tag can only be inside a string.
+  if (!reply.includes("think>") || tryJson(reply) !== undefined) return reply;
+  let answer = "";
+  let from = 0;
+  for (const { 0: mark, index, groups } of reply.matchAll(MARKS)) {
+    const { mention, unclosed, end } = groups!;
+    if (mention !== undefined) continue;
+    if (unclosed !== undefined) throw new CallError("the reply ended while the model was thinking");
+    answer = end === undefined ? (answer + reply.slice(from, index)).trimStart() : "";
+    from = index + mark.length;
+    if (answer === "" && tryJson(reply.slice(from)) !== undefined) break;
+  }
+  return answer + reply.slice(from);
 }

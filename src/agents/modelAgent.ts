@@ -1,5 +1,4 @@
-import type { Agent } from "./agent.ts";
-import { converse, withAttachments } from "./conversation.ts";
+import { type Agent, converse, withAttachments } from "./agent.ts";
 import type { ChatModel } from "./model.ts";
 
 export interface ModelAgentOptions {
@@ -10,16 +9,18 @@ export interface ModelAgentOptions {
 /** A model as an agent, with one call for each prompt. The skill's body is its system prompt. */
 export function modelAgent(model: ChatModel, { tools, allowShell }: ModelAgentOptions): Agent {
   const identity = {
-    // Only flags change the label. An edit that brings in tools is held to the same bar.
+    // Only flags change the label. So if an edit to the skill makes it need tools, its runs are
+    // still compared with the earlier ones.
     label: `${model.label}${allowShell ? "+shell" : ""}${tools ? "" : "+no-tools"}`,
     description: model.description,
     provider: model.provider,
     model: model.model,
   };
-  const withTools = async (): Promise<Agent> => ({
-    ...identity,
-    ...(await import("./tools/loop.ts")).toolLoop(model, allowShell),
-  });
+  const withTools = async (): Promise<Agent> => {
+    // Most runs need no tools, and start sooner without their code.
+    const { toolLoop } = await import("./tools/loop.ts");
+    return { ...identity, ...toolLoop(model, allowShell) };
+  };
   return {
     ...identity,
     abilities: {

@@ -1,4 +1,4 @@
-import type { ToolCall } from "../evals/transcript.ts";
+import type { ToolCall } from "../evals/trial.ts";
 import { SKILL_FILE } from "../skills/skill.ts";
 
 /** A skill that an agent may choose to load. */
@@ -18,12 +18,15 @@ export interface Offer {
   untilLoaded: boolean;
 }
 
-/** An agent may look around first, but one that has not loaded the skill by now will not. */
+/**
+ * A trigger trial ends after this many turns. An agent may look around first, but one that has not
+ * loaded the skill by then is unlikely to load it.
+ */
 export const TRIGGER_TURNS = 5;
 
-/** Unwinds an agent once a trigger trial has its result, so that no more is paid for. */
-export class Settled extends Error {
-  override name = "Settled";
+/** Thrown to stop an agent once a trigger trial has its result, so that nothing more is spent. */
+export class TriggerDecided extends Error {
+  override name = "TriggerDecided";
 }
 
 /** The skills that a call loads: by the agent's skill tool, or by reading a SKILL.md. */

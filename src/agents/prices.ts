@@ -1,8 +1,8 @@
 import type { PriceOptions } from "@pydantic/genai-prices";
 import { tokensIn } from "../evals/spent.ts";
-import { NO_USAGE, type Usage } from "../evals/transcript.ts";
+import { NO_USAGE, type Usage } from "../evals/trial.ts";
+import { type CliName, CLIS } from "./clis/registry.ts";
 import type { Meter } from "./model.ts";
-import type { CliName } from "./names.ts";
 
 /** A model's price, in US dollars for a million tokens. */
 export interface Rates {
@@ -22,9 +22,9 @@ export type Price = (usage: Usage) => number;
 const LOCAL_HOST =
   /^(0|10|127|169\.254|172\.(1[6-9]|2\d|3[01])|192\.168)(\.\d+)+$|^[^.]+$|\.(localhost|local|internal)$/;
 
-const MAKERS = { claude: "anthropic", codex: "openai", gemini: "google" };
-
-/** The price of a model over HTTP. It goes by the address, since a gateway has prices of its own. */
+/**
+ * The price of a model over HTTP. It depends on the address, since a gateway sets its own prices.
+ */
 export async function priceAt(url: URL, model: string, own?: Prices): Promise<Price | undefined> {
   const listed = LOCAL_HOST.test(url.hostname)
     ? undefined
@@ -39,8 +39,8 @@ export async function priceIn(
   own?: Prices,
 ): Promise<Price | undefined> {
   if (model === undefined) return undefined;
-  const [providerId, ...name] = cli === "opencode" ? model.split("/") : [MAKERS[cli], model];
-  return await listPrice(name.join("/"), { providerId }) ?? ownPrice(model, own);
+  const { providerId, model: listedName } = CLIS[cli].priceListing(model);
+  return await listPrice(listedName, { providerId }) ?? ownPrice(model, own);
 }
 
 /** A meter that puts a cost on the usage that comes without one. */
@@ -50,20 +50,20 @@ export function priced(meter: Meter, price: Price | undefined): Meter {
     secrets: meter.secrets,
     call: (make, isFree) => meter.call(make, isFree),
     spend(usage) {
-      // A reply with no count of tokens was not free.
+      // A reply that reports no tokens has an unknown cost, not a cost of zero.
       const costUsd = usage.costUsd ?? (tokensIn(usage) > 0 ? price?.(usage) : undefined);
       meter.spend({ ...usage, costUsd });
     },
   };
 }
 
-/** From the list that comes with the library. It is never updated over the network. */
+/** Looks up a price in the list that the library bundles. It never uses the network. */
 async function listPrice(model: string, seller: PriceOptions): Promise<Price | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const quote = (usage: Usage): ReturnType<typeof calcPrice> => {
     const { inputTokens, cachedTokens, cacheWriteTokens = 0, outputTokens } = usage;
     const counts = {
-      // The library throws at parts that exceed their whole, as a server's counts may.
+      // A server may report more cached tokens than input tokens, and the library throws at that.
       input_tokens: Math.max(inputTokens, cachedTokens + cacheWriteTokens),
       cache_read_tokens: cachedTokens,
       cache_write_tokens: cacheWriteTokens,

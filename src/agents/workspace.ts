@@ -1,12 +1,16 @@
+import { equals } from "@std/bytes/equals";
+import type { FileChange } from "../evals/trial.ts";
 import { allFilesOf, type Skill, SKILL_FILE } from "../skills/skill.ts";
-import { basename, isAt, join, pathFrom } from "../support/paths.ts";
+import { entriesOf, readBytes, type TreeFile, writeTree } from "../support/files.ts";
+import { LIMITS } from "../support/limits.ts";
+import { basename, isAt, isInside, join, pathFrom } from "../support/paths.ts";
 import { withTempDir } from "../support/tempDir.ts";
-import { type TreeFile, writeTree } from "../support/tree.ts";
+import { instructsAgent } from "./clis/registry.ts";
 
 /** The fresh folder of one trial. */
 export interface Workspace {
   dir: string;
-  /** The skill's folder inside it; nothing in a trial without the skill. */
+  /** The skill's folder, relative to `dir`. It is undefined in a trial without the skill. */
   skillFolder?: string;
   /** The files outside that folder that the skill links to, and those of other skills. */
   linked: string[];
@@ -38,15 +42,18 @@ export function installedPath(skillFolder: string, path: string): string {
   return pathFrom("/", join("/", skillFolder, path));
 }
 
-/** Links that may land beside the skills. Any other name in `.claude/` may be a setting. */
-const INERT =
+/**
+ * Matches the linked files that are safe to put beside the skill's folder. Any other path inside a
+ * folder such as `.claude/` might be a setting.
+ */
+const SAFE_LINK =
   /^(\.\.\/)?[^.]|^\.\.\/\.\.\/_?(shared|common|references|docs|assets|templates|scripts)\//;
-const INSTRUCTIONS = /^(SKILL|AGENTS|CLAUDE|GEMINI)\.md$/i;
 
 /**
- * The usual folder, where a CLI discovers the skill. If a linked file would then
- * leave the workspace, configure the agent or meet an attachment, it is one so
- * far below that all of them stay inside the usual folder.
+ * Chooses where to install a skill. Normally that is `folder`, where a CLI finds it. But a file
+ * that the skill links to might then land outside the workspace, configure the agent or collide
+ * with an attachment. In that case the skill is nested so deep that every linked file stays inside
+ * `folder`.
  */
 export function folderFor(
   { skill, folder }: Required<Contents>["installed"],
@@ -55,7 +62,7 @@ export function folderFor(
   const paths = skill.linked.map(({ path }) => path).filter((path) => path.startsWith("../"));
   const fits = (path: string): boolean => {
     const place = installedPath(folder, path);
-    return INERT.test(path) && !INSTRUCTIONS.test(basename(path)) && !isAt(place, folder) &&
+    return SAFE_LINK.test(path) && !instructsAgent(basename(path)) && !isAt(place, folder) &&
       !attachments.some((file) => isAt(file.path, place) || isAt(place, file.path));
   };
   if (paths.every(fits)) return folder;
@@ -63,7 +70,10 @@ export function folderFor(
   return `${folder}/project/${"skills/".repeat(climb)}${basename(folder)}`;
 }
 
-/** Lends `use` a workspace that holds the attachments and the skill, never its evals. */
+/**
+ * Calls `use` with a temporary workspace that holds the attachments and the skill. The skill's
+ * evals are never put there.
+ */
 export function withWorkspace<T>(
   { installed, siblings = [], attachments = [], env, scaffold }: Contents,
   use: (workspace: Workspace) => Promise<T>,
@@ -76,7 +86,7 @@ export function withWorkspace<T>(
       path: installedPath(skillFolder!, file.path),
     });
     const own = installed ? allFilesOf(installed.skill).map(placed) : [];
-    // A link may lead into a sibling, and the version under test decides what is there.
+    // The skill may link to a file of another skill. The copy in the version under test wins.
     const taken = new Set([...attachments, ...own].map(({ path }) => path));
     const others = siblings.filter(({ path }) => !taken.has(path) && taken.add(path));
     const linked = [...installed?.skill.linked.map(placed) ?? [], ...others].map(({ path }) =>
@@ -94,7 +104,7 @@ export function withWorkspace<T>(
   });
 }
 
-/** How a command finds its trial. */
+/** The environment variables that tell a command about its trial. */
 export function variablesFor(workspace: Workspace, taskId: string): Record<string, string> {
   return {
     ...workspace.env,
@@ -103,4 +113,91 @@ export function variablesFor(workspace: Workspace, taskId: string): Record<strin
     SKILLTRACK_TRANSCRIPT: workspace.transcriptPath,
     SKILLTRACK_TASK_ID: taskId,
   };
+}
+
+/** A file or folder in a workspace, after the agent has run. */
+export interface WorkspaceEntry {
+  path: string;
+  /** Where it is on disk, which is always inside the workspace. */
+  real: string;
+  isDirectory: boolean;
+  size: number;
+  /** Set if it cannot be opened. If even its type cannot be read, it is reported as a folder. */
+  isUnreadable?: boolean;
+}
+
+/** Tools fill these with thousands of files that nobody wrote. */
+export const NOT_ENTERED = [".git", "node_modules", "__pycache__", ".venv"];
+
+/** Describes one path. A symlink that leads out of the workspace is treated as missing. */
+export function entryAt({ dir }: Workspace, path: string): WorkspaceEntry | undefined {
+  let entry: WorkspaceEntry = { path, real: join(dir, path), isDirectory: true, size: 0 };
+  try {
+    const real = Deno.realPathSync(entry.real);
+    const { isFile, isDirectory, size } = Deno.statSync(real);
+    if (!isInside(dir, real) || !(isFile || isDirectory)) return undefined;
+    entry = { path, real, isDirectory, size };
+  } catch (error) {
+    return isOutOfReach(error) ? { ...entry, isUnreadable: true } : undefined;
+  }
+  try {
+    if (entry.isDirectory) Array.from(Deno.readDirSync(entry.real));
+    else Deno.openSync(entry.real).close();
+    return entry;
+  } catch (error) {
+    // A fault of the machine, such as too many open files, is not the agent's doing.
+    if (!isOutOfReach(error)) throw error;
+    return { ...entry, isUnreadable: true };
+  }
+}
+
+function isOutOfReach(error: unknown): boolean {
+  return error instanceof Deno.errors.PermissionDenied ||
+    (error as { code?: string }).code === "ENAMETOOLONG";
+}
+
+/** Lists a workspace. A folder whose name is in `closed` is listed, but its contents are not. */
+export function entriesIn(workspace: Workspace, closed = NOT_ENTERED): WorkspaceEntry[] {
+  const below = (folder: string): WorkspaceEntry[] =>
+    entriesOf(join(workspace.dir, folder)).flatMap(({ name, isDirectory }) => {
+      const entry = entryAt(workspace, folder + name);
+      if (!entry) return [];
+      return isDirectory && !entry.isUnreadable && !closed.includes(name)
+        ? [entry, ...below(`${entry.path}/`)]
+        : [entry];
+    });
+  const root = entryAt(workspace, ".");
+  if (root?.isUnreadable) return [root];
+  return root?.isDirectory ? below("") : [];
+}
+
+/** A path that differs from before the agent ran. */
+export interface WorkspaceChange extends Pick<FileChange, "path" | "change"> {
+  /** Undefined if the file was deleted. */
+  entry?: WorkspaceEntry;
+}
+
+/**
+ * The files that the agent made, changed or deleted. A new folder such as `node_modules` counts as
+ * one change.
+ */
+export function changesIn(workspace: Workspace): WorkspaceChange[] {
+  const before = new Map(workspace.files.map(({ path, bytes }) => [path, bytes]));
+  const written = entriesIn(workspace).flatMap((entry): WorkspaceChange[] => {
+    const { path, real, size, isDirectory } = entry;
+    if (entry.isUnreadable) {
+      const isOld = path === "." || workspace.files.some((file) => isAt(file.path, path));
+      return [{ path, change: isOld ? "changed" : "made", entry }];
+    }
+    if (isDirectory) {
+      const isNew = NOT_ENTERED.includes(basename(path)) && path !== ".git" &&
+        !workspace.files.some((file) => isAt(file.path, path));
+      return isNew ? [{ path: `${path}/`, change: "made", entry }] : [];
+    }
+    const old = before.get(path);
+    if (old?.length === size && equals(old, readBytes(real, LIMITS.skillBytes))) return [];
+    return [{ path, change: old ? "changed" : "made", entry }];
+  });
+  const deleted = [...before.keys()].filter((path) => !entryAt(workspace, path));
+  return [...written, ...deleted.map((path) => ({ path, change: "deleted" as const }))];
 }

@@ -1,172 +1,176 @@
-import type { Invocation } from "./commands/invocation.ts";
-import { CHOICE_FLAGS, type FlagName, MODEL_FLAGS } from "./flags.ts";
+import {
+  type Caller,
+  type Option,
+  OPTION_GROUPS,
+  type OptionName,
+  optionNames,
+  OPTIONS,
+} from "../engine/options.ts";
+import { hanging, type Line, toned } from "../reports/text/layout.ts";
+import type { Invocation } from "./config.ts";
+import { isRepeatable, spellingOf } from "./flags.ts";
 
-export interface Command {
+export type CommandName = Exclude<Caller, "evaluate()">;
+
+interface Command {
   operands: string;
   /** The fewest and the most operands. */
   arity: [number, number];
   summary: string;
-  /** Its flags, under their headings in help. */
-  flags: Record<string, FlagName[]>;
-  /** Gives the function that runs it and returns the exit code. */
-  load(): Promise<
-    { default(invocation: Invocation): number | Promise<number> }
-  >;
+  /**
+   * Gives the function that runs the command and returns its exit code. Each is loaded on demand,
+   * so that a command such as `status` does not wait for the code that runs agents.
+   */
+  load(): Promise<(invocation: Invocation) => number | Promise<number>>;
 }
 
-const CONVERGENCE: FlagName[] = ["windowSize", "threshold", "minRuns"];
-const VERDICTS: FlagName[] = [
-  "convergence",
-  ...CONVERGENCE,
-  "regressionThreshold",
-  "confirm",
-  "baseline",
-  "updateBaseline",
-];
-const CALLS: FlagName[] = [
-  "concurrency",
-  "timeout",
-  "maxTokens",
-  "maxCalls",
-  "maxCost",
-  "price",
-  "allowCommands",
-  "trustConfig",
-];
-const MODEL_CALLS: FlagName[] = ["timeout", "maxCalls", "maxCost", "price", "trustConfig"];
-const OUTPUT: FlagName[] = ["json", "benchmark", "junit", "markdown"];
-
-export const COMMANDS: Record<string, Command> = {
+export const COMMANDS: Record<CommandName, Command> = {
   eval: {
     operands: "<member>...",
     arity: [0, Infinity],
     summary: "Run a skill's suite, record the run, and compare it with the best",
-    flags: {
-      Run: [
-        "suite",
-        "triggers",
-        "all",
-        "changed",
-        "only",
-        "tag",
-        "repeat",
-        "against",
-        "shard",
-        "resume",
-        "dryRun",
-        "noRecord",
-        "note",
-        "keepWorkspaces",
-        ...CALLS,
-      ],
-      ...MODEL_FLAGS,
-      Verdicts: [...VERDICTS, "blame"],
-      Output: [...OUTPUT, "patch", "history", "limit"],
-    },
-    load: () => import("./commands/eval.ts"),
+    load: async () => (await import("./commands/eval.ts")).evalCommand,
   },
   blame: {
     operands: "<member> [RUN]",
     arity: [1, 2],
     summary: "Find the lines of an edit that broke a task",
-    flags: {
-      Flags: ["suite", "triggers", "only", "patch", "resume", ...CALLS, "json"],
-      ...MODEL_FLAGS,
-    },
-    load: () => import("./commands/blame.ts"),
+    load: async () => (await import("./commands/search.ts")).blameCommand,
   },
   coverage: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Find the sections of a skill that no task would miss",
-    flags: { Flags: ["suite", "only", "tag", "resume", ...CALLS, "json"], ...MODEL_FLAGS },
-    load: () => import("./commands/coverage.ts"),
+    load: async () => (await import("./commands/search.ts")).coverageCommand,
   },
   status: {
     operands: "[<member>]",
     arity: [0, 1],
     summary: "Print the verdict on the version on disk, and the trend",
-    flags: { Flags: ["suite", "triggers", ...CONVERGENCE, "regressionThreshold", "json"] },
-    load: () => import("./commands/status.ts"),
+    load: async () => (await import("./commands/history.ts")).statusCommand,
   },
   tasks: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Print which tasks are steady, flaky, broken or fixed, run by run",
-    flags: { Flags: ["suite", "triggers", "limit", "json"] },
-    load: () => import("./commands/tasks.ts"),
+    load: async () => (await import("./commands/history.ts")).tasksCommand,
   },
   show: {
     operands: "<member> [RUN]",
     arity: [1, 2],
     summary: "Print a run's transcripts, answers, checks and the judge's reasons",
-    flags: { Flags: ["suite", "triggers", "task", "json"] },
-    load: () => import("./commands/show.ts"),
+    load: async () => (await import("./commands/runs.ts")).showCommand,
   },
   regrade: {
     operands: "<member> [RUN]",
     arity: [1, 2],
     summary: "Grade a run's stored answers with today's checks and judge",
-    flags: {
-      Flags: ["suite", "triggers", "only", "tag", "concurrency", ...MODEL_CALLS, "json"],
-      Judge: MODEL_FLAGS.Judge,
-      "The agent's model, as the judge": ["provider", "model", "baseUrl", "agent"],
-    },
-    load: () => import("./commands/regrade.ts"),
+    load: async () => (await import("./commands/regrade.ts")).regradeCommand,
   },
   diff: {
     operands: "<member> [RUN [RUN]]",
     arity: [1, 3],
     summary: "Print what changed between two runs: by default, best and latest",
-    flags: { Flags: ["suite", "triggers", "json"] },
-    load: () => import("./commands/diff.ts"),
+    load: async () => (await import("./commands/runs.ts")).diffCommand,
   },
   accept: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Make the latest run of the skill, as it is now, the new bar",
-    flags: { Flags: ["suite", "triggers", "json"], ...MODEL_FLAGS },
-    load: () => import("./commands/accept.ts"),
+    load: async () => (await import("./commands/accept.ts")).acceptCommand,
   },
   record: {
     operands: "<member> FILE...",
     arity: [1, Infinity],
     summary: "Record another harness's results, or a set of shards, and compare",
-    flags: {
-      Input: ["all", "suiteName", "select", "noRecord", "note"],
-      Verdicts: VERDICTS,
-      Output: OUTPUT,
-      "Extra trials, for shards": ["suite", "triggers", ...CALLS],
-      ...MODEL_FLAGS,
-    },
-    load: () => import("./commands/record.ts"),
+    load: async () => (await import("./commands/record.ts")).recordCommand,
   },
   clear: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Delete a member's history, answers and snapshots, after asking",
-    flags: { Flags: ["yes", "json"] },
-    load: () => import("./commands/clear.ts"),
+    load: async () => (await import("./commands/clear.ts")).clearCommand,
   },
   trust: {
     operands: "",
     arity: [0, 0],
     summary: "Consent to the programs and addresses that the config names now",
-    flags: { Flags: ["revoke", "json"] },
-    load: () => import("./commands/trust.ts"),
+    load: async () => (await import("./consent.ts")).trustCommand,
   },
   init: {
     operands: "<member>",
     arity: [1, 1],
     summary: "Write a starter suite and config, overwriting nothing",
-    flags: {
-      Flags: ["draft", "json"],
-      "With --draft": [
-        ...CHOICE_FLAGS,
-        "maxTokens",
-        ...MODEL_CALLS,
-      ],
-    },
-    load: () => import("./commands/init.ts"),
+    load: async () => (await import("./commands/init.ts")).initCommand,
   },
 };
+
+const EXIT_CODES =
+  "0 pass, 1 regression, 2 bad input or usage, 3 no verdict, 130 or 143 interrupted.";
+const MEMBER = "the path of a skill's folder, or the name of a skill in the project.";
+const RUN = 'an iteration number, a run\'s id, "best" or "latest".';
+
+/** A flag as it is typed, and what it does. */
+export function describeFlag(name: OptionName): [usage: string, help: string] {
+  const option = OPTIONS[name];
+  const usage = `--${spellingOf(name)}`;
+  if (!option.value) return [usage, option.help];
+  const aside = isRepeatable(option)
+    ? " (repeatable)"
+    : option.default === undefined
+    ? ""
+    : ` (default ${option.default})`;
+  return [`${usage} ${option.value}`, option.help + aside];
+}
+
+/** A command with no more flags than this lists them under one heading. */
+const FEW_FLAGS = 8;
+
+/** A command's flags, under their headings. */
+export function flagGroupsOf(command: CommandName): [title: string, names: OptionName[]][] {
+  const isTaken = ({ commands }: Option): boolean => commands.includes(command);
+  const all = optionNames(isTaken);
+  if (all.length <= FEW_FLAGS) return [["Flags", all]];
+  return Object.entries(OPTION_GROUPS)
+    .map(([title, group]): [string, OptionName[]] => [title, optionNames(isTaken, group)])
+    .filter(([, names]) => names.length > 0);
+}
+
+/** Help for one command, or for the whole program. */
+export function help(name: CommandName | undefined, columns: number): Line[] {
+  const section = (title: string, rows: string[][], width: number): Line[] => [
+    "",
+    toned("strong", title),
+    ...rows.flatMap(([usage, text]) => hanging(`  ${usage}`.padEnd(width), text, columns)),
+  ];
+  const footer = (operands: string): Line[] => [
+    "",
+    ...hanging("<member> is ", MEMBER, columns),
+    ...operands.includes("RUN") ? hanging("RUN is ", RUN, columns) : [],
+    ...hanging("Exit codes: ", EXIT_CODES, columns),
+  ];
+
+  if (name === undefined) {
+    return [
+      "skilltrack: regression testing for AI agent skills",
+      "",
+      "Usage: skilltrack <command> [<member>] [flags]",
+      ...section(
+        "Commands",
+        Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary]),
+        13,
+      ),
+      ...section("Flags", [describeFlag("help"), describeFlag("version")], 13),
+      ...footer(""),
+      "Start with: skilltrack eval --help",
+    ];
+  }
+  const { summary, operands } = COMMANDS[name];
+  return [
+    summary,
+    "",
+    `Usage: skilltrack ${name} ${operands} [flags]`,
+    ...flagGroupsOf(name).flatMap(([title, names]) => section(title, names.map(describeFlag), 28)),
+    ...footer(operands),
+  ];
+}

@@ -1,19 +1,18 @@
+import manifest from "../../deno.json" with { type: "json" };
 import type { Args } from "@std/cli/parse-args";
-import { hidden } from "../reports/text/inert.ts";
 import { printJson, stderr, stdout } from "../reports/screen.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { openProject } from "../store/project.ts";
 import { EXIT, InputError, Interrupted, reasonOf } from "../support/errors.ts";
-import { suggestion } from "../support/spelling.ts";
 import { quoted } from "../support/text.ts";
-import { COMMANDS } from "./commands.ts";
-import { readConfig } from "./config.ts";
-import { flagsIn } from "./parse.ts";
-
-const VERSION = "0.2.0";
+import { suggestion } from "../support/validate.ts";
+import { type CommandName, COMMANDS, help } from "./commands.ts";
+import { optionsOf, readConfig } from "./config.ts";
+import { flagsIn } from "./flags.ts";
 
 /** Runs the command line and gives its exit code. */
 export async function run(parse: () => Args): Promise<number> {
-  // A guess until the flags are parsed, since that can fail too.
+  // Parsing can fail too, and then only the raw arguments say whether the error is wanted as JSON.
   let json = Deno.args.includes("--json");
   try {
     hidden.addEnvironment();
@@ -25,29 +24,29 @@ export async function run(parse: () => Args): Promise<number> {
   }
 }
 
+/** The start-up that all commands share: check the arguments, open the project, read its config. */
 async function dispatch(args: Args): Promise<number> {
   if (args.version) {
-    stdout.print([`skilltrack ${VERSION}`]);
+    stdout.print([`skilltrack ${manifest.version}`]);
     return EXIT.pass;
   }
   const words = args._.map(String);
   const wantsHelp = args.help === true || words[0] === "help";
   const [name, ...operands] = words[0] === "help" ? words.slice(1) : words;
-  if (name !== undefined && !Object.hasOwn(COMMANDS, name)) {
+  if (name !== undefined && !isCommand(name)) {
     throw new InputError(
       `Unknown command ${quoted(name)}. ` +
         suggestion(name, Object.keys(COMMANDS), "See skilltrack --help."),
     );
   }
   if (wantsHelp || name === undefined) {
-    const { help } = await import("./help.ts");
     const screen = wantsHelp ? stdout : stderr;
     screen.print(help(name, Math.min(screen.columns, 80)));
     return wantsHelp ? EXIT.pass : EXIT.badInput;
   }
 
   const command = COMMANDS[name];
-  const flags = flagsIn(args, name, Object.values(command.flags).flat());
+  const flags = flagsIn(args, name);
   const [fewest, most] = command.arity;
   if (operands.length < fewest || operands.length > most) {
     const problem = operands.length > most
@@ -55,15 +54,13 @@ async function dispatch(args: Args): Promise<number> {
       : "An argument is missing";
     throw new InputError(`${problem}. Write: skilltrack ${name} ${command.operands}`.trimEnd());
   }
-  const { default: execute } = await command.load();
+  const execute = await command.load();
   const project = openProject();
-  return await execute({
-    project,
-    config: readConfig(project.configPath, hidden),
-    operands,
-    flags,
-  });
+  const config = readConfig(project.configPath, hidden);
+  return await execute({ project, config, operands, flags, options: optionsOf(config, flags) });
 }
+
+const isCommand = (name: string): name is CommandName => Object.hasOwn(COMMANDS, name);
 
 /** Says what went wrong, with no stack trace, and gives the exit code for it. */
 export function reportFailure(error: unknown, json = false): number {
@@ -78,7 +75,7 @@ export function reportFailure(error: unknown, json = false): number {
     stderr.say(isInterrupted ? "note" : "error", message);
     if (json) printJson({ error: message, exitCode });
   } catch {
-    // With nowhere left to write, the exit code has to say it all.
+    // The output is closed or full, so only the exit code can report the failure.
   }
   return exitCode;
 }

@@ -1,5 +1,5 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
-import { AgenthoodSuiteSchema } from "../suites/agenthood.ts";
+import { AgenthoodSuiteSchema } from "../suites/formats/strict.ts";
 import { ConfigSchema } from "./config.ts";
 
 /** The JSON Schemas for editors, by file name, made from the validators themselves. */

@@ -1,39 +1,38 @@
-import { Session } from "../engine/session.ts";
-import { hidden } from "../reports/text/inert.ts";
+import { type Session, type SessionHooks, withSession } from "../engine/session.ts";
 import { Progress } from "../reports/progress.ts";
+import { hidden } from "../reports/text/inert.ts";
 import { Interrupted } from "../support/errors.ts";
 import { IS_WINDOWS } from "../support/paths.ts";
-import type { Invocation } from "./commands/invocation.ts";
+import type { Invocation } from "./config.ts";
 import { requireConsent } from "./consent.ts";
-import { optionsOf } from "./options.ts";
 
 const SIGNALS: [Deno.Signal, number][] = IS_WINDOWS
   ? [["SIGINT", 130], ["SIGBREAK", 130]]
   : [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]];
 
-interface SessionOptions {
+interface Work {
   /** Tells the user what to do after a signal. */
   ifInterrupted: string;
   /** Whether the agent or the judge may be called, for which the config may need consent. */
   makesCalls: boolean;
 }
 
-/** For a command whose trials `--resume` takes up. */
-export const RESUMABLE: SessionOptions = {
+/** The settings for a command that `--resume` can continue after an interruption. */
+export const RESUMABLE: Work = {
   ifInterrupted: "Finished trials are kept: run the same command with --resume.",
   makesCalls: true,
 };
 
 /**
- * Lends `use` a session whose events are shown. Children run in process groups
- * of their own, so a signal is caught here and passed on.
+ * Calls `use` with a session whose progress is shown. Child processes run in their own process
+ * groups and do not get the terminal's Ctrl-C, so signals are caught here and end the trials.
  */
-export async function withSession<T>(
+export async function withCliSession<T>(
   invocation: Invocation,
-  { ifInterrupted, makesCalls }: SessionOptions,
+  { ifInterrupted, makesCalls }: Work,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const { project, config, flags } = invocation;
+  const { project, flags, options } = invocation;
   if (makesCalls) await requireConsent(invocation);
 
   const interrupt = new AbortController();
@@ -43,15 +42,13 @@ export async function withSession<T>(
   for (const [signal, listener] of listeners) Deno.addSignalListener(signal, listener);
 
   const progress = new Progress(flags.all ?? false);
-  const session = new Session(project, {
-    ...optionsOf(config, flags),
-    agentInConfig: async (path) => (await import("./changed.ts")).oldAgentIn(path, invocation),
-    secrets: hidden,
+  const hooks: SessionHooks = {
     signal: interrupt.signal,
     onEvent: (event) => progress.show(event),
-  });
+    agentInConfig: async (path) => (await import("./changed.ts")).oldAgentIn(path, invocation),
+  };
   try {
-    return await session.settle(use(session));
+    return await withSession(project, options, hidden, hooks, use);
   } finally {
     progress.close();
     for (const [signal, listener] of listeners) Deno.removeSignalListener(signal, listener);

@@ -2,13 +2,12 @@ import type { ConvergenceResult, RegressionResult } from "../evals/convergence.t
 import type { EvalRunRecord } from "../evals/record.ts";
 import type { Run } from "../evals/run.ts";
 import type { Spent } from "../evals/spent.ts";
-import type { BaselineFinding } from "../verdict/baselineCheck.ts";
+import type { BaselineFinding } from "../verdict/baseline.ts";
 import type { Against } from "../verdict/compare.ts";
 import type { GateResult } from "../verdict/decide.ts";
-import type { Series } from "../verdict/series.ts";
-import type { Timeline } from "../verdict/timeline.ts";
-import type { Trend } from "../verdict/trend.ts";
-import type { Blame } from "./searching/findings.ts";
+import type { Series, Timeline } from "../verdict/series.ts";
+import type { Trend } from "../verdict/status.ts";
+import type { Blame } from "./searching/blame.ts";
 
 export interface BaselineResult extends BaselineFinding {
   path: string;
@@ -20,27 +19,27 @@ export interface Result {
   exitCode: number;
   run: Run;
   record: EvalRunRecord;
-  /** The member's runs on this suite, ending in this one. */
+  /** The skill's runs on this suite. The last is this one. */
   timeline: Timeline;
-  /** Those of them that had its agent and judge. */
+  /** The runs in `timeline` that had the same agent and judge. */
   series: Series;
-  /** The best of the earlier runs that it was held to. */
+  /** The best of the earlier runs that it was compared with. */
   best?: EvalRunRecord;
   recording: "recorded" | "already-recorded" | "skipped" | "failed";
-  /** As in the record, and with what `--blame` took. */
+  /** What the run spent, and `--blame` after it. */
   spent: Spent;
   gate: GateResult;
-  /** The bare rule, on whole pass rates. */
+  /** What the threshold alone would say of the pass rates, with no extra trials. */
   regression: RegressionResult;
   convergence: ConvergenceResult;
   trend: Trend;
   baseline: BaselineResult;
   against?: Against;
-  /** Set if that is the merge base of `--changed`, which runs only the tasks that it has to. */
+  /** Set under `--changed`. `against` is then the merge base, which runs only some of the tasks. */
   isPullRequest: boolean;
   /** Set if the last edit changed only what this run could not test. */
   untested?: string;
-  /** With `--blame`, the lines that did it, and where what undoes them was written. */
+  /** With `--blame`, the lines that caused the regression, and the path of a patch to undo them. */
   blame?: Blame & { patch?: string };
   /** Whether `--resume` can finish the run, if it is not complete. */
   isResumable: boolean;
@@ -63,7 +62,7 @@ export interface Change {
   ref: string;
   /** The merge base's commit. */
   base: string;
-  /** What the change does to its own gate, in plain sentences. They lead every report. */
+  /** Sentences on how the branch changes its own tests, such as by removing a task. */
   gateChanges: string[];
 }
 
@@ -71,6 +70,6 @@ export interface Change {
 export interface NotRun {
   skipped: SkippedSkill[];
   withoutSuite: string[];
-  /** With `--changed`, what was found besides the skills to run. */
+  /** Set under `--changed`. */
   change?: Change;
 }

@@ -83,7 +83,7 @@ export function detectRegression(
     isRegression: exceeds(drop, threshold),
     currentPassRate: latest?.passRate ?? 0,
     bestPassRate,
-    // Without the dust, 0.8 - 0.7 reads as the 0.1 that it was judged to be.
+    // Rounding removes floating-point error, so that 0.8 - 0.7 is reported as 0.1.
     delta: round(drop, 14),
     threshold,
   };

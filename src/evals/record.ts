@@ -2,8 +2,8 @@ import { highest } from "../support/numbers.ts";
 import type { Spent } from "./spent.ts";
 
 /**
- * How a run ended. `inconclusive`: errors cut the check of a drop short. `undecided`: its trials ran
- * out while harm was likely, but not proven.
+ * How a run ended. It is `inconclusive` if errors stopped the extra trials that check a drop. It is
+ * `undecided` if those trials reached their limit while harm was likely, but not yet proven.
  */
 export type Verdict =
   | "first-run"
@@ -15,7 +15,7 @@ export type Verdict =
   | "incomplete"
   | "narrowed";
 
-/** Whether the gate has more to do on a run, which `--resume` goes on with. */
+/** Whether a run needs more extra trials for a verdict. `--resume` runs them. */
 export function isUnfinished(verdict: Verdict | undefined): boolean {
   return verdict === "inconclusive" || verdict === "undecided";
 }
@@ -30,7 +30,7 @@ export interface TaskOutcome {
   readonly trials: number;
   /** For each of the task's checks, the trials that passed it. */
   readonly checks?: readonly number[];
-  /** The tries that timed out, before `--resume` too. */
+  /** The attempts that timed out, including those before a `--resume`. */
   readonly timeouts?: number;
 }
 
@@ -42,9 +42,9 @@ export interface Reruns {
 
 /** A break that extra trials proved. It may be within the threshold, and so no regression. */
 export interface Confirmation {
-  /** `stays-broken`: by something other than an edit. Only 0.1.0 wrote `outlier`. */
+  /** The cause. `stays-broken` means that it was not an edit. Only 0.1.0 wrote `outlier`. */
   by: "edit" | "stays-broken" | "unexplained" | "outlier";
-  /** What it fell below: the key of a run, or `ref:` and the version at a git ref. */
+  /** What the run was compared with: the key of a run, or `ref:` and the version at a git ref. */
   below?: string;
   /** The drop when it was first confirmed. */
   drop: number;
@@ -57,15 +57,15 @@ export interface Confirmation {
 /** How two trials of one task on one version were seen to differ. */
 export type Noise = "wording" | "grades";
 
-/** What one trial of a run's pass rate took, on average. */
+/** The mean cost of a trial. Extra trials are not counted. */
 export interface TrialCost {
   agentTokens: number;
-  /** These two include the judge's share. */
+  /** `tokens` and `costUsd` cover both the agent and the judge. */
   tokens: number;
   costUsd: number | null;
 }
 
-/** What the runs of one skill on one suite are kept under. */
+/** Names the history of one skill (the `member`) on one suite. */
 export interface HistoryName {
   member: string;
   suiteName: string;
@@ -89,7 +89,7 @@ export interface EvalRunRecord {
   runId?: string;
   /** Covers the content of the files in the skill's folder. */
   skillHash?: string;
-  /** Also covers their executable bits, and the files elsewhere that they link to. */
+  /** Also covers tracked dot-files, executable bits, and the files elsewhere that they link to. */
   versionHash?: string;
   /** The skill's folder, from the project root. */
   skillPath?: string;
@@ -99,18 +99,18 @@ export interface EvalRunRecord {
   commit?: string;
   /** The user's label for the run. */
   note?: string;
-  /** Set when its model was one of several that one command ran. */
+  /** True if this run was one of several that one command ran to compare models. */
   compared?: boolean;
   /** The tasks that could not be judged. */
   errorCount?: number;
-  /** Those among them that passed before, and that another harness's results now lack. */
+  /** How many of those passed before, but are missing from the results that were imported. */
   goneCount?: number;
   /** Set when tasks, or the check of a drop, ended in errors. */
   incomplete?: boolean;
   /** Set when `--only` or `--tag` left tasks out. */
   narrowed?: boolean;
   tasks?: readonly TaskOutcome[];
-  /** All that the run took, with its extra trials and its parts before `--resume`. */
+  /** The total cost of the run, including its extra trials and the work before a `--resume`. */
   spent?: Spent;
   perTrial?: TrialCost;
   verdict?: Verdict;
@@ -119,6 +119,8 @@ export interface EvalRunRecord {
   cleared?: boolean;
   /** For a regression under `--changed`, the version at the merge base. */
   base?: VersionPlace & { name: string };
+  /** Set if extra trials ran a committed version in place of one that was lost. It says which. */
+  standIn?: string;
   /** The `GRADING` of the release that ran it. */
   grading?: number;
   noise?: Noise;
@@ -127,19 +129,19 @@ export interface EvalRunRecord {
   continues?: HistoryName;
   /** Makes this line an acceptance, not a run: the key of the run accepted. */
   accepts?: string;
-  /** With `accepts`, the keys of the runs that no longer set the bar. */
+  /** With `accepts`, the keys of the runs that later runs are no longer compared with. */
   supersedes?: readonly string[];
-  /** Older such runs, too many to name: the keys of the first and the last, and their number. */
+  /** If there are too many superseded runs to list, this gives the older ones as a range. */
   supersedesSpan?: { first: string; last: string; count: number };
 }
 
-/** The version of the history line's format. */
-export const FORMAT = 1;
+/** The version of the stored files' format. In format 1, snapshots were committed. */
+export const FORMAT = 2;
 
 /** Rises whenever a release changes its prompts or its grading, since that can move pass rates. */
 export const GRADING = 2;
 
-/** Lines did not say this at first. 0.1.0's are told from 0.2.0's by their lack of `spent`. */
+/** Releases 0.1.0 and 0.2.0 did not record `grading`. Of the two, only 0.2.0 recorded `spent`. */
 export function gradingOf({ grading, spent }: EvalRunRecord): number {
   return grading ?? (spent ? 2 : 1);
 }
@@ -166,7 +168,7 @@ export function lastComplete(runs: EvalRunRecord[], count: number): EvalRunRecor
   return last.reverse();
 }
 
-/** What an acceptance points at. Lines from other tools have no id. */
+/** How other lines refer to a run. Lines from other tools have no id, so their time is used. */
 export function keyOf(run: EvalRunRecord): string {
   return run.runId ?? run.timestamp;
 }
@@ -175,8 +177,8 @@ export function keyOf(run: EvalRunRecord): string {
 export type Models = Pick<EvalRunRecord, "agent" | "judge">;
 
 /**
- * Whether two runs had the same agent and judge. One that names no agent goes with
- * any. So does one with no judge, since only its suite decided that it needed none.
+ * Whether two runs had the same agent and judge. A run that names no agent matches every agent. A
+ * run with no judge matches every judge, since it lacks one only because its suite needed none.
  */
 export function sameSeries(a: Models, b: Models): boolean {
   return (a.agent === b.agent || a.agent === undefined || b.agent === undefined) &&
@@ -188,12 +190,12 @@ export type Hashes = Pick<EvalRunRecord, "skillHash" | "versionHash">;
 /** Where a version's files can be found again. */
 export type VersionPlace = Hashes & Pick<EvalRunRecord, "skillPath" | "commit">;
 
-/** What tells a run's version of the skill from others; nothing for another harness's run. */
+/** The hash that identifies a run's version of the skill. An imported run has none. */
 export function versionIdOf({ versionHash, skillHash }: Hashes): string | undefined {
   return versionHash ?? skillHash;
 }
 
-/** Whether two runs had one version, as far as their lines tell. 0.1.0's have one hash only. */
+/** Whether two runs tested the same version. Lines of 0.1.0 have only `skillHash` to go by. */
 export function isSameVersion(a: Hashes, b: Hashes): boolean {
   return a.skillHash !== undefined && a.skillHash === b.skillHash &&
     (a.versionHash === b.versionHash || !a.versionHash || !b.versionHash);

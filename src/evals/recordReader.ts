@@ -82,20 +82,32 @@ function isOutcome(task: unknown): task is TaskOutcome {
     Array.isArray(checks) && checks.every((passed) => isUpTo(passed, trials));
 }
 
-/** Whether two outcomes are equal in every field, unknown ones included. */
-function isSame(a: object, b: object): boolean {
-  const [left, right] = [a, b] as Record<string, unknown>[];
-  let fields = 0;
-  for (const key in left) {
-    const x = left[key];
-    const y = right[key];
-    const sameList = x !== y && Array.isArray(x) && Array.isArray(y) &&
-      x.length === y.length && x.every((item, i) => item === y[i]);
-    if (x !== y && !sameList) return false;
-    fields++;
-  }
-  for (const _ in right) fields--;
-  return fields === 0;
+const OUTCOME_FIELDS = ["id", "fingerprint", "passes", "trials", "checks", "timeouts"];
+
+/** An outcome that has been checked, and that has no fields but `OUTCOME_FIELDS`. */
+interface KnownOutcome {
+  outcome: TaskOutcome;
+  fieldCount: number;
+}
+
+/** This runs for every task of every line, so it names each field: a loop over keys is slower. */
+function isSameOutcome({ outcome, fieldCount }: KnownOutcome, task: TaskOutcome): boolean {
+  return outcome.passes === task.passes && outcome.trials === task.trials &&
+    isSameList(outcome.checks, task.checks) && outcome.timeouts === task.timeouts &&
+    outcome.id === task.id && fieldCount === countFields(task);
+}
+
+function isSameList(known: readonly number[] | undefined, value: unknown): boolean {
+  if (known === undefined || !Array.isArray(value)) return known === value;
+  if (known.length !== value.length) return false;
+  for (let i = 0; i < known.length; i++) if (known[i] !== value[i]) return false;
+  return true;
+}
+
+function countFields(value: object): number {
+  let count = 0;
+  for (const _ in value) count++;
+  return count;
 }
 
 /** How many different outcomes of one task are remembered for sharing. */
@@ -118,15 +130,38 @@ const SHARED_TEXTS = [
  * is what lets 100,000 runs fit in memory.
  */
 export function recordReader(): (line: string) => EvalRunRecord | undefined {
-  const seen = new Map<string, TaskOutcome[]>();
+  const byFingerprint = new Map<string, KnownOutcome[]>();
+  // Tasks mostly keep their places from line to line, and an index is much faster than the map.
+  const byIndex: KnownOutcome[][] = [];
   let previous: EvalRunRecord | undefined;
 
-  function share(task: TaskOutcome): TaskOutcome {
-    let known = seen.get(task.fingerprint);
-    if (!known) seen.set(task.fingerprint, known = []);
-    for (const outcome of known) if (isSame(outcome, task)) return outcome;
-    if (known.length < SHARED_PER_TASK) known.push(task);
+  /**
+   * Gives an equal outcome that was seen before, or else this one, or undefined if it is malformed.
+   */
+  function share(task: TaskOutcome, index: number): TaskOutcome | undefined {
+    if (!isObject(task)) return undefined;
+    let known = byIndex[index];
+    if (!known?.length || known[0].outcome.fingerprint !== task.fingerprint) {
+      known = byIndex[index] = byFingerprint.get(task.fingerprint) ?? [];
+    }
+    for (const other of known) if (isSameOutcome(other, task)) return other.outcome;
+    if (!isOutcome(task)) return undefined;
+    const fields = Object.keys(task);
+    if (known.length < SHARED_PER_TASK && fields.every((key) => OUTCOME_FIELDS.includes(key))) {
+      known.push({ outcome: task, fieldCount: fields.length });
+      byFingerprint.set(task.fingerprint, known);
+    }
     return task;
+  }
+
+  /** Replaces each outcome with its shared copy. Gives false if one is malformed. */
+  function shareAll(tasks: unknown): boolean {
+    if (!Array.isArray(tasks)) return false;
+    for (let i = 0; i < tasks.length; i++) {
+      tasks[i] = share(tasks[i], i);
+      if (tasks[i] === undefined) return false;
+    }
+    return true;
   }
 
   return (line) => {
@@ -134,25 +169,23 @@ export function recordReader(): (line: string) => EvalRunRecord | undefined {
     if (!isObject(value) || !hasRecordFields(value)) return undefined;
     const record = value as unknown as EvalRunRecord;
     if (value.tasks !== undefined) {
-      if (!Array.isArray(value.tasks) || !value.tasks.every(isOutcome)) return undefined;
-      record.tasks = value.tasks.map(share);
+      if (!shareAll(value.tasks)) return undefined;
       for (const key of SHARED_TEXTS) {
         const text = previous?.[key];
         if (text !== undefined && record[key] === text) record[key] = text;
       }
       previous = record;
     }
-    // Another tool may use these names for something else, which costs its line nothing.
+    // Another tool may use these keys for something else. Drop the key, but keep the line.
     if ("spent" in value && !hasCost(value.spent, ["calls", "inputTokens", "outputTokens"])) {
       delete record.spent;
     }
     if ("perTrial" in value && !hasCost(value.perTrial, ["agentTokens", "tokens"])) {
       delete record.perTrial;
     }
+    if (!isOptionalText(value.standIn)) delete record.standIn;
     if ("base" in value && !isBase(value.base)) delete record.base;
-    if (record.reruns) {
-      record.reruns = record.reruns.map((side) => ({ ...side, tasks: side.tasks.map(share) }));
-    }
+    for (const { tasks } of record.reruns ?? []) shareAll(tasks);
     return record;
   };
 }

@@ -1,5 +1,8 @@
+// A run of a suite with all its trials, and how it is summed up as a history line.
 import * as v from "valibot";
 import { mean, round, sum } from "../support/numbers.ts";
+import type { Secrets } from "../support/secrets.ts";
+import { excerpt } from "../support/text.ts";
 import { type EvalRunRecord, FORMAT, GRADING, type TaskOutcome, type TrialCost } from "./record.ts";
 import { SpentSchema, tokensIn, totalSpent, UNKNOWN_SPENT } from "./spent.ts";
 import { isJudged, type JudgedTrial, type Trial, TrialSchema } from "./trial.ts";
@@ -14,7 +17,7 @@ const TaskRunSchema = v.object({
   /** Whether the skill should be loaded, if the task says. */
   shouldLoad: v.optional(v.boolean()),
   trials: v.array(TrialSchema),
-  /** The tries that timed out or were cut off, before `--resume` too. */
+  /** The attempts that hit the time or token limit, including those before a `--resume`. */
   timeouts: v.optional(v.number()),
 });
 
@@ -47,13 +50,13 @@ export function newRunId(): string {
   return crypto.randomUUID().replace("-", "").slice(0, 12);
 }
 
-/** Why a task has no result; nothing if every trial of it was judged. */
+/** Returns why a task has no result, or undefined if it ran and all its trials were judged. */
 export function errorOf(task: TaskRun): string | undefined {
   if (task.trials.length === 0) return "not run";
   return task.trials.find((trial) => trial.status === "error")?.error;
 }
 
-/** The trial that shows best why a task did not pass, if there is one. */
+/** The first trial of a task that was judged and failed. */
 export function failureOf(task: TaskRun): JudgedTrial | undefined {
   return task.trials.filter(isJudged).find((trial) => !trial.passed);
 }
@@ -100,7 +103,9 @@ export function passRateOf(outcomes: readonly TaskOutcome[]): number {
   return judged.length === 0 ? -1 : mean(judged.map((task) => task.passes / task.trials));
 }
 
-/** The mean of the judged trials; nothing if they reported neither tokens nor a cost. */
+/**
+ * Returns the mean cost of the judged trials, or undefined if they report no tokens and no cost.
+ */
 export function trialCostOf(all: Trial[]): TrialCost | undefined {
   const trials = all.filter(isJudged);
   const total = totalSpent(trials.map(({ spent = UNKNOWN_SPENT }) => spent));
@@ -135,4 +140,21 @@ export function recordOf(run: Run, timestamp: string): EvalRunRecord {
     ...(errorCount > 0 && { incomplete: true }),
     tasks: outcomes,
   };
+}
+
+export const MOST_NOTE_CHARS = 200;
+
+/** A label for a run, as the user gives it. */
+export const Note: v.GenericSchema<string> = v.pipe(
+  v.string(),
+  v.check(
+    (text) => text.trim() !== "" && text.length <= MOST_NOTE_CHARS,
+    `expected 1 to ${MOST_NOTE_CHARS} characters. Write a short label.`,
+  ),
+);
+
+/** A note as the history keeps it: one line, with no secret and no control character. */
+export function storedNote(text: string, secrets: Secrets): string {
+  const plain = secrets.redact(text).replace(/[\p{Control}\p{Bidi_Control}]/gu, " ");
+  return excerpt(plain, MOST_NOTE_CHARS).toWellFormed();
 }

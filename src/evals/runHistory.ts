@@ -5,9 +5,8 @@ import { inMib, LIMITS } from "../support/limits.ts";
 import { endsTorn, ensureUtf8, forEachLine } from "../support/lines.ts";
 import { dirname, join } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
-import { inOrder } from "./inOrder.ts";
 import type { EvalRunRecord } from "./record.ts";
-import { NOT_A_MEMBER, recordReader } from "./recordReader.ts";
+import { NOT_A_MEMBER, recordReader, SORTABLE_TIME } from "./recordReader.ts";
 
 /** Everything in a history file, oldest first. */
 export interface HistoryContents {
@@ -51,7 +50,9 @@ export class RunHistory {
     this.appendAt(record);
   }
 
-  /** The same, but only if the file is `size` bytes long. Otherwise it gives false. */
+  /**
+   * Appends only if the file is still `size` bytes long. Gives false if another writer came first.
+   */
   appendAt(record: EvalRunRecord, size?: number): boolean {
     const line = `${JSON.stringify(record)}\n`;
     if (encode(line).length > LIMITS.historyLineBytes) {
@@ -59,7 +60,7 @@ export class RunHistory {
         `The run is over the limit of ${inMib(LIMITS.historyLineBytes)} for a history line`,
       );
     }
-    // A line that `load` would skip is a run lost without a word.
+    // `load` would skip an invalid line, and the run would be lost with no error.
     if (!recordReader()(line)) {
       throw new TypeError("Cannot append the record: it is not a valid EvalRunRecord");
     }
@@ -87,7 +88,7 @@ export class RunHistory {
     return this.load().filter((run) => run.suiteName === suiteName);
   }
 
-  /** The runs, and with them what `load` leaves out. */
+  /** The runs, and also the acceptances and the malformed lines that `load` leaves out. */
   read(): HistoryContents {
     const read = recordReader();
     const runs: EvalRunRecord[] = [];
@@ -96,7 +97,7 @@ export class RunHistory {
     let number = 0;
     forEachLine(this.path, LIMITS.historyLineBytes, (line) => {
       number++;
-      // Trimming also drops a CR, and the BOM of a file that was joined on.
+      // Trimming also drops a CR, and a BOM that is left in the middle when two files are joined.
       const text = line?.trim();
       if (text === "") return;
       const record = text === undefined ? undefined : read(text);
@@ -110,4 +111,24 @@ export class RunHistory {
   clear(): void {
     removeFile(this.path);
   }
+}
+
+/**
+ * Sorts lines by time and drops repeated runs. A merge of branches can disorder and repeat lines.
+ */
+export function inOrder(records: EvalRunRecord[]): EvalRunRecord[] {
+  const isAscending = records.every(({ timestamp }, i) =>
+    SORTABLE_TIME.test(timestamp) &&
+    (i === 0 || timestamp > records[i - 1].timestamp)
+  );
+  if (isAscending) return records;
+
+  const times = records.map(({ timestamp }) => Date.parse(timestamp));
+  const order = times.map((_, i) => i).sort((a, b) => times[a] - times[b]);
+  let ids = new Set<string>();
+  return order.filter((index, i) => {
+    if (ids.size > 0 && times[index] !== times[order[i - 1]]) ids = new Set();
+    const { runId } = records[index];
+    return runId === undefined || (!ids.has(runId) && ids.add(runId));
+  }).map((index) => records[index]);
 }

@@ -11,7 +11,7 @@ export const SpentSchema = v.object({
   costUsd: v.nullable(Amount),
 });
 
-/** What some work took: every call to the agent and the judge, the failed ones too. */
+/** The cost of some work. It counts every call to the agent and the judge, even a failed one. */
 export type Spent = v.InferOutput<typeof SpentSchema>;
 
 export const NOTHING_SPENT: Readonly<Spent> = {
@@ -21,7 +21,7 @@ export const NOTHING_SPENT: Readonly<Spent> = {
   costUsd: 0,
 };
 
-/** For results that do not say what they took, such as another harness's. */
+/** For results that do not state their cost, such as imported ones. */
 export const UNKNOWN_SPENT: Readonly<Spent> = { ...NOTHING_SPENT, costUsd: null };
 
 export function totalSpent(parts: readonly Spent[]): Spent {
@@ -29,7 +29,7 @@ export function totalSpent(parts: readonly Spent[]): Spent {
     calls: a.calls + b.calls,
     inputTokens: a.inputTokens + b.inputTokens,
     outputTokens: a.outputTokens + b.outputTokens,
-    // Rounded, so that ten dimes reach a limit of one dollar.
+    // Without rounding, ten times $0.10 would add up to just under a limit of $1.
     costUsd: a.costUsd === null || b.costUsd === null ? null : round(a.costUsd + b.costUsd, 12),
   }), NOTHING_SPENT);
 }

@@ -1,6 +1,7 @@
-import type { Change } from "../agents/workspaceFiles.ts";
-import type { Task } from "../evals/task.ts";
-import type { FileChange } from "../evals/transcript.ts";
+import type { WorkspaceChange } from "../agents/workspace.ts";
+import { MORE_FILES } from "../checks/file.ts";
+import type { FileChange } from "../evals/trial.ts";
+import type { Task } from "../suites/task.ts";
 import { type Bytes, readBytes, textOf } from "../support/files.ts";
 import { LIMITS } from "../support/limits.ts";
 import { basename } from "../support/paths.ts";
@@ -9,14 +10,18 @@ import type { Secrets } from "../support/secrets.ts";
 /** A file as the judge sees it. */
 export type Exhibit = Omit<FileChange, "change">;
 
-/** What tools generate. There is often so much of it that it would crowd out the rest. */
+/**
+ * Files that build tools generate. They are shown last, so that they do not use up the judge's
+ * room.
+ */
 const BUILD_OUTPUT =
   /(^|\/)(dist|build|bin|obj|target|coverage|vendor|\.next|\.cache)\/|[.-]lock(\.\w+)?$|\.(map|min\.\w+)$/;
 const MOST_FILES = 5_000;
-/** Stands in a list of changes for those beyond that. */
-export const MORE_FILES = "…";
 
-/** Makes a maker of exhibits, which between them stay within what a judge is shown. */
+/**
+ * Makes a function that prepares files for the judge. All the files share one limit on their
+ * length.
+ */
 export function exhibitor(secrets: Secrets): (path: string, read: () => Bytes) => Exhibit {
   let budget: number = LIMITS.judgedFilesChars;
   return (name, read) => {
@@ -36,7 +41,11 @@ export function exhibitor(secrets: Secrets): (path: string, read: () => Bytes) =
 }
 
 /** The changed files: those that the task or its checks name first, and build output last. */
-export function exhibitChanges(changes: Change[], task: Task, secrets: Secrets): FileChange[] {
+export function exhibitChanges(
+  changes: WorkspaceChange[],
+  task: Task,
+  secrets: Secrets,
+): FileChange[] {
   const wording = JSON.stringify([task.input, task.reference, task.checks]).toLowerCase();
   const rankOf = (path: string): number =>
     Number(BUILD_OUTPUT.test(path)) + (wording.includes(basename(path).toLowerCase()) ? 0 : 2);

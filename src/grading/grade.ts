@@ -1,17 +1,15 @@
-import type { Request } from "../agents/agent.ts";
-import { CallError } from "../agents/errors.ts";
+import type { AgentRequest } from "../agents/agent.ts";
 import type { Meter } from "../agents/model.ts";
-import { type Check, METRICS, PASS_MARK, type Task } from "../evals/task.ts";
-import type { Transcript } from "../evals/transcript.ts";
-import type { JudgedTrial } from "../evals/trial.ts";
-import { type Bytes, textOf } from "../support/files.ts";
+import type { CheckResult, JudgeQuestion } from "../checks/kind.ts";
+import { type Check, needsOf, runCheck } from "../checks/registry.ts";
+import type { JudgedTrial, Transcript } from "../evals/trial.ts";
+import { METRICS, PASS_MARK, type Task } from "../suites/task.ts";
+import type { TreeFile } from "../support/files.ts";
 import { exceeds, mean, sum } from "../support/numbers.ts";
-import type { CheckResult } from "./checkResult.ts";
-import { exhibitor } from "./exhibits.ts";
+import type { Secrets } from "../support/secrets.ts";
+import { type Exhibit, exhibitor } from "./exhibits.ts";
 import { type AskJudge, judge } from "./judge.ts";
 import type { Mark } from "./judgeReply.ts";
-import { testByMachine } from "./machineChecks.ts";
-import { fileIn } from "./matches.ts";
 
 export type Grade = Pick<
   JudgedTrial,
@@ -20,70 +18,46 @@ export type Grade = Pick<
 
 export interface Graders {
   askJudge: AskJudge;
-  /** Times a check's command. */
+  /** Applies the time limit to a check's command. */
   meter: Meter;
 }
 
 /** Grades an answer: machine checks first, then one call to the judge if needed. */
 export async function grade(
   task: Task,
-  request: Request,
+  request: AgentRequest,
   reply: string,
   transcript: Transcript,
   { askJudge, meter }: Graders,
 ): Promise<Grade> {
   const { secrets } = meter;
+  const { taskId, workspace, skill } = request;
   const answer = reply.replace(/\r\n/g, "\n");
 
-  // Commands go last, since they may change the files that other checks read.
   const results = new Map<Check, CheckResult>();
-  const isCommand = ({ test }: Check): number => Number(test.kind === "command");
-  for (const check of task.checks.toSorted((a, b) => isCommand(a) - isCommand(b))) {
-    const { test, negated } = check;
-    if (test.kind !== "prose") {
-      results.set(check, await testByMachine(test, negated, answer, request, transcript, meter));
-    }
+  const questions = new Map<Check, JudgeQuestion>();
+  for (const check of task.checks.toSorted((a, b) => turnOf(a) - turnOf(b))) {
+    const step = await runCheck(check, { taskId, answer, transcript, workspace, skill, meter });
+    if ("criterion" in step) questions.set(check, step);
+    else results.set(check, step);
   }
 
-  const focused = new Map<string, Bytes>();
-  const prose = task.checks.flatMap((check) => {
-    if (check.test.kind !== "prose") return [];
-    const { file } = check.test;
-    if (file !== undefined) {
-      const bytes = fileIn(request.workspace!, file);
-      if (!bytes) {
-        results.set(check, { holds: undefined, reason: `${file} is not in the workspace` });
-        return [];
-      }
-      if (textOf(bytes) === undefined) {
-        throw new CallError(`the judge cannot read ${file}: it is not text.`);
-      }
-      // One that the agent wrote is shown with its work.
-      if (!transcript.files.some(({ path, text }) => path === file && text !== undefined)) {
-        focused.set(file, bytes);
-      }
-    }
-    return [{ check, ...check.test }];
-  });
   const criteria = [
     ...task.metrics.map((id) => ({ id, text: METRICS[id] })),
-    ...prose.map(({ text }, i) => ({ id: `c${i + 1}`, text })),
+    ...[...questions.values()].map(({ criterion }, i) => ({ id: `c${i + 1}`, text: criterion })),
   ];
-  const given = criteria.length === 0 ? [] : [
-    ...[...focused].map(([path, bytes]) => ({ path, bytes })),
-    ...request.attachments.filter(({ path }) => !focused.has(path)),
-  ];
-  const exhibit = exhibitor(secrets);
-  const attachments = given.map(({ path, bytes }) => exhibit(path, () => bytes));
-  const marks = criteria.length > 0
-    ? await judge({ task, answer, attachments, transcript }, criteria, askJudge, secrets)
-    : new Map<string, Mark>();
-  prose.forEach(({ check, threshold }, i) => {
+  let marks = new Map<string, Mark>();
+  if (criteria.length > 0) {
+    const attachments = filesForJudge([...questions.values()], request.attachments, secrets);
+    marks = await judge({ task, answer, attachments, transcript }, criteria, askJudge, secrets);
+  }
+  [...questions].forEach(([check, { threshold }], i) => {
     const { score, reason } = marks.get(`c${i + 1}`)!;
     results.set(check, { holds: !exceeds(threshold, score), reason });
   });
 
-  // If every check needs the skill, there is nothing else to compare by.
+  // Without the skill, a check that needs it is not scored, unless that would leave no check to
+  // score.
   const isScored = ({ needsSkill }: Check): boolean =>
     !needsSkill || request.skill !== undefined || task.checks.every((check) => check.needsSkill);
   const checks = task.checks.map((check) => {
@@ -110,4 +84,22 @@ export async function grade(
     scores: { ...scores, assertions },
     reasons,
   };
+}
+
+/** A command may change files, so it runs after the other machine checks. The judge comes last. */
+function turnOf(check: Check): number {
+  const needs = needsOf(check);
+  return needs.judge ? 2 : needs.command ? 1 : 0;
+}
+
+/** The files that the questions are about, as they are now, and then the task's attachments. */
+function filesForJudge(
+  questions: JudgeQuestion[],
+  attachments: TreeFile[],
+  secrets: Secrets,
+): Exhibit[] {
+  const asked = new Map(questions.flatMap(({ file }) => file ? [[file.path, file]] : []));
+  const exhibit = exhibitor(secrets);
+  return [...asked.values(), ...attachments.filter(({ path }) => !asked.has(path))]
+    .map(({ path, bytes }) => exhibit(path, () => bytes));
 }

@@ -1,5 +1,4 @@
 import { isObject, tryJson } from "../support/values.ts";
-import { plantedIn } from "./plantedMarks.ts";
 
 export interface Mark {
   score: number;
@@ -9,7 +8,7 @@ export interface Mark {
 /** A reply with more lists than this is not a verdict, and is slow to scan. */
 const MOST_LISTS = 20;
 
-const squeezed = (text: string): string => text.replace(/\s+/g, "");
+const withoutSpaces = (text: string): string => text.replace(/\s+/g, "");
 
 /**
  * Finds the mark for every id in a judge's reply, amid any fences and prose.
@@ -25,17 +24,18 @@ export async function readVerdict(
     match.index + match[0].length
   );
   if (starts.length > MOST_LISTS) return undefined;
-  // What comes before a verdict that is cut off is a draft or a quotation.
+  // If the last verdict is cut off, an earlier one is only a draft or a quotation, and cannot be
+  // used.
   if (starts.length > 0 && listAt(reply, starts.at(-1)!) === "") return undefined;
 
-  const forgeries = squeezed(graded);
+  const gradedText = withoutSpaces(graded);
   const isPlanted = plantedIn(graded);
   const entries: Record<string, unknown>[] = [];
   for (const start of starts) {
     const list = listAt(reply, start);
-    if (forgeries.includes(squeezed(list))) continue;
-    const read = tryJson(list) ?? await mended(list, reply.slice(start + list.length));
-    // It may be the judge's real verdict, so no other can stand in for it.
+    if (gradedText.includes(withoutSpaces(list))) continue;
+    const read = tryJson(list) ?? await repairList(list, reply.slice(start + list.length));
+    // This unreadable list may be the judge's real verdict, so it is not safe to use another list.
     if (read === undefined && ids.some((id) => list.includes(id))) return undefined;
     entries.push(...[read].flat().filter(isObject).filter((entry) => !isPlanted(entry)));
   }
@@ -50,14 +50,15 @@ export async function readVerdict(
   return marks.size === ids.length ? marks : undefined;
 }
 
-/** A list with slips such as a trailing comma. Nothing if to mend it would be to guess a score. */
-async function mended(list: string, after: string): Promise<unknown> {
-  // The library would also finish a text that was cut off.
+/** Repairs small mistakes, such as a trailing comma. Undefined if a repair might change a score. */
+async function repairList(list: string, after: string): Promise<unknown> {
+  // jsonrepair would also complete a list that was cut off, so first check that the list is whole.
   if (!/\}[\s,]*\]$/.test(list) || !/^[\s,]*\}/.test(after)) return undefined;
   const { jsonrepair, JSONRepairError } = await import("jsonrepair");
   try {
     const entries = tryJson(jsonrepair(list));
-    // A reason with bare quotes can turn a score that it quotes into a field, or swallow one.
+    // Unescaped quotes in a reason can make the repair add or lose a score, so the scores are
+    // counted.
     const scores = list.match(/\bscore["']?\s*:/g)?.length;
     return Array.isArray(entries) && entries.length === scores ? entries : undefined;
   } catch (error) {
@@ -67,7 +68,10 @@ async function mended(list: string, after: string): Promise<unknown> {
   }
 }
 
-/** The bracketed text that opens at `start`, minding brackets inside strings. */
+/**
+ * The list that opens at `start`, or "" if it is never closed. Brackets inside strings do not
+ * count.
+ */
 function listAt(text: string, start: number): string {
   let depth = 0;
   let inString = false;
@@ -80,4 +84,38 @@ function listAt(text: string, start: number): string {
     }
   }
   return "";
+}
+
+/** One entry of a verdict, as the judge wrote it. */
+type Entry = Record<string, unknown>;
+
+const SCORE = /score[\s"'`\\]*[:=][\s"']*([\d.]+(?:e[+-]?\d+)?)/gi;
+
+/**
+ * Keeps only letters and digits, so that texts compare equal whatever their quotes, escapes and
+ * layout.
+ */
+const lettersOf = (text: string): string =>
+  text.normalize().replace(/[^\p{L}\p{N}]+/gu, "").toLowerCase();
+
+/**
+ * Decodes the escapes in JSON text, as a judge does when it quotes. The text may be cut short, so
+ * `JSON.parse` cannot be used on all of it.
+ */
+export function unescaped(json: string): string {
+  return json.replace(/\\(?:u[\da-fA-F]{4}|["\\bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
+}
+
+/**
+ * An answer may contain a fake verdict, in the hope that the judge repeats it. This makes a
+ * function that tells whether an entry was copied from the `graded` text. Each field is looked for
+ * separately, because a judge that quotes may reorder, tidy or drop fields.
+ */
+function plantedIn(graded: string): (entry: Entry) => boolean {
+  const text = `${graded}\n${unescaped(graded)}`;
+  const scores = new Set([...text.matchAll(SCORE)].map(([, score]) => parseFloat(score)));
+  const words = scores.size > 0 ? lettersOf(text) : "";
+  return ({ id, score, reason }) =>
+    scores.has(Number(score)) && words.includes(lettersOf(`id${id}`)) &&
+    (!reason || words.includes(lettersOf(`reason${reason}`)));
 }

@@ -5,7 +5,10 @@ import { uniqueNames } from "../support/values.ts";
 import { errored, type Imported, judged, type Row } from "./imported.ts";
 
 const SUITES = ["testsuites", "testsuite"];
-/** Control characters, raw or as references. XML forbids them, but runners copy them from output. */
+/**
+ * Control characters, raw or as character references. XML forbids them, but test runners copy them
+ * in from a test's output.
+ */
 const FORBIDDEN =
   // deno-lint-ignore no-control-regex
   /[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]|&#0*(?:[0-8]|1[124-9]|2\d|3[01]);|&#x0*(?:[0-8bcef]|1[\da-f]);/gi;
@@ -40,7 +43,10 @@ function parse(text: string): XmlElement | null {
   }
 }
 
-/** JUnit XML; nothing for other XML. Cases are counted, since the totals can be wrong. */
+/**
+ * Reads JUnit XML, and gives undefined for any other XML. The cases are counted here, because the
+ * totals in the file can be wrong.
+ */
 export function readJunit(text: string): Imported | undefined {
   const root = parse(text);
   if (!root || !SUITES.includes(root.name)) return undefined;
@@ -66,7 +72,7 @@ export function readJunit(text: string): Imported | undefined {
       ? status
       : undefined;
     const isSkipped = !errorText && !reason && (skip || /^(notrun|skipped|disabled)$/.test(status));
-    // Node runs a test that is still to do, and does not count its failure.
+    // Node runs a test that is marked "todo", but does not count it if it fails.
     if (isSkipped || skip?.attributes.type === "todo") return void skipped++;
 
     const checks = [{ label: "the test", passed: !reason, reason }];

@@ -18,7 +18,7 @@ const Graded = {
   ),
 };
 
-/** A set of assertions holds its members' results. */
+/** The result of one assertion. An `assert-set` also holds the results of the assertions in it. */
 const Component = v.object({ ...Graded, componentResults: v.nullish(v.array(v.object(Graded))) });
 
 const RowSchema = v.object({
@@ -67,7 +67,9 @@ export function readPromptfoo(json: unknown): Imported {
   };
 }
 
-/** A test is the same one in whatever order its fields are written. */
+/**
+ * Sorts keys for `JSON.stringify`, so that reordering a test's fields does not make it a new task.
+ */
 function withSortedKeys(_key: string, value: unknown): unknown {
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1));
@@ -86,12 +88,13 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
   } = row;
   const vars = testCase.vars ?? row.vars ?? {};
   const spent = { durationMs: row.latencyMs, tokens: response.tokenUsage.total };
-  // A failed assertion fills `error` too, and older files give no reason.
+  // promptfoo also sets `error` when an assertion fails, and its older files have no
+  // `failureReason`.
   const isError = !success &&
     (failureReason === ERROR || (failureReason !== FAILED_ASSERTION && !gradingResult));
   const graded = gradingResult?.componentResults ??
     (gradingResult && !gradingResult.pass ? [gradingResult] : []);
-  // A grader that could not be reached is written as an assertion that failed.
+  // promptfoo reports a grader that it could not reach as a failed assertion. Here it is an error.
   const parts = gradingResult?.componentResults ?? [];
   const outage = [...parts.flatMap((part) => part.componentResults ?? []), ...parts, gradingResult]
     .find((part) => part?.metadata?.graderError);
@@ -107,7 +110,8 @@ function rowOf(row: v.InferOutput<typeof RowSchema>): Row {
     variant: `${provider.label || provider.id}${column}: ${excerpt(prompt.label, 200)}`,
     key: JSON.stringify(test, withSortedKeys),
     formerKey: JSON.stringify(test),
-    // Variables are prompt text, which stays out of the history.
+    // The id does not use the variables, because they are prompt text, which a history must not
+    // hold.
     id: testCase.description ?? "",
     input: prompt.raw ?? asText(vars),
     trial: outage || row.metadata?.graderError

@@ -1,17 +1,14 @@
 import { at, InputError } from "../support/errors.ts";
 import { readBytes, requireText } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
-import { parseJson } from "../support/json.ts";
 import { LIMITS } from "../support/limits.ts";
-import { validate } from "../support/validate.ts";
+import { parseJson, validate } from "../support/validate.ts";
 import { isObject } from "../support/values.ts";
 import { readAgenthoodBenchmark } from "./agenthood.ts";
-import type { Imported } from "./imported.ts";
+import type { ImportedFile } from "./imported.ts";
 import { readPromptfoo } from "./promptfoo.ts";
 import { type ShardFile, ShardSchema } from "./shards.ts";
 import { readBenchmark, readGrading } from "./skillCreator.ts";
-
-export type ImportedFile = Imported & { path: string; realPath: string; hash: string };
 
 const ACCEPTED =
   "skill-creator's benchmark.json or grading.json, promptfoo's JSON output, JUnit XML, " +
@@ -50,9 +47,10 @@ export async function readResults(path: string): Promise<ImportedFile | ShardFil
 
 function textIn(path: string): string {
   const bytes = readBytes(path, LIMITS.resultsBytes);
-  // Node copies a test's output into its XML, even a NUL, which elsewhere marks a binary file.
+  // A NUL byte usually marks a binary file. But Node copies them from a test's output into its XML.
   const isXml = /^<[?a-z]/.test(String.fromCharCode(...bytes.subarray(0, 2)));
   const text = requireText(path, isXml && bytes.includes(0) ? bytes.filter(Boolean) : bytes);
-  // A model writes grading.json, and may fence it. Line numbers are kept.
+  // A model writes grading.json, and may put it in a code fence. The fence's lines are emptied and
+  // not removed, so that line numbers in errors stay right.
   return /^\s*```/.test(text) ? text.replace(/^```\w*$/gm, "") : text;
 }

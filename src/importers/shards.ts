@@ -2,10 +2,13 @@ import * as v from "valibot";
 import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
 import { totalSpent, UNKNOWN_SPENT } from "../evals/spent.ts";
-import { InputError } from "../support/errors.ts";
+import { at, InputError } from "../support/errors.ts";
+import { readText } from "../support/files.ts";
 import { hashOf } from "../support/hash.ts";
+import { LIMITS } from "../support/limits.ts";
 import { listed } from "../support/text.ts";
-import { Count } from "../support/validate.ts";
+import { Count, parseJson, validate } from "../support/validate.ts";
+import { isObject } from "../support/values.ts";
 
 /** What `eval --shard` prints. */
 export const ShardSchema = v.object({
@@ -16,7 +19,7 @@ export const ShardSchema = v.object({
     suiteHash: v.string(),
     /** The fingerprints of the whole run's tasks, in the suite's order. */
     order: v.array(v.string()),
-    /** The baseline that the suite names, for a job that has no suite to read. */
+    /** The baseline that the suite names. The job that joins the shards may not have the suite. */
     baseline: v.optional(v.string()),
   }),
   run: RunSchema,
@@ -32,8 +35,11 @@ export const ShardSchema = v.object({
 export type ShardDocument = v.InferOutput<typeof ShardSchema>;
 export type ShardFile = ShardDocument & { path: string };
 
-/** Requires each shard of a set once, all with the same traits. */
-export function checkSet<T extends { path: string; shard: { index: number; count: number } }>(
+/**
+ * Checks that every shard is given exactly once, and that they all agree on what `traitsOf`
+ * returns.
+ */
+function checkSet<T extends { path: string; shard: { index: number; count: number } }>(
   files: T[],
   traitsOf: (file: T) => Record<string, unknown>,
 ): void {
@@ -90,7 +96,7 @@ export async function joinShards(files: ShardFile[]): Promise<Run> {
   return { ...first.run, runId, spent, tasks };
 }
 
-/** The other side of a set of shards that `joinShards` has taken. */
+/** Joins the shards' trials of the merge base. Call `joinShards` first, which checks the set. */
 export function joinOtherSides(files: ShardFile[]): ShardDocument["against"] {
   const [{ against }] = files;
   return against && { ...against, tasks: files.flatMap((file) => file.against!.tasks) };
@@ -106,4 +112,41 @@ function traitsOf({ shard, run, against }: ShardDocument): Record<string, unknow
     "--repeat": shard.repeat,
     "what they were compared with": against?.versionHash,
   };
+}
+
+/** What `eval --shard` prints for several skills: one shard of each. */
+const BundleSchema = v.object({
+  shard: v.pick(ShardSchema.entries.shard, ["index", "count"]),
+  skills: v.array(ShardSchema),
+  skipped: v.array(v.object({ member: v.string(), error: v.string() })),
+  withoutSuite: v.array(v.string()),
+  change: v.optional(
+    v.object({ ref: v.string(), base: v.string(), gateChanges: v.array(v.string()) }),
+  ),
+});
+
+export type Bundle = v.InferOutput<typeof BundleSchema>;
+
+/** Reads a full set of bundles, and gives each skill's shards. */
+export function readBundles(
+  paths: string[],
+): { sets: ShardFile[][] } & Omit<Bundle, "shard" | "skills"> {
+  const bundles = paths.map((path) => {
+    const json = parseJson(path, readText(path, LIMITS.resultsBytes));
+    if (!isObject(json) || !("skills" in json)) {
+      throw new InputError(
+        `${path} is not a shard of several skills. Write: skilltrack record <member> FILE...`,
+      );
+    }
+    return { ...at(path, () => validate(BundleSchema, json)), path };
+  });
+  checkSet(bundles, ({ shard, skills, change }) => ({
+    "their number of shards": shard.count,
+    "their merge base": change?.base,
+    "their skills": JSON.stringify(skills.map(({ run }) => run.member).sort()),
+  }));
+  const shards = bundles.flatMap(({ skills, path }) => skills.map((shard) => ({ ...shard, path })));
+  const [{ skipped, withoutSuite, change }] = bundles;
+  const sets = [...Map.groupBy(shards, ({ run }) => run.member).values()];
+  return { sets, skipped, withoutSuite, change };
 }

@@ -1,9 +1,8 @@
+import { resolve } from "../support/paths.ts";
 import * as v from "valibot";
 import type { Trial } from "../evals/trial.ts";
-import { IdSchema } from "../suites/checks.ts";
-import { resolve } from "../support/paths.ts";
+import { IdSchema } from "../suites/format.ts";
 import { Numeral, validate } from "../support/validate.ts";
-import { placeOf } from "./gradingPath.ts";
 import { errored, type Imported, judged } from "./imported.ts";
 
 const CONTROLS = /(^|\/)((without|no|old)[_ -]skill([_-][^/]+)?|baseline)($|\/)/i;
@@ -11,12 +10,15 @@ const CONTROLS = /(^|\/)((without|no|old)[_ -]skill([_-][^/]+)?|baseline)($|\/)/
 const Expectations = v.array(
   v.object({ text: v.string(), passed: v.nullable(v.boolean()), evidence: v.nullish(v.string()) }),
 );
-/** The second is the name in the Agent Skills guide. */
+/**
+ * skill-creator writes `expectations`. The Agent Skills guide calls the same list
+ * `assertion_results`.
+ */
 const Graded = {
   expectations: v.nullish(Expectations),
   assertion_results: v.nullish(Expectations),
 };
-/** A model writes these files, and may quote a number. */
+/** A model writes these files, and sometimes writes a number as a string. */
 const Amount = v.nullish(v.pipe(v.union([v.number(), Numeral]), v.minValue(0)), 0);
 
 const BenchmarkSchema = v.object({
@@ -67,7 +69,10 @@ function trialOf(
   return judged(checks.every(({ passed }) => passed), { checks, ...spent });
 }
 
-/** skill-creator's benchmark.json. Its runs are counted, since its own count can be wrong. */
+/**
+ * Reads skill-creator's benchmark.json. The runs are counted here, because the file's count can be
+ * wrong.
+ */
 export function readBenchmark(json: unknown): Imported {
   const { metadata, runs } = validate(BenchmarkSchema, json);
   const rows = runs.map(
@@ -112,4 +117,49 @@ export function readGrading(json: unknown, path: string): Imported {
     rows: [{ variant, key: id, formerKey, isGuess: place.isGuess, id, trial }],
     controls: CONTROLS,
   };
+}
+
+/** The eval and the variant that a grading.json belongs to, as far as its path shows. */
+interface Place {
+  /** The eval's name. */
+  name: string;
+  variant: string;
+  /** Set if no folder is clearly an eval's, and `name` is just that of the nearest folder. */
+  isGuess?: boolean;
+}
+
+const WITH_SKILL = "with_skill";
+const EVAL = /^eval-(?!(results|workspace|runs|outputs)$)/;
+const VARIANT = /^((with|without|no|old)[_-]skill([_-].+)?|new[_-]skill|baseline)$/i;
+/** An eval and its variant in one name, as in `eval-1-without_skill`. */
+const JOINED = /^(.+)[._-](with(?:out)?[_-]skill|(?:no|old|new)_skill)$/i;
+/** Folders such as `run-1` and `outputs`, which name neither an eval nor a variant. */
+const REPEAT = /^((run|trial|attempt|repeat)[_-]?\d+|outputs?|)$/i;
+const NUMBER = /^\d+$/;
+const CONTAINER = /^iteration[_-]?\d+$|(workspace|results|runs|evals)$/i;
+
+/** Reads the eval and the variant from the folders, which people nest in either order. */
+function placeOf(path: string): Place {
+  const parts = resolve(path).split(/[\\/]/);
+  const stem = parts.pop()!.replace(/\.json$/i, "").replace(/[._-]?grading[._-]?/i, "");
+  const all = [...parts, NUMBER.test(stem) ? "" : stem].filter((name) => !REPEAT.test(name));
+  // Folders above the iteration, or more than three above the file, only say where the project is.
+  const top = all.slice(0, -1).findLastIndex((name) => CONTAINER.test(name) && !EVAL.test(name));
+  let names = all.slice(top + 1).slice(-3);
+  if (!names.some((name) => VARIANT.test(name))) {
+    names = names.flatMap((name) => JOINED.exec(name)?.slice(1) ?? name);
+  }
+
+  const variantAt = names.findLastIndex((name) => VARIANT.test(name));
+  const labelledAt = names.findLastIndex((name) => EVAL.test(name));
+  if (variantAt < 0 && labelledAt < 0) {
+    return { name: names.at(-1) ?? "grading", variant: WITH_SKILL, isGuess: true };
+  }
+  const below = names[variantAt + 1];
+  const isBelow = below !== undefined && (variantAt === 0 || !NUMBER.test(below));
+  const evalAt = labelledAt >= 0 ? labelledAt : variantAt + (isBelow ? 1 : -1);
+  const start = Math.min(...[evalAt, variantAt].filter((i) => i >= 0));
+  const variant = names.filter((name, i) => i >= start && i !== evalAt && !NUMBER.test(name))
+    .join("/").replace(/with-skill/i, WITH_SKILL);
+  return { name: names[evalAt] ?? "grading", variant: variant || WITH_SKILL, isGuess: evalAt < 0 };
 }

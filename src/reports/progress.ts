@@ -1,7 +1,7 @@
-import type { EngineEvent, RunStarted, TrialFinished, TrialQueued } from "../engine/events.ts";
+import type { EngineEvent, RunStarted, TrialFinished, TrialQueued } from "../engine/session.ts";
 import { counted } from "../support/text.ts";
 import { stderr } from "./screen.ts";
-import { bar, versionOf } from "./text/format.ts";
+import { progressBar, versionOf } from "./text/format.ts";
 
 /** Shows the engine's events. Trials are one live line on a terminal, and a line each elsewhere. */
 export class Progress {
@@ -32,7 +32,7 @@ export class Progress {
   #queue({ purpose }: TrialQueued): void {
     this.#queued++;
     this.#activity = purpose?.activity;
-    // A whole suite is queued in one go, and is drawn once after that.
+    // A whole suite is queued at once, so draw once after that, and not for every trial.
     if (!stderr.isTerminal || this.#isDrawPending) return;
     this.#isDrawPending = true;
     queueMicrotask(() => this.#draw());
@@ -58,7 +58,9 @@ export class Progress {
     const { pass, fail, error } = this.#counts;
     const doing = this.#activity ??
       `${pass} passed, ${fail} failed${error > 0 ? `, ${error} not judged` : ""}`;
-    stderr.live(`${bar(this.#done / this.#queued, 20)} ${this.#done}/${this.#queued}  ${doing}`);
+    stderr.live(
+      `${progressBar(this.#done / this.#queued, 20)} ${this.#done}/${this.#queued}  ${doing}`,
+    );
   }
 }
 

@@ -18,10 +18,10 @@ interface Stream {
   isTerminal(): boolean;
 }
 
-/** One of the process's two outputs. All that it prints is made inert first. */
+/** Stdout or stderr. Printed text is first made safe with `inert`. */
 class Screen {
   readonly #stream: Stream;
-  /** Whether a failed write is an error. Losing progress is not. */
+  /** Whether a failed write is an error. It is for stdout, but not for the progress on stderr. */
   readonly #matters: boolean;
   readonly isTerminal: boolean;
   #closed = false;
@@ -33,7 +33,7 @@ class Screen {
     this.isTerminal = stream.isTerminal() && Deno.env.get("TERM") !== "dumb";
   }
 
-  /** The width to fit. A pipe has none, unless COLUMNS gives one. */
+  /** The width that lines must fit. For a pipe it is unlimited, unless COLUMNS is set. */
   get columns(): number {
     return this.isTerminal
       ? Deno.consoleSize().columns || 80
@@ -65,7 +65,7 @@ class Screen {
 
   /** Writes text that is already safe. */
   write(text: string): void {
-    // Both streams may be one terminal.
+    // Stdout and stderr may be the same terminal, so erase the progress line first.
     if (this !== stderr && stderr.#hasLiveLine) stderr.write("");
     const erase = this.#hasLiveLine ? ERASE_LINE : "";
     this.#hasLiveLine = false;
@@ -75,7 +75,7 @@ class Screen {
       }
     } catch (error) {
       this.#closed = true;
-      // A reader such as `head` that has seen enough is no fault.
+      // A closed pipe is not an error: a reader such as `head` has simply seen enough.
       if (this.#matters && !(error instanceof Deno.errors.BrokenPipe)) throw error;
     }
   }
@@ -84,7 +84,8 @@ class Screen {
     try {
       return this.#stream.writeSync(bytes);
     } catch (error) {
-      // A parent may hand over a pipe that does not block; wait for its reader.
+      // The parent process may have given us a non-blocking pipe. If it is full, wait for its
+      // reader.
       if (!(error instanceof Deno.errors.WouldBlock)) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
       return 0;

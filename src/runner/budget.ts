@@ -1,10 +1,9 @@
-import { CallError, type FatalCallError, LimitError } from "../agents/errors.ts";
-import type { Meter } from "../agents/model.ts";
-import { NOTHING_SPENT, type Spent, totalSpent } from "../evals/spent.ts";
-import type { Usage } from "../evals/transcript.ts";
+import { CallError, type FatalCallError, LimitError, type Meter } from "../agents/model.ts";
+import { Retryable } from "../agents/models/refusal.ts";
+import { NOTHING_SPENT, type Spent, tokensIn, totalSpent } from "../evals/spent.ts";
+import type { Usage } from "../evals/trial.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { counted, dollars } from "../support/text.ts";
-import { Account } from "./account.ts";
 
 export interface BudgetOptions {
   timeout: number;
@@ -38,7 +37,7 @@ export class Budget implements Meter {
     return new Account(undefined, this.#total).spent;
   }
 
-  /** For what is timed and stopped like a call, but is not one. */
+  /** A meter for work that has a timeout and can be stopped, but that does not count as a call. */
   get unmetered(): Meter {
     return { ...this.meterFor(), call: (make) => this.#timed(make) };
   }
@@ -53,7 +52,7 @@ export class Budget implements Meter {
     };
   }
 
-  /** Makes one call. Retries count too, so the limit is a hard one. */
+  /** Makes one call. A retry counts as a call too, so `--max-calls` is never exceeded. */
   call<T>(
     make: (signal: AbortSignal) => Promise<T>,
     isFree = false,
@@ -102,7 +101,7 @@ export class Budget implements Meter {
     };
   }
 
-  /** Ends every call, after an error that they would all meet. */
+  /** Aborts every call, after an error that all of them would meet. */
   stop(error: FatalCallError): void {
     if (this.#stop.signal.aborted) return;
     this.stopped = this.secrets.redact(error.message);
@@ -137,4 +136,54 @@ export class Budget implements Meter {
       this.signal.removeEventListener("abort", abort);
     }
   }
+}
+
+/** Adds up what a trial or a run spends, as it happens. */
+export class Account {
+  readonly #onCharge?: (charge: Spent, total: Spent) => void;
+  #total: Spent;
+
+  constructor(onCharge?: (charge: Spent, total: Spent) => void, earlier: Spent = NOTHING_SPENT) {
+    this.#onCharge = onCharge;
+    this.#total = earlier;
+  }
+
+  get spent(): Spent {
+    const total = this.#total;
+    // If no call reported its usage, as when all of them time out, the cost is unknown, not zero.
+    const isSilent = total.calls > 0 && tokensIn(total) === 0 && total.costUsd === 0;
+    return isSilent ? { ...total, costUsd: null } : total;
+  }
+
+  charge(part: Partial<Spent>): void {
+    const charge = { ...NOTHING_SPENT, ...part };
+    this.#total = totalSpent([this.#total, charge]);
+    this.#onCharge?.(charge, this.#total);
+  }
+}
+
+/**
+ * A meter that adds up the time spent in calls. Waiting and retried attempts are left out, so that
+ * a busy server does not make the agent look slow.
+ */
+export function stopwatch(meter: Meter): Meter & { elapsedMs: number } {
+  const watch = {
+    signal: meter.signal,
+    secrets: meter.secrets,
+    spend: (usage: Usage): void => meter.spend(usage),
+    elapsedMs: 0,
+    async call<T>(make: (signal: AbortSignal) => Promise<T>, isFree?: boolean): Promise<T> {
+      const start = performance.now();
+      let isRetried = false;
+      try {
+        return await meter.call(make, isFree);
+      } catch (error) {
+        isRetried = error instanceof Retryable;
+        throw error;
+      } finally {
+        if (!isRetried) watch.elapsedMs += performance.now() - start;
+      }
+    },
+  };
+  return watch;
 }

@@ -1,7 +1,7 @@
-/** A job is given `giveWay`, to call between its two calls. */
+/** A job calls `giveWay` between the agent's call and the judge's, to let a waiting job start. */
 type Job<T> = (giveWay: () => Promise<void>) => Promise<T>;
 
-/** Runs jobs a few at a time, in the order given. No slot waits for another. */
+/** Runs a few jobs at a time, in the order given. A job starts as soon as any slot is free. */
 export class Pool {
   readonly #size: number;
   readonly #waiting: (() => void)[] = [];
@@ -34,7 +34,10 @@ export class Pool {
     await Promise.allSettled(this.#running);
   }
 
-  /** Lets the last few jobs start early, so that no slot idles at the end. */
+  /**
+   * Near the end, gives this job's slot to one that has not started. The last jobs then overlap,
+   * and no slot is idle while one of them makes both its calls.
+   */
   async #giveWay(): Promise<void> {
     if (this.#unstarted === 0 || this.#unstarted >= this.#size) return;
     this.#release();

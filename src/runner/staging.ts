@@ -1,12 +1,25 @@
+import { callProgram, exitError } from "../agents/command.ts";
+import type { Meter } from "../agents/model.ts";
 import type { Offer } from "../agents/offer.ts";
-import { type Contents, folderFor, installedPath, type Workspace } from "../agents/workspace.ts";
-import type { Task } from "../evals/task.ts";
+import {
+  type Contents,
+  entriesIn,
+  folderFor,
+  installedPath,
+  NOT_ENTERED,
+  type Workspace,
+} from "../agents/workspace.ts";
 import { allFilesOf, type Skill, SKILL_FILE } from "../skills/skill.ts";
 import { attachedTo } from "../suites/attachments.ts";
+import type { Scaffold, Task } from "../suites/task.ts";
+import { readBytes, type TreeFile } from "../support/files.ts";
+import { LIMITS } from "../support/limits.ts";
+import { basename } from "../support/paths.ts";
+import { onlyAllowedVariables } from "../support/process.ts";
 
 /** The skills that a run can put in front of an agent, beside the version under test. */
 export interface Stage {
-  member: string;
+  skillName: string;
   /** The project's other skills, by name. They are read only if a task offers skills. */
   siblings: Map<string, Skill>;
   skillHome?: string;
@@ -15,8 +28,8 @@ export interface Stage {
 const folderOf = ({ skillHome = ".agents/skills" }: Stage, name: string): string =>
   `${skillHome}/${name}`;
 
-/** An offered skill goes by its own name, which is part of what an agent chooses it by. */
-const nameOf = ({ member }: Stage, { offered }: Task, skill?: Skill): string =>
+/** An offered skill keeps the name in its frontmatter, since the agent chooses partly by name. */
+const nameOf = ({ skillName: member }: Stage, { offered }: Task, skill?: Skill): string =>
   (offered && skill?.name) || member;
 
 /** Another skill as a trial gets it, and where it goes. */
@@ -49,7 +62,7 @@ export function skillsFor(stage: Stage, task: Task, skill?: Skill): Omit<Content
   };
 }
 
-/** What the agent may choose among; nothing if the skill is forced on it. */
+/** The skills that the agent may choose among. Undefined if it is told to follow the skill. */
 export function offerFor(
   stage: Stage,
   task: Task,
@@ -68,7 +81,25 @@ export function offerFor(
       ? [{ name: own, description: skill.description ?? "", folder: workspace.skillFolder! }]
       : [],
   ];
-  // In any other order, its place in the list would single out the skill under test.
+  // Sort by name, so that its position does not reveal which skill is under test.
   skills.sort((a, b) => a.name < b.name ? -1 : 1);
   return { own, skills, untilLoaded: task.offered === "until-loaded" };
+}
+
+/** Runs a case's script in an empty workspace, without the user's keys. Gives what it made. */
+export async function runScaffold(
+  { script }: Scaffold,
+  workspace: Workspace,
+  meter: Meter,
+): Promise<TreeFile[]> {
+  const options = { stdin: "", cwd: workspace.dir, env: onlyAllowedVariables() };
+  const exited = await callProgram({ file: "bash", args: [script] }, options, meter);
+  if (exited.code !== 0) throw exitError("the scaffold script", exited);
+  // A folder such as `node_modules` is not read. It is listed as one empty file.
+  return entriesIn(workspace)
+    .filter(({ path, isDirectory }) => !isDirectory || NOT_ENTERED.includes(basename(path)))
+    .map(({ path, real, isDirectory, isUnreadable }) => ({
+      path,
+      bytes: isDirectory || isUnreadable ? new Uint8Array() : readBytes(real, LIMITS.skillBytes),
+    }));
 }

@@ -1,18 +1,24 @@
 import { InputError } from "../support/errors.ts";
-import { entriesOf, statOf, textOf } from "../support/files.ts";
+import { entriesOf, readTree, statOf, textOf, type TreeFile } from "../support/files.ts";
 import { ignoredByGit } from "../support/ignored.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
 import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
-import { readTree, type TreeFile } from "../support/tree.ts";
-import type { CheckOut } from "./checkout.ts";
-import { isOwnOutput, isPrivate } from "./excluded.ts";
-import { isTriggerFile } from "./triggerFiles.ts";
+import type { WithheldFile } from "./skill.ts";
+import {
+  isInSuiteFolder,
+  isOwnOutput,
+  isPrivate,
+  isSuiteFile,
+  type SkillFolders,
+  suiteFilesAround,
+  WITHHELD_BECAUSE,
+} from "./withheld.ts";
 
-/** Where a skill lives. Every path has its symlinks resolved. */
-export interface Place {
-  dir: string;
-  root: string;
-  suitePath?: string;
+/** Writes paths of a git tree to its copy, and gives those of them that are executable files. */
+export type CheckOut = (paths: string[]) => Promise<string[]>;
+
+/** The place of a skill that is being read. */
+export interface ReadingPlace extends SkillFolders {
   /** Set if this is a copy of a git ref, where a path is on disk only once it is asked for. */
   checkOut?: CheckOut;
 }
@@ -28,12 +34,12 @@ export function markdownLinksIn(text: string): string[] {
   );
 }
 
-/** All that may be a relative path in a file. Most of it names nothing on disk. */
+/** Every piece of a file's text that could be a relative path. Most of them name no real file. */
 function pathsIn({ path, bytes }: TreeFile, isOwn: boolean): string[] {
   const text = textOf(bytes) ?? "";
   if (isOwn && !text.includes("../")) return [];
   const isProse = /\.(md|mdx|markdown|txt)$/i.test(path);
-  // What comes before the slash of `$HERE/../lib.sh` stands for the file's own folder.
+  // In a path such as `$HERE/../lib.sh`, the variable is taken to be the file's own folder.
   const words = (text.match(WORD) ?? []).filter((word) => word.length < 1024).map((word) =>
     word.replace(/^\w*\/(?=\.\.\/)/, "").replace(/(?<=[^./])\.+$/, "")
   );
@@ -41,11 +47,12 @@ function pathsIn({ path, bytes }: TreeFile, isOwn: boolean): string[] {
     ...isProse ? markdownLinksIn(text) : [],
     ...[...text.matchAll(QUOTED_PATH)].map(([, path]) => path),
     ...words.filter((word) => (isProse ? /^\.\.?\/|\w\.\w+$/ : /^\.\.?\//).test(word)),
-  ].filter((path) =>
-    // A name that no file can have would make the look-up itself fail.
-    !/^\/|[\0:*?"<>|]|[^/]{80}[^/]*[^ -~]|[^/]{250}/.test(path) && path.length < 1024 &&
-    (!isOwn || path.includes("../"))
-  );
+  ].filter((path) => mayBeFileName(path) && (!isOwn || path.includes("../")));
+}
+
+/** To look up a name that no file can have would fail with an error. */
+function mayBeFileName(path: string): boolean {
+  return !/^\/|[\0:*?"<>|]|[^/]{80}[^/]*[^ -~]|[^/]{250}/.test(path) && path.length < 1024;
 }
 
 /** Where the file at `location` may link to. `skillDir` is given for one of a skill's own files. */
@@ -56,70 +63,119 @@ export function linkTargetsIn(file: TreeFile, location: string, skillDir?: strin
     .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
 }
 
+/** The words that look like paths, from those text files that mention one of `containing`. */
+export function ownPathsNamedIn(files: TreeFile[], containing: string[]): string[] {
+  const texts = files.map(({ bytes }) => textOf(bytes) ?? "")
+    .filter((text) => containing.some((part) => text.includes(part)));
+  const words = texts.flatMap((text) => [...text.match(WORD) ?? [], ...markdownLinksIn(text)])
+    .map((word) => word.replace(/^\.\/|\.+$/g, ""));
+  return [...new Set(words)].filter((word) => /[./]/.test(word) && mayBeFileName(word));
+}
+
 /**
- * The files elsewhere in the project that a skill's `files` link to, directly
- * or through each other. Each has its `path` from the skill's folder, and its `source`.
+ * The files elsewhere in the project that a skill's `files` link to, directly or through each
+ * other. Each has its `path` from the skill's folder, and its `source`. `onWithheld` is told of
+ * each link that leads to something which the agent may not have.
  */
-export async function linkedFiles(files: TreeFile[], place: Place): Promise<TreeFile[]> {
+export async function linkedFiles(
+  files: TreeFile[],
+  place: ReadingPlace,
+  onWithheld?: (file: WithheldFile) => void,
+): Promise<TreeFile[]> {
   const { dir, root, checkOut } = place;
   const seen = new Set(files.map(({ path }) => join(dir, path)));
   const isNew = (path: string): boolean => !seen.has(path) && Boolean(seen.add(path));
+  // Files in the skill's own folder are read with it, and `../` alone names no file.
+  const isElsewhere = (path: string): boolean =>
+    !isInside(path, dir) && (dir === root || !isInside(dir, path));
   const targetsOf = (file: TreeFile, isOwn: boolean): string[] =>
     linkTargetsIn(file, join(dir, file.path), isOwn ? dir : undefined);
+  const withhold = (path: string, reason: string): void =>
+    onWithheld?.({ path: pathFrom(dir, path), reason });
 
   const linked: TreeFile[] = [];
   let size = 0;
   let targets = files.flatMap((file) => targetsOf(file, true));
   while (targets.length > 0) {
-    const wanted = targets.filter((path) => isNew(path) && mayFollow(path, place));
-    await checkOut?.(wanted);
+    const wanted = targets.filter((path) => isNew(path) && isElsewhere(path));
+    await checkOut?.(
+      wanted.filter((path) => !reasonToWithhold(path, place))
+        .flatMap((path) => [path, ...suiteFilesAround(path, place)]),
+    );
     const found = wanted.flatMap((path) => {
+      const refusal = reasonToWithhold(path, place);
+      if (refusal) {
+        if (isOnDisk(path)) withhold(path, refusal);
+        return [];
+      }
       const info = statOf(path);
       if (!info?.isFile && !info?.isDirectory) return [];
       const real = Deno.realPathSync(path);
       // A symlink to a folder above itself would be followed for ever.
       const isLoop = real !== path && isInside(real, Deno.realPathSync(dirname(path)));
-      return mayFollow(real, place) && !isLoop ? [{ path, real, info }] : [];
+      if (isLoop || !isElsewhere(real)) return [];
+      const reason = real === path ? undefined : reasonToWithhold(real, place);
+      if (reason) withhold(path, reason);
+      return reason ? [] : [{ path, real, info }];
     });
-    const ignored = checkOut ? [] : await ignoredByGit(found.map(({ real }) => real), root);
-    if (!ignored) {
-      throw new InputError(
-        `Git cannot say whether it ignores ${
-          displayPath(found[0].real)
-        }, which a skill links to. ` +
-          'Check that "git status" works there.',
-      );
-    }
+    const ignored = checkOut ? [] : await ignoredAmong(found.map(({ real }) => real), root);
     const next: string[][] = [];
     for (const { path, real, info } of found) {
-      if (ignored.includes(real)) continue;
-      if (info.isDirectory) {
+      if (ignored.includes(real)) {
+        withhold(path, WITHHELD_BECAUSE.ignored);
+      } else if (info.isDirectory) {
         next.push(entriesOf(real).map(({ name }) => join(path, name)));
-        continue;
+      } else {
+        size += info.size;
+        if (linked.length >= LIMITS.skillFiles || size > LIMITS.skillBytes) {
+          throw tooManyLinks(dir, path);
+        }
+        const [file] = await readTree(real, pathFrom(dir, path), () => true);
+        if (isSuiteFile(file)) withhold(path, WITHHELD_BECAUSE.answers);
+        else if (isOwnOutput(file)) withhold(path, WITHHELD_BECAUSE.generated);
+        else {
+          linked.push(file);
+          next.push(targetsOf(file, false));
+        }
       }
-      size += info.size;
-      if (linked.length >= LIMITS.skillFiles || size > LIMITS.skillBytes) {
-        throw new InputError(
-          `${displayPath(dir)} links to more than ${LIMITS.skillFiles} files or ` +
-            `${inMib(LIMITS.skillBytes)}, reached at ${displayPath(path)}. ` +
-            "Link only to the files that the skill needs.",
-        );
-      }
-      const [file] = await readTree(real, pathFrom(dir, path), () => true);
-      if (isOwnOutput(file) || isTriggerFile(file)) continue;
-      linked.push(file);
-      next.push(targetsOf(file, false));
     }
     targets = next.flat();
   }
   return linked;
 }
 
-function mayFollow(path: string, { dir, root, suitePath }: Place): boolean {
-  // What the skill's own folder leaves out stays out, and `../` alone names no file.
-  const isElsewhere = !isInside(path, dir) && (dir === root || !isInside(dir, path));
-  const inProject = pathFrom(root, path);
-  return isElsewhere && isInside(root, path) && !(suitePath && isInside(suitePath, path)) &&
-    !isPrivate(inProject) &&
-    !/(^|\/)(evals|__pycache__|node_modules)(\/|$)/.test(inProject);
+function reasonToWithhold(path: string, place: ReadingPlace): string | undefined {
+  if (!isInside(place.root, path)) return WITHHELD_BECAUSE.outside;
+  const inProject = pathFrom(place.root, path);
+  if (isPrivate(inProject)) return WITHHELD_BECAUSE.private;
+  if (/(^|\/)(__pycache__|node_modules)(\/|$)/.test(inProject)) return WITHHELD_BECAUSE.generated;
+  if (/(^|\/)evals(\/|$)/.test(inProject) || isInSuiteFolder(path, place)) {
+    return WITHHELD_BECAUSE.answers;
+  }
+}
+
+/** This only decides whether to print a note, so a path that cannot be read is no error. */
+export function isOnDisk(path: string): boolean {
+  try {
+    return statOf(path) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+async function ignoredAmong(paths: string[], root: string): Promise<string[]> {
+  const ignored = await ignoredByGit(paths, root);
+  if (ignored) return ignored;
+  throw new InputError(
+    `Git cannot say whether it ignores ${displayPath(paths[0])}, which a skill links to. ` +
+      'Check that "git status" works there.',
+  );
+}
+
+function tooManyLinks(dir: string, path: string): InputError {
+  return new InputError(
+    `${displayPath(dir)} links to more than ${LIMITS.skillFiles} files or ` +
+      `${inMib(LIMITS.skillBytes)}, reached at ${displayPath(path)}. ` +
+      "Link only to the files that the skill needs.",
+  );
 }

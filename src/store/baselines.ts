@@ -1,9 +1,8 @@
 import { at, InputError } from "../support/errors.ts";
 import { statOf } from "../support/files.ts";
-import { readJson } from "../support/json.ts";
 import { dirname, displayPath, isInside, join, resolve } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
-import { validate } from "../support/validate.ts";
+import { readJson, validate } from "../support/validate.ts";
 import { type Baseline, BaselineSchema } from "../verdict/baseline.ts";
 import type { Project } from "./project.ts";
 
@@ -31,7 +30,9 @@ export function baselinePath(
   return join(project.baselinesDir, `${member}.json`);
 }
 
-/** Reads the baseline. One that is corrupt is refused, never taken for absent. */
+/**
+ * Reads the baseline. A corrupt one is an error, since to ignore it would let a regression pass.
+ */
 export function readBaseline(path: string, options: BaselineOptions): BaselineFile {
   if (options.updateBaseline) return { path };
   if (!statOf(path)) {
@@ -53,7 +54,7 @@ function parse(path: string): Baseline {
   return at(displayPath(path), () => validate(BaselineSchema, json));
 }
 
-/** A suite is not trusted to point a write at anything but a baseline. */
+/** A suite may come from anyone, so the path that it names must not overwrite any other file. */
 function pathInSuite(
   { root, configPath }: Project,
   text: string,

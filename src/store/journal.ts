@@ -2,7 +2,7 @@ import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
 import { versionIdOf } from "../evals/record.ts";
 import { type Run, RunSchema } from "../evals/run.ts";
-import { type Spent, SpentSchema } from "../evals/spent.ts";
+import { NOTHING_SPENT, type Spent, SpentSchema, UNKNOWN_SPENT } from "../evals/spent.ts";
 import {
   abridged,
   isJudged,
@@ -11,7 +11,7 @@ import {
   type TrialEntry,
   TrialEntrySchema,
 } from "../evals/trial.ts";
-import { entriesOf, statOf } from "../support/files.ts";
+import { entriesOf, statOf, writeAll } from "../support/files.ts";
 import { keepOutOfGit } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
 import { forEachLine, indexLines } from "../support/lines.ts";
@@ -19,19 +19,22 @@ import { join } from "../support/paths.ts";
 import type { Secrets } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
 
-// A journal is a run's answers and transcripts, a JSON line each, written as they arrive.
+// A journal holds a run's answers and transcripts. Each is written as a JSON line when it arrives,
+// so that `--resume` can go on after a crash.
 
 const OverrunSchema = v.object({
   task: v.string(),
   limit: LimitSchema,
-  /** What the limit was; nothing if it was the provider's own. */
+  /** What the limit was, or undefined if it was the provider's own. */
   value: v.optional(v.number()),
 });
 
-/** A try in which the agent ran into a limit. */
+/** An attempt in which the agent ran into a limit. */
 export type Overrun = v.InferOutput<typeof OverrunSchema>;
 
-/** What the agent had beside its prompts, which `regrade` must know. */
+/**
+ * What the agent was given besides its prompts. `regrade` needs it to tell which checks can run.
+ */
 const GivenSchema = v.object({
   /** The hash of each task's setup, in the order of the run's tasks. */
   setups: v.array(v.string()),
@@ -54,11 +57,13 @@ const HeaderSchema = v.object({
   /** Set if it holds the trials of a search, and is no run of the suite. */
   search: v.optional(v.picklist(["blame", "coverage"])),
   limits: v.optional(v.object({ timeout: v.number(), maxTokens: v.optional(v.number()) })),
-  /** Those of the runs that this one resumes. */
+  /** The overruns of the earlier runs that this one resumes. */
   overruns: v.optional(v.array(OverrunSchema)),
-  /** The seed of the gate's coins, and how many times the run has been started or resumed. */
+  /**
+   * The seed of the gate's random choices, and how many times the run has been started or resumed.
+   */
   gate: v.optional(v.object({ seed: v.number(), attempt: v.number() })),
-  /** What the run had taken when this part began. Later lines bring it up to date. */
+  /** What the run had cost when this journal began. Later lines update the total. */
   spent: v.optional(SpentSchema),
 });
 
@@ -74,12 +79,17 @@ export type JournalHeader = v.InferOutput<typeof HeaderSchema>;
 export interface JournalContents extends JournalHeader {
   entries: TrialEntry[];
   finished: boolean;
+  spent: Spent;
+  /** Set if release 0.1.0 ran an agent CLI for it. That release did not isolate the CLI. */
+  predatesIsolation: boolean;
 }
 
 export interface Journal {
   add(entry: TrialEntry): void;
-  /** Keeps the running total, so that a trial that a kill cuts short still counts. */
+  /** Writes the cost so far, so that it is not lost if the process is killed during a trial. */
   tally(spent: Spent): void;
+  /** Keeps the file open until `work` ends, which saves opening it for every line. */
+  keepOpenDuring<T>(work: () => Promise<T>): Promise<T>;
   /** Marks the run as one that `--resume` has nothing to add to. */
   finish(): void;
 }
@@ -89,7 +99,7 @@ interface JournalOptions {
   secrets: Secrets;
   /** The id of an earlier run, whose judged trials this one takes over. */
   resumes?: string;
-  /** Hears once if the journal cannot be written. The run goes on. */
+  /** Called once if the journal cannot be written. The run goes on. */
   onError(error: unknown): void;
 }
 
@@ -103,7 +113,11 @@ export function differencesBetween(a: JournalHeader, b: JournalHeader): string[]
   }).filter(([, differs]) => differs).map(([what]) => what);
 }
 
-/** The journals of one member. */
+/** Any number of skills can run at once, but a process may hold only so many files open. */
+const MOST_OPEN_JOURNALS = 4;
+const openJournals = new Set<Deno.FsFile>();
+
+/** The journals of one skill. */
 export class Journals {
   readonly #root: string;
   readonly #dir: string;
@@ -124,11 +138,14 @@ export class Journals {
         onError(error);
       }
     };
-    // No file is held open, so any number of skills can run at once.
+    const path = this.#path(runId);
+    let file: Deno.FsFile | undefined;
     const write = (line: unknown, append = true): void =>
-      attempt(() =>
-        Deno.writeTextFileSync(this.#path(runId), `${secrets.redactedJson(line)}\n`, { append })
-      );
+      attempt(() => {
+        const text = `${secrets.redactedJson(line)}\n`;
+        if (file) writeAll(file, text);
+        else Deno.writeTextFileSync(path, text, { append });
+      });
 
     attempt(() => {
       ensureDirSync(this.#dir);
@@ -141,14 +158,25 @@ export class Journals {
     return {
       add: write,
       tally: (spent) => write({ spent }),
+      async keepOpenDuring(work) {
+        if (openJournals.size < MOST_OPEN_JOURNALS) {
+          attempt(() => openJournals.add(file = Deno.openSync(path, { append: true })));
+        }
+        try {
+          return await work();
+        } finally {
+          if (file && openJournals.delete(file)) file.close();
+          file = undefined;
+        }
+      },
       finish: () => write({ finished: true }),
     };
   }
 
   /**
-   * Reads a journal, passing over a line that a crash left torn. It may be
-   * large, so `keep` says what to hold on to of each trial. With `reread` it can
-   * have the whole trial again later.
+   * Reads a journal, and skips a line that a crash left incomplete. A journal may be large, so
+   * `keep` chooses what to hold in memory of each trial. `reread` gives the whole trial again
+   * later.
    */
   read(
     runId: string,
@@ -163,18 +191,36 @@ export class Journals {
     const trialAt = (index: number): Trial =>
       v.parse(TrialEntrySchema, tryJson((lineAt ??= indexLines(path))(index))).trial;
     let count = 0;
+    let judgedCount = 0;
+    let lacksTranscript = false;
     forEachLine(path, LIMITS.resultsBytes, (text) => {
       const index = count++;
       const { success, output: line } = v.safeParse(LineSchema, tryJson(text ?? ""));
       if (!success) return;
       if ("trial" in line) {
+        if (isJudged(line.trial)) {
+          judgedCount++;
+          lacksTranscript ||= line.trial.transcript === undefined;
+        }
         const kept = keep(line, () => trialAt(index));
         if (kept) entries.push(kept);
       } else if ("run" in line) header = line;
       else if ("spent" in line) header &&= { ...header, spent: line.spent };
       else finished = true;
     });
-    return header && { ...header, entries, finished };
+    if (!header) return undefined;
+
+    // Release 0.1.0 kept no running total and no transcripts. The second is the only way to tell
+    // its runs of an agent CLI from today's, since their labels are the same.
+    const { run, spent } = header;
+    const usedCli = [run.agent, run.judge].some((label) => label?.startsWith("cli:"));
+    return {
+      ...header,
+      entries,
+      finished,
+      spent: spent ?? (judgedCount > 0 ? { ...UNKNOWN_SPENT, calls: judgedCount } : NOTHING_SPENT),
+      predatesIsolation: usedCli && lacksTranscript,
+    };
   }
 
   /**
@@ -195,7 +241,7 @@ export class Journals {
     return { journal, whole: (trial) => rereads.get(trial)?.() ?? trial };
   }
 
-  /** The runs that have a journal, the one written to last first. */
+  /** The runs that have a journal, starting with the most recently written. */
   latestFirst(): { runId: string; time: number }[] {
     if (!statOf(this.#dir)?.isDirectory) return [];
     return entriesOf(this.#dir).map(({ name }) => ({

@@ -1,9 +1,10 @@
-import { statOf } from "../support/files.ts";
-import { dirname, join } from "../support/paths.ts";
+import { isFile, statOf } from "../support/files.ts";
+import { git } from "../support/git.ts";
+import { dirname, join, resolve } from "../support/paths.ts";
 
-/** A project's root, and where it keeps things. */
+/** A project's root folder, and the paths of the files that skilltrack keeps for it. */
 export interface Project {
-  /** With symlinks resolved. */
+  /** The project's folder, with symlinks resolved. */
   root: string;
   inGit: boolean;
   /** The `.agenthood` folder. */
@@ -11,11 +12,14 @@ export interface Project {
   configPath: string;
   baselinesDir: string;
   historyDir: string;
+  /** Holds the snapshots of earlier releases, and today's where there is no git. */
   snapshotsDir: string;
   runsDir: string;
 }
 
-/** The nearest folder upward that holds `.agenthood`, else `.git`, else this one. */
+/**
+ * The root is the nearest folder upward that holds `.agenthood`, or else `.git`, or else `from`.
+ */
 export function openProject(from: string = Deno.cwd()): Project {
   const cwd = Deno.realPathSync(from);
   const root = nearestWith(cwd, ".agenthood") ?? nearestWith(cwd, ".git") ?? cwd;
@@ -36,4 +40,37 @@ export function openProject(from: string = Deno.cwd()): Project {
 function nearestWith(dir: string, name: string): string | undefined {
   if (statOf(join(dir, name))) return dir;
   return dirname(dir) === dir ? undefined : nearestWith(dirname(dir), name);
+}
+
+/** The folders in which git keeps a repository's data. They differ only in a linked worktree. */
+interface GitFolders {
+  own: string;
+  shared: string;
+}
+
+/** Finds them by reading git's files, since starting git would slow down every run. */
+export function gitFoldersOf({ root }: Project): GitFolders | undefined {
+  const top = nearestWith(root, ".git");
+  if (top === undefined) return undefined;
+  // In a worktree or a submodule, `.git` is a file that names the real folder.
+  const pointer = firstLineOf(join(top, ".git"))?.replace(/^gitdir: /, "");
+  const own = resolve(top, pointer ?? ".git");
+  const shared = resolve(own, firstLineOf(join(own, "commondir")) ?? ".");
+  return isFile(join(shared, "HEAD")) ? { own, shared } : undefined;
+}
+
+/** The commit that is checked out; nothing outside git, or before the first commit. */
+export async function headCommitOf(project: Project): Promise<string | undefined> {
+  const folders = gitFoldersOf(project);
+  if (!folders) return undefined;
+  const head = firstLineOf(join(folders.own, "HEAD")) ?? "";
+  const branch = /^ref: (refs\/heads\/.+)/.exec(head)?.[1];
+  const commit = branch ? firstLineOf(join(folders.shared, branch)) : head;
+  if (commit && /^[0-9a-f]{40,64}$/.test(commit)) return commit;
+  // The branch has no file of its own, for example because git has packed it.
+  return await git(project.root, ["rev-parse", "--verify", "--quiet", "HEAD"]);
+}
+
+function firstLineOf(path: string): string | undefined {
+  return isFile(path) ? Deno.readTextFileSync(path).split(/\r?\n/)[0] : undefined;
 }

@@ -1,166 +1,223 @@
+// Keeps every version of a skill that was run, on this machine only. The store is laid out so:
+//
+//   files/<SHA-256>               each distinct file, once
+//   versions/<versionHash>.json   the paths of a version, and the name of each one's content
+//   projects/<hash>               the path to the histories of each project that uses the store
+import { equals } from "@std/bytes/equals";
+import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
 import { allFilesOf, type Skill, SKILL_FILE, skillOf } from "../skills/skill.ts";
-import { InputError } from "../support/errors.ts";
+import { unlessBadInput } from "../support/errors.ts";
 import {
+  type Bytes,
   encode,
   encodingOf,
   entriesOf,
+  isFile,
+  readBytes,
   readText,
   removeFile,
-  replaceFile,
   statOf,
-  textOf,
+  type TreeFile,
 } from "../support/files.ts";
-import { ignoredByGit, keepOutOfGit, realPathOf } from "../support/ignored.ts";
+import { hashOf } from "../support/hash.ts";
+import { keepOutOfGit } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
-import { dirname, displayPath, join, staysInside } from "../support/paths.ts";
+import { basename, dirname, join, pathFrom, resolve, staysInside } from "../support/paths.ts";
 import type { Secrets } from "../support/secrets.ts";
-import { listed } from "../support/text.ts";
-import type { TreeFile } from "../support/tree.ts";
 import { tryJson } from "../support/values.ts";
-import type { Project } from "./project.ts";
+import { HistoryFiles } from "./histories.ts";
+import { gitFoldersOf, type Project } from "./project.ts";
 
 const Entry = { path: v.string(), executable: v.optional(v.boolean()) };
-const FileSchema = v.union([
+
+/** Format 2 names a file's content. Format 1 held the content itself, as text or in base64. */
+const StoredFileSchema = v.union([
+  v.object({ ...Entry, sha256: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)) }),
   v.object({ ...Entry, text: v.string() }),
   v.object({ ...Entry, base64: v.pipe(v.string(), v.base64()) }),
 ]);
-type StoredFile = v.InferOutput<typeof FileSchema>;
+type StoredFile = v.InferOutput<typeof StoredFileSchema>;
 
 const SnapshotSchema = v.object({
-  format: v.literal(1),
+  format: v.picklist([1, 2]),
   files: v.pipe(
-    v.array(FileSchema),
+    v.array(StoredFileSchema),
     v.everyItem(({ path }) => staysInside(path)),
     v.someItem(({ path }) => path === SKILL_FILE),
   ),
   linked: v.optional(
     v.pipe(
-      v.array(FileSchema),
+      v.array(StoredFileSchema),
       v.everyItem(({ path }) => staysInside(path.replace(/^(\.\.\/)+/, ""))),
     ),
     [],
   ),
 });
 
-function stored({ path, bytes, executable }: TreeFile): StoredFile {
-  return {
-    path,
-    ...(executable && { executable }),
-    ...(textOf(bytes, "utf-8") === undefined ? { base64: bytes.toBase64() } : {
-      text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes),
-    }),
-  };
-}
-
-function restored(file: StoredFile): TreeFile {
-  const bytes = "text" in file ? encode(file.text) : Uint8Array.fromBase64(file.base64);
-  return { path: file.path, executable: file.executable, bytes };
-}
-
-/** A file of the skill that holds a known key. Snapshots are committed, so it gets none. */
+/** A file of the skill that holds a known key. No key is copied, so that version is not stored. */
 export function fileWithSecret(skill: Skill, secrets: Secrets): string | undefined {
-  return allFilesOf(skill).find(({ bytes }) =>
-    secrets.areIn(new TextDecoder(encodingOf(bytes)).decode(bytes))
-  )
-    ?.path;
+  const holdsKey = ({ bytes }: TreeFile): boolean =>
+    secrets.areIn(new TextDecoder(encodingOf(bytes)).decode(bytes));
+  return allFilesOf(skill).find(holdsKey)?.path;
 }
 
-/** Nothing if the snapshot is missing, or is no longer what its name says. */
-async function readSnapshot(dir: string, hash: string): Promise<Skill | undefined> {
-  if (!/^[0-9a-f]+$/.test(hash)) return undefined;
+/** The stored versions of a project's skills, each under its `versionHash`. */
+export class Snapshots {
+  /** Where new snapshots go. */
+  readonly folder: string;
+  /** The store for a project with no git, or whose git folder cannot be written. */
+  readonly #inProject: string;
+  readonly #stores: string[];
+  readonly #format1Folders: string[];
+  readonly #historyDir: string;
+
+  constructor(project: Project) {
+    const gitFolder = gitFoldersOf(project)?.shared;
+    this.#inProject = join(project.snapshotsDir, "local");
+    // Nothing in git's own folder is committed or removed by `git clean`, and worktrees share it.
+    this.folder = gitFolder ? join(gitFolder, "skilltrack") : this.#inProject;
+    this.#stores = [...new Set([this.folder, this.#inProject])];
+    this.#format1Folders = [project.snapshotsDir, join(project.runsDir, ".snapshots")];
+    this.#historyDir = project.historyDir;
+  }
+
+  /** Stores a version, or repairs its snapshot if that is damaged. */
+  async save(skill: Skill, secrets: Secrets): Promise<void> {
+    if (fileWithSecret(skill, secrets)) return;
+    try {
+      await this.#saveIn(this.folder, skill);
+    } catch (error) {
+      if (this.folder === this.#inProject) throw error;
+      // Containers and sandboxes often make git's folder read-only.
+      return await this.#saveIn(this.#inProject, skill);
+    }
+    if (this.folder !== this.#inProject) this.#moveIntoGitFolder();
+  }
+
+  /** Gives nothing if the snapshot is missing, or if its files no longer have this hash. */
+  async load(hash: string): Promise<Skill | undefined> {
+    if (!/^[0-9a-f]+$/.test(hash)) return undefined;
+    for (const folder of this.#snapshotFolders()) {
+      const skill = await unlessBadInput(() => readSnapshot(join(folder, `${hash}.json`)));
+      // Release 0.1.0 named a snapshot by its content alone, even if a file was executable.
+      if (skill?.versionHash === hash || (skill?.hash === hash && skill.linked.length === 0)) {
+        return skill;
+      }
+    }
+  }
+
+  /**
+   * Removes the versions that are not `needed` here and that no other project's history names,
+   * and then the files that no version uses. Gives the number of versions removed.
+   */
+  prune(needed: Set<string>): number {
+    const kept = this.#otherHistoryDirs()
+      .reduce((hashes, dir) => hashes.union(new HistoryFiles(dir).hashes()), needed);
+    const unneeded = this.#snapshotFolders().flatMap(pathsBelow).filter((path) => {
+      const hash = /^([0-9a-f]+)\.json$/.exec(basename(path))?.[1];
+      return hash !== undefined && !kept.has(hash);
+    });
+    unneeded.forEach(removeFile);
+
+    for (const store of this.#stores) {
+      const used = new Set(
+        pathsBelow(join(store, "versions"))
+          .flatMap((path) => Deno.readTextFileSync(path).match(/[0-9a-f]{64}/g) ?? []),
+      );
+      const isUnused = (name: string): boolean => /^[0-9a-f]{64}/.test(name) && !used.has(name);
+      pathsBelow(join(store, "files")).filter((path) => isUnused(basename(path)))
+        .forEach(removeFile);
+    }
+    return unneeded.length;
+  }
+
+  #snapshotFolders(): string[] {
+    return [...this.#stores.map((store) => join(store, "versions")), ...this.#format1Folders];
+  }
+
+  /** Other worktrees, and other projects in this repository, use the same store. */
+  #otherHistoryDirs(): string[] {
+    return pathsBelow(join(this.folder, "projects"))
+      .map((path) => resolve(this.folder, Deno.readTextFileSync(path)))
+      .filter((dir) => dir !== this.#historyDir);
+  }
+
+  async #saveIn(store: string, skill: Skill): Promise<void> {
+    if (store === this.#inProject) {
+      // Make git ignore the store before writing to it, so that `git add` never stages a snapshot.
+      keepOutOfGit(store);
+    } else {
+      const histories = pathFrom(store, this.#historyDir);
+      ensureContent(join(store, "projects", await hashOf(histories)), encode(histories));
+    }
+    async function saveFile({ path, bytes, executable }: TreeFile): Promise<StoredFile> {
+      const sha256 = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
+      ensureContent(join(store, "files", sha256), bytes);
+      return { path, ...(executable && { executable }), sha256 };
+    }
+    const files = await Promise.all(skill.files.map(saveFile));
+    const linked = await Promise.all(skill.linked.map(saveFile));
+    const snapshot = `${JSON.stringify({ format: 2, files, linked })}\n`;
+    ensureContent(join(store, "versions", `${skill.versionHash}.json`), encode(snapshot));
+  }
+
+  /** What was stored before `git init` would now be deleted by `git clean`. */
+  #moveIntoGitFolder(): void {
+    if (!statOf(this.#inProject)) return;
+    try {
+      for (const part of ["files", "versions"]) {
+        for (const path of pathsBelow(join(this.#inProject, part))) {
+          const target = join(this.folder, part, basename(path));
+          if (!isFile(target)) ensureContent(target, Deno.readFileSync(path));
+        }
+      }
+      Deno.removeSync(this.#inProject, { recursive: true });
+    } catch (error) {
+      // Another process has just moved them.
+      if (statOf(this.#inProject) && !(error instanceof Deno.errors.NotFound)) throw error;
+    }
+  }
+}
+
+function pathsBelow(folder: string): string[] {
+  if (!statOf(folder)?.isDirectory) return [];
+  return entriesOf(folder).filter(({ isFile }) => isFile).map(({ name }) => join(folder, name));
+}
+
+/**
+ * Writes a file unless it already has this content. It is not synced to disk, since a snapshot
+ * that a crash damaged fails its hash, and is repaired when that version next runs.
+ */
+function ensureContent(path: string, bytes: Bytes): void {
+  if (statOf(path)?.size === bytes.length && equals(Deno.readFileSync(path), bytes)) return;
+  ensureDirSync(dirname(path));
+  const draft = `${path}.${Deno.pid}.tmp`;
   try {
-    const parsed = v.safeParse(
-      SnapshotSchema,
-      tryJson(readText(pathIn(dir, hash), LIMITS.resultsBytes)),
-    );
-    if (!parsed.success) return undefined;
-    const { files, linked } = parsed.output;
-    const skill = await skillOf(files.map(restored), linked.map(restored));
-    // 0.1.0 named a snapshot by its content alone, whatever was executable.
-    return skill.versionHash === hash || (skill.hash === hash && linked.length === 0)
-      ? skill
-      : undefined;
+    // A skill may hold credentials, so only the user may read the copy.
+    Deno.writeFileSync(draft, bytes, { mode: 0o600 });
+    Deno.renameSync(draft, path);
   } catch (error) {
-    if (error instanceof InputError) return undefined;
+    removeFile(draft);
     throw error;
   }
 }
 
-function writeSnapshot(dir: string, hash: string, { files, linked }: Skill): void {
-  const snapshot = {
-    format: 1,
-    files: files.map(stored),
-    linked: linked.length > 0 ? linked.map(stored) : undefined,
-  };
-  replaceFile(pathIn(dir, hash), `${JSON.stringify(snapshot, null, 2)}\n`);
-}
-
-const pathIn = (dir: string, hash: string): string => join(dir, `${hash}.json`);
-
 /**
- * Every evaluated version of every skill, by its `versionHash`. Each is one JSON file,
- * so it is replaced in one step and no agent discovers it as a skill. A version
- * with a file that git ignores is kept with the answers, and never committed.
+ * Reads a snapshot of format 1 or 2. Returns undefined if the snapshot is missing or malformed.
+ * Throws an `InputError` if a file that it refers to is missing.
  */
-export class Snapshots {
-  readonly #root: string;
-  readonly #shared: string;
-  readonly #local: string;
-
-  constructor({ root, snapshotsDir, runsDir }: Project) {
-    this.#root = root;
-    this.#shared = snapshotsDir;
-    this.#local = join(runsDir, ".snapshots");
+async function readSnapshot(path: string): Promise<Skill | undefined> {
+  if (!isFile(path)) return undefined;
+  const parsed = v.safeParse(SnapshotSchema, tryJson(readText(path, LIMITS.resultsBytes)));
+  if (!parsed.success) return undefined;
+  function contentOf(file: StoredFile): Bytes {
+    if ("text" in file) return encode(file.text);
+    if ("base64" in file) return Uint8Array.fromBase64(file.base64);
+    return readBytes(join(dirname(path), "..", "files", file.sha256), LIMITS.skillBytes);
   }
-
-  /**
-   * Stores a version that was read from disk, or mends its snapshot if that is damaged.
-   * Gives the reason if it has just been kept out of git.
-   */
-  async save(skill: Skill, secrets: Secrets): Promise<string | undefined> {
-    const hash = skill.versionHash;
-    if (await readSnapshot(this.#shared, hash) || fileWithSecret(skill, secrets)) return;
-    const ignored = await ignoredByGit(allFilesOf(skill).map(({ source }) => source!), this.#root);
-    if (ignored?.length === 0) return void writeSnapshot(this.#shared, hash, skill);
-    const isNew = !await readSnapshot(this.#local, hash);
-    this.#keepLocal(hash, skill);
-    if (!isNew) return;
-    return ignored
-      ? `Git ignores ${listed(ignored.map(displayPath), 3)}`
-      : "Git cannot say which files it ignores";
-  }
-
-  async load(hash: string): Promise<Skill | undefined> {
-    return await readSnapshot(this.#shared, hash) ?? await readSnapshot(this.#local, hash);
-  }
-
-  /**
-   * Moves a snapshot of the skill in `dir` out of git if it holds files that
-   * git ignores, and gives their paths.
-   */
-  async withdraw(hash: string, dir: string): Promise<string[]> {
-    const skill = await readSnapshot(this.#shared, hash);
-    if (!skill) return [];
-    const paths = allFilesOf(skill).map(({ path }) => realPathOf(join(dir, path)));
-    const ignored = await ignoredByGit(paths, this.#root) ?? [];
-    if (ignored.length > 0) this.#keepLocal(hash, skill);
-    return ignored;
-  }
-
-  /** Removes every snapshot but the `needed`, and says how many went. */
-  prune(needed: Set<string>): number {
-    const unneeded = [this.#shared, this.#local].filter(statOf).flatMap((dir) =>
-      entriesOf(dir).flatMap(({ name }) => /^([0-9a-f]+)\.json$/.exec(name)?.[1] ?? [])
-        .filter((hash) => !needed.has(hash)).map((hash) => pathIn(dir, hash))
-    );
-    unneeded.forEach(removeFile);
-    return unneeded.length;
-  }
-
-  #keepLocal(hash: string, skill: Skill): void {
-    keepOutOfGit(dirname(this.#local));
-    writeSnapshot(this.#local, hash, skill);
-    removeFile(pathIn(this.#shared, hash));
-  }
+  const restore = (file: StoredFile): TreeFile => (
+    { path: file.path, executable: file.executable, bytes: contentOf(file) }
+  );
+  return await skillOf(parsed.output.files.map(restore), parsed.output.linked.map(restore));
 }

@@ -18,7 +18,7 @@ export class Consents {
 
   static async of(root: string): Promise<Consents> {
     const state = stateFolder();
-    // A project that held the folder could arrive with its own consent.
+    // If this folder were inside the project, a cloned project could bring its own consent.
     const isOutside = state !== undefined &&
       !isInside(root, statOf(state) ? Deno.realPathSync(state) : state);
     return new Consents(

@@ -1,69 +1,167 @@
-import type { EvalRunRecord } from "../evals/record.ts";
+// Finds the version of a skill that a recorded run tested: in a snapshot, or else in git.
+import { equals } from "@std/bytes/equals";
+import { type EvalRunRecord, isSameVersion, versionIdOf } from "../evals/record.ts";
+import { versionsNear } from "../skills/fromGit.ts";
 import { linkedFiles } from "../skills/links.ts";
-import { type Skill, skillOf } from "../skills/skill.ts";
-import { InputError } from "../support/errors.ts";
-import { resolve } from "../support/paths.ts";
+import { readSkill, withLocalFiles } from "../skills/read.ts";
+import { allFilesOf, filesByPath, type Skill, skillOf } from "../skills/skill.ts";
+import { unlessBadInput } from "../support/errors.ts";
+import { textOf } from "../support/files.ts";
+import { isHidden, resolve } from "../support/paths.ts";
+import { refName } from "../support/text.ts";
 import type { Project } from "./project.ts";
 import { Snapshots } from "./snapshots.ts";
 
+/** Lets the nearest committed version stand in for one that cannot be found. */
+export interface StandInOptions {
+  /** The versions that it will be compared with. It would prove nothing if it were one of them. */
+  unlike: Skill[];
+  /** Gets the sentence that the report must show. */
+  onStandIn(note: string): void;
+}
+
 /**
- * The version of the skill that a run tested: from its snapshot, or else from
- * its commit. Either has to match the recorded hashes.
+ * The version of the skill that a run tested. It has the recorded hashes, unless `standIn` allows
+ * another. `dir` and `suitePath` are where the skill and its suite are today.
  */
 export async function skillOfRun(
   run: EvalRunRecord,
   project: Project,
   dir?: string,
   suitePath?: string,
+  standIn?: StandInOptions,
 ): Promise<Skill | undefined> {
+  if (run.skillHash === undefined) return undefined;
   const { root } = project;
-  const { skillHash, versionHash, skillPath, commit } = run;
-  if (skillHash === undefined) return undefined;
-  const place = skillPath === undefined ? dir : resolve(root, skillPath);
-  const snapshots = new Snapshots(project);
+  const dirThen = run.skillPath === undefined ? dir : resolve(root, run.skillPath);
+  const stored = await unlessBadInput(() => fromSnapshot(run, project, dir ?? dirThen, suitePath));
+  if (stored && isVersionOf(run, stored)) return stored;
+  if (dirThen === undefined || !project.inGit) return undefined;
 
-  // A snapshot of 0.1.0 has this name whatever its bits, and lacks the linked files.
-  async function byContent(hash: string): Promise<Skill | undefined> {
-    const files = (await snapshots.load(hash))?.files;
-    if (!files) return undefined;
-    if (versionHash === hash) return skillOf(files.map((file) => ({ ...file, executable: false })));
-    const home = dir ?? place;
-    return skillOf(files, home ? await linkedFiles(files, { dir: home, root, suitePath }) : []);
-  }
-
-  async function byCommit(): Promise<Skill | undefined> {
-    if (commit === undefined || place === undefined) return undefined;
-    const { readSkillAt } = await import("../skills/fromGit.ts");
-    return readSkillAt(commit, place, root, suitePath);
-  }
-
-  for (
-    const find of [() => snapshots.load(versionHash ?? ""), () => byContent(skillHash), byCommit]
-  ) {
-    try {
-      const skill = await find();
-      if (skill?.hash === skillHash && (!versionHash || skill.versionHash === versionHash)) {
-        return skill;
-      }
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
+  const suiteThen = run.suitePath === undefined ? suitePath : resolve(root, run.suitePath);
+  const dirNow = dir ?? dirThen;
+  const today = await unlessBadInput(() => readSkill(dirNow, root, suitePath ?? suiteThen));
+  const others: { commit: string; skill: Skill }[] = [];
+  const place = { dir: dirThen, root, suitePath: suiteThen };
+  for await (const { commit, skill: committed } of versionsNear(run, place, today)) {
+    // No commit has the files that git ignores, but this machine may have the same ones.
+    const skill = today ? await withLocalFiles(committed, today, dirNow, root) : committed;
+    const forms = await Promise.all([committed, skill].map((form) => asRecorded(run, form)));
+    const exact = forms.find((form) => isVersionOf(run, form));
+    if (exact) return exact;
+    if (standIn && !standIn.unlike.some((other) => isPartOf(skill, other))) {
+      others.push({ commit, skill });
     }
   }
-  return undefined;
+
+  const nearest = others.find(({ skill }) => skill.hash === run.skillHash) ?? others.at(0);
+  if (!nearest) return undefined;
+  standIn!.onStandIn(
+    `Version ${versionIdOf(run)!.slice(0, 7)} is not on this machine, and no commit was found ` +
+      `to hold it. The nearest committed version, at ${refName(nearest.commit)}, stands in for ` +
+      "it, so what is said of that version may not be true of the one that was recorded.",
+  );
+  return nearest.skill;
+}
+
+/** The versions of two runs, to be compared. `standIns` has a note for each that is not exact. */
+export async function skillsOfRuns(
+  from: EvalRunRecord,
+  to: EvalRunRecord,
+  project: Project,
+): Promise<{ old?: Skill; current?: Skill; standIns: string[] }> {
+  const standIns: string[] = [];
+  const orStandIn = (run: EvalRunRecord, other?: Skill): Promise<Skill | undefined> =>
+    skillOfRun(run, project, undefined, undefined, {
+      unlike: other ? [other] : [],
+      onStandIn: (note) => standIns.push(note),
+    });
+  const exact = await skillOfRun(to, project);
+  // Two stand-ins for one version would show an edit where there was none.
+  if (isSameVersion(from, to) && !exact) return { standIns };
+  const old = await orStandIn(from, exact);
+  const current = exact ?? (old && await orStandIn(to, old));
+  return { old, current, standIns: old && current ? standIns : [] };
 }
 
 /**
- * Gives a `versionHash` to 0.1.0's runs of the files that `skill` has today, so
- * that they count as this version unless their snapshot has other executable bits.
+ * Notes on a run's line that its trials used stand-ins. A break that an earlier run proved against
+ * a stand-in can be reported again with no new trials, so it keeps that run's note.
+ */
+export function noteStandIns(
+  record: EvalRunRecord,
+  notes: Iterable<string> | undefined,
+  earlier: EvalRunRecord[],
+): void {
+  const ownNote = [...notes ?? []].join(" ");
+  const proof = record.confirmed &&
+    earlier.findLast((run) => run.confirmed && isSameVersion(run, record));
+  const note = ownNote || proof?.standIn;
+  if (note) record.standIn = note;
+  // Later runs would take a stand-in's failures for the old version's, and so excuse an edit.
+  if (ownNote && !record.confirmed) {
+    record.reruns = record.reruns?.filter(({ version }) => version === versionIdOf(record));
+  }
+}
+
+function isVersionOf({ skillHash, versionHash }: EvalRunRecord, skill: Skill): boolean {
+  return skill.hash === skillHash && (!versionHash || skill.versionHash === versionHash);
+}
+
+/**
+ * Whether `whole` has every file of `part`, unchanged. If some files of a version are not
+ * committed, git holds only such a part of it.
+ */
+function isPartOf(part: Skill, whole: Skill): boolean {
+  const files = filesByPath(whole);
+  return allFilesOf(part).every(({ path, bytes, executable }) => {
+    const other = files.get(path);
+    if (!other || !other.executable !== !executable) return false;
+    const text = textOf(bytes);
+    return text === undefined ? equals(bytes, other.bytes) : text === textOf(other.bytes);
+  });
+}
+
+/** A committed version as the release that recorded `run` read it. Format 1 had no dot-files. */
+function asRecorded({ format = 1 }: EvalRunRecord, skill: Skill): Skill | Promise<Skill> {
+  if (format >= 2) return skill;
+  return skillOf(skill.files.filter(({ path }) => !isHidden(path)), skill.linked);
+}
+
+async function fromSnapshot(
+  run: EvalRunRecord,
+  project: Project,
+  dir?: string,
+  suitePath?: string,
+): Promise<Skill | undefined> {
+  const snapshots = new Snapshots(project);
+  const whole = await snapshots.load(run.versionHash ?? "");
+  if (whole && isVersionOf(run, whole)) return whole;
+
+  // Release 0.1.0 stored a version under its `skillHash`, whatever its executable bits were. It
+  // did not store linked files, so today's are used.
+  const files = (await snapshots.load(run.skillHash!))?.files;
+  if (!files) return undefined;
+  if (run.versionHash === run.skillHash) {
+    return skillOf(files.map((file) => ({ ...file, executable: false })));
+  }
+  const linked = dir ? await linkedFiles(files, { dir, root: project.root, suitePath }) : [];
+  return skillOf(files, linked);
+}
+
+/**
+ * Release 0.1.0 recorded no `versionHash`. This gives one to its runs of the content that `skill`
+ * has today. They then count as today's version, unless their snapshot shows a difference.
  */
 export async function withVersionHashes(
   runs: EvalRunRecord[],
   skill: Skill,
   project: Project,
 ): Promise<EvalRunRecord[]> {
-  const isOpen = (run: EvalRunRecord): boolean => !run.versionHash && run.skillHash === skill.hash;
-  if (!runs.some(isOpen)) return runs;
+  const lacksHash = (run: EvalRunRecord): boolean =>
+    !run.versionHash && run.skillHash === skill.hash;
+  if (!runs.some(lacksHash)) return runs;
   const { files } = await new Snapshots(project).load(skill.hash) ?? skill;
   const { versionHash } = await skillOf(files, skill.linked);
-  return runs.map((run) => isOpen(run) ? { ...run, versionHash } : run);
+  return runs.map((run) => lacksHash(run) ? { ...run, versionHash } : run);
 }

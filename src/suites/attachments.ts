@@ -1,9 +1,9 @@
 import { equals } from "@std/bytes/equals";
-import type { FileSpec, Task } from "../evals/task.ts";
-import { isPrivate } from "../skills/excluded.ts";
+import { workspacePath } from "../checks/file.ts";
 import type { Skill } from "../skills/skill.ts";
+import { isPrivate } from "../skills/withheld.ts";
 import { InputError } from "../support/errors.ts";
-import { encode, statOf } from "../support/files.ts";
+import { encode, readTree, statOf, type TreeFile } from "../support/files.ts";
 import {
   basename,
   dirname,
@@ -16,8 +16,7 @@ import {
   staysInside,
 } from "../support/paths.ts";
 import { quoted } from "../support/text.ts";
-import { readTree, type TreeFile } from "../support/tree.ts";
-import { workspacePath } from "./checks.ts";
+import type { FileSpec, Suite, Task, TaskSpec } from "./task.ts";
 
 /** Where a suite lives. Every path has its symlinks resolved. */
 export interface SuiteHome {
@@ -29,15 +28,7 @@ export interface SuiteHome {
 
 type Attached = Pick<Task, "attachments" | "skillPaths">;
 
-/** What sets up an agent CLI. From a suite, its hooks would run as commands. */
-const AGENT_SETTINGS =
-  /^(\.(claude|gemini)\/(settings(\.local)?\.json|\.env)|\.gemini\/(agents|policies)\/.*|\.codex\/.*\.(toml|json|rules)|\.opencode\/.*|\.mcp\.json|opencode\.jsonc?|\.git\/(config|hooks\/.*))$/i;
-
-export function configuresAgent({ path }: TreeFile): boolean {
-  return AGENT_SETTINGS.test(path);
-}
-
-/** Makes a reader of tasks' files, which reads each path of a suite once. */
+/** Makes a function that reads a task's attachments. A path that several tasks use is read once. */
 export function attachmentReader(home: SuiteHome): (specs: FileSpec[]) => Promise<Attached> {
   const cache = new Map<string, Promise<Attached>>();
   const read = (spec: FileSpec): Attached | Promise<Attached> => {
@@ -72,11 +63,18 @@ async function readFolder({ path, folder }: { path: string; folder: string }): P
 }
 
 /** The folders that an attachment's path is tried from, in order. */
-export function attachmentBases({ path, root, skillDir }: SuiteHome): string[] {
+function attachmentBases({ path, root, skillDir }: SuiteHome): string[] {
   const suiteDir = dirname(path);
-  // A suite kept apart from its skill writes paths from the folder that holds its evals/.
+  // If a suite is kept outside its skill, its paths start from the folder that holds its evals/.
   const holder = basename(suiteDir) === "evals" ? dirname(suiteDir) : suiteDir;
   return [...new Set([skillDir, join(skillDir, "evals"), suiteDir, holder, root])];
+}
+
+/** Every path at which one of a suite's attachments may be found. */
+export function attachmentPaths({ tasks }: Suite<TaskSpec>, home: SuiteHome): string[] {
+  const bases = attachmentBases(home);
+  return tasks.flatMap(({ files }) => files).filter((spec) => typeof spec === "string")
+    .flatMap((spec) => bases.map((base) => resolve(base, spec.replaceAll("\\", "/"))));
 }
 
 async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
@@ -84,8 +82,9 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
   const suiteDir = dirname(home.path);
   const refuse = (why: string, next: string): InputError =>
     new InputError(`the attachment ${quoted(spec)} ${why}. ${next}`);
-  const admit = (real: string): void => {
-    // A fixture may be a dot-file. The project's own may hold keys.
+  const requireAllowed = (real: string): void => {
+    // A dot-file among the suite's fixtures is allowed. Any other dot-file may hold the user's
+    // keys.
     const isFixture = [join(skillDir, "evals"), suiteDir].some((dir) =>
       dir !== root && !isInside(dir, skillDir) && isInside(dir, real)
     );
@@ -111,13 +110,13 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     );
   }
   const real = Deno.realPathSync(location);
-  admit(real);
+  requireAllowed(real);
   if (real === home.path) {
     throw refuse("is the suite, which holds the answers", 'Take it out of "files".');
   }
 
-  // Taken from the version under test, so that editing the skill neither makes
-  // this a new task nor shows the new text to an older version.
+  // A file of the skill is not read now, but taken from whichever version is being tested. So an
+  // edit to it does not change the task's fingerprint, and an old version sees its own text.
   const inSkill = pathFrom(skillDir, real);
   if (skill.files.some(({ path }) => isAt(path, inSkill))) {
     return { attachments: [], skillPaths: [inSkill] };
@@ -127,14 +126,14 @@ async function readPath(spec: string, home: SuiteHome): Promise<Attached> {
     real,
     staysInside(spec) ? workspacePath(spec) : basename(real),
     (found) => {
-      admit(found.real);
+      requireAllowed(found.real);
       return found.real !== home.path && basename(found.real) !== ".DS_Store";
     },
   );
   return { attachments, skillPaths: [] };
 }
 
-/** A task's attachments, with those that are the skill's from this version. */
+/** All of a task's attachments. Those that are files of the skill come from the given version. */
 export function attachedTo(task: Task, skill: Skill | undefined): TreeFile[] {
   const own = skill?.files.filter(({ path }) =>
     task.skillPaths.some((wanted) => isAt(path, wanted))

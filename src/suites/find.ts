@@ -1,63 +1,36 @@
 import type { SkillLocation } from "../skills/find.ts";
 import { holdsSkill } from "../skills/skill.ts";
-import { holdsTriggers, TRIGGER_FILES } from "../skills/triggerFiles.ts";
-import { skillFoldersIn } from "../skills/walk.ts";
+import { holdsTriggers, TRIGGER_FILES } from "../skills/withheld.ts";
 import { InputError } from "../support/errors.ts";
 import { isFile, statOf } from "../support/files.ts";
-import { readJson } from "../support/json.ts";
 import { basename, dirname, displayPath, isInside, join, resolve } from "../support/paths.ts";
-import { isObject } from "../support/values.ts";
-import { isSuite } from "./cases/folders.ts";
+import { jsonIfValid, type SuiteLocations } from "./format.ts";
+import { isSuite, SUITE_FORMATS } from "./registry.ts";
 
-/** Folders that hold a folder of tests for each skill. */
-const TEST_FOLDERS = ["testing", "tests", "test", "evals"];
-
-const suitesIn = (
-  dir: string,
-): string[] => [join(dir, "evals", "evals.json"), join(dir, "evals.json")];
-
-/** Where a member's suite is looked for, in order. The first two are the usual places. */
+/** Where a skill's suite is looked for, in order. The first two are the usual places. */
 export function defaultSuitePaths(root: string, member: SkillLocation): string[] {
-  const [own, beside] = suitesIn(member.dir);
-  const plugin = pluginOf(root, member.dir);
-  return [
-    own,
-    join(root, "evals", "benchmarks", `${member.name}.json`),
-    beside,
-    ...[...new Set([plugin ?? root, root])].flatMap((base) =>
-      TEST_FOLDERS.flatMap((folder) => suitesIn(join(base, folder, member.name)))
-    ),
-    ...plugin ? suitesIn(plugin).filter((path) => isFile(path) && isFor(member, path, plugin)) : [],
-    // Folders of Claude's cases.
-    join(member.dir, "evals"),
-    ...plugin && isSuite(join(plugin, "evals")) && isAlone(member, plugin)
-      ? [join(plugin, "evals")]
-      : [],
-  ];
+  const all = locationsOf(root, member);
+  return [...all.flatMap(({ usual = [] }) => usual), ...all.flatMap(({ other = [] }) => other)];
 }
 
-/** A member's trigger files, in order of preference. They lie where its suite may. */
+/** The trigger files that a skill has, in order of preference. */
 export function triggerFilesOf(root: string, member: SkillLocation): string[] {
-  const plugin = pluginOf(root, member.dir);
-  const homes = [
-    member.dir,
-    ...TEST_FOLDERS.map((folder) => join(member.dir, folder)),
-    ...[...new Set([plugin ?? root, root])].flatMap((base) =>
-      TEST_FOLDERS.map((folder) => join(base, folder, member.name))
-    ),
-    ...plugin && isAlone(member, plugin) ? [plugin] : [],
-  ];
-  const named = homes.flatMap((home) => [join(home, "evals"), home])
-    .flatMap((dir) => TRIGGER_FILES.map((name) => join(dir, name)));
-  // Other suites go by the vaguer names too. A broken file is kept, so that its fault is told.
+  const named = locationsOf(root, member).flatMap(({ triggers }) => triggers?.() ?? []);
   return [...named, ...defaultSuitePaths(root, member)].filter(isFile).filter((path) => {
     if (basename(path).startsWith("trigger")) return true;
-    const json = jsonIn(path);
+    // Other suites also have names such as eval_set.json, so the content decides. A broken file
+    // with such a name is kept in the list, so that the user is told what is wrong with it.
+    const json = jsonIfValid(path);
     return json === undefined ? named.includes(path) : holdsTriggers(json);
   });
 }
 
-/** Where a skill's usual suite is, or its trigger suite; nothing if it has none. */
+function locationsOf(root: string, member: SkillLocation): SuiteLocations[] {
+  const place = { ...member, root, plugin: pluginOf(root, member.dir) };
+  return SUITE_FORMATS.map((format) => format.locations(place));
+}
+
+/** The path of a skill's suite, or of its trigger suite. Undefined if it has none. */
 export function suitePathOf(
   root: string,
   member: SkillLocation,
@@ -71,27 +44,6 @@ function pluginOf(root: string, dir: string): string | undefined {
   const parent = dirname(dir);
   if (dir === root || !isInside(root, parent)) return undefined;
   return basename(dir) === "skills" && !holdsSkill(parent) ? parent : pluginOf(root, parent);
-}
-
-/** Whether a plugin's suite can only be this skill's: it says so, or there is no other. */
-function isFor(member: SkillLocation, suitePath: string, plugin: string): boolean {
-  const json = jsonIn(suitePath);
-  return isObject(json) && json.skill_name === member.name || isAlone(member, plugin);
-}
-
-function isAlone({ name }: SkillLocation, plugin: string): boolean {
-  const isOther = (dir: string): boolean => basename(dir) !== name;
-  return !skillFoldersIn(plugin, isOther).some(isOther);
-}
-
-function jsonIn(suitePath: string): unknown {
-  try {
-    return readJson(suitePath);
-  } catch (error) {
-    // One broken file must not stop the skills that have suites of their own.
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
 }
 
 /** The suite's file or folder, with symlinks resolved. */

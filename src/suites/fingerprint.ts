@@ -1,20 +1,26 @@
-import type { CallPattern, Search, Task, Test } from "../evals/task.ts";
+// A history identifies a task by its fingerprint. So the form that is hashed must never change: not
+// its keys, not their order, and not the way that absent values are left out. Add a new part only
+// to the tasks that use it, so that all other tasks keep their fingerprints.
+
+import { frozenCheck } from "../checks/registry.ts";
+import { readBytes, readTree } from "../support/files.ts";
 import { hashOf, hashOfContent } from "../support/hash.ts";
-import { hashOfScaffold } from "./cases/scaffold.ts";
+import { LIMITS } from "../support/limits.ts";
+import { basename, isInside } from "../support/paths.ts";
+import { CASE_FILE, GRADERS, PROMPT_FILE } from "./formats/cases.ts";
+import type { Scaffold, Task } from "./task.ts";
 
-// Histories know a task by its fingerprint, so the form that is hashed is frozen:
-// its keys, their order, and that an absent value is left out. Internal types may
-// change freely. Something new that grades a task is added only where it is used.
-
-/** Covers the input and all that grades it, but not ids, tags, labels or weights. */
+/**
+ * Hashes a task's input and everything that grades it. Ids, tags, labels and weights are left out.
+ */
 export async function fingerprintOf(task: Omit<Task, "fingerprint">): Promise<string> {
   const { files, more } = await frozenSetup(task);
-  const checks = task.checks.map(({ test, negated }) => [frozenTest(test), negated]);
+  const checks = task.checks.map(frozenCheck);
   const { input, reference, skillPaths, metrics } = task;
   return hashOf([input, reference, files, skillPaths, checks, metrics, ...more]);
 }
 
-/** Covers what the agent is given beside the prompt; empty if that is nothing. */
+/** Hashes what the agent is given apart from the prompt. The result is "" if there is nothing. */
 export async function setupHashOf(task: Task): Promise<string> {
   const { files, more } = await frozenSetup(task);
   const parts = [files, task.skillPaths, more];
@@ -34,51 +40,17 @@ async function frozenSetup(
   return { files, more: [...turns, ...scaffold || env ? [{ scaffold, env }] : []] };
 }
 
-function frozenTest(test: Test): unknown {
-  switch (test.kind) {
-    case "prose":
-      return { kind: "prose", text: test.text, threshold: test.threshold, file: test.file };
-    case "exact":
-      return { kind: "exact", text: test.text };
-    case "json":
-      return { kind: "json" };
-    case "answer":
-      return { kind: "answer", search: frozenSearch(test.search), scope: test.scope };
-    case "file": {
-      const { paths, entry, search, count } = test;
-      return { kind: "file", paths, entry, search: search && frozenSearch(search), count };
-    }
-    case "match": {
-      const { source, regex, count } = test;
-      const place = typeof source === "string" ? source : { path: source.path };
-      return {
-        kind: "match",
-        source: place,
-        search: frozenSearch({ patterns: [{ regex }] }),
-        count,
-      };
-    }
-    case "command":
-      return { kind: "command", command: test.command };
-    case "tool":
-      return { kind: "tool", call: frozenCall(test.call), min: test.min, max: test.max };
-    case "order":
-      return { kind: "order", before: frozenCall(test.before), after: frozenCall(test.after) };
-    case "skill":
-      return { kind: "skill", name: test.name };
-  }
-}
-
-function frozenCall({ tool, input }: CallPattern): unknown {
-  return { tool, input: input && { source: input.source, flags: input.flags } };
-}
-
-function frozenSearch({ patterns, any }: Search): unknown {
-  return {
-    patterns: patterns.map(({ literal, regex }) => ({
-      literal,
-      regex: regex && { source: regex.source, flags: regex.flags },
-    })),
-    any: any || undefined,
-  };
+/** Hashes a scaffold's script, and the other files of its case, which the script may copy. */
+async function hashOfScaffold({ script, folder }: Scaffold): Promise<string> {
+  const fixtures = await readTree(
+    folder,
+    "",
+    ({ path, real }) =>
+      isInside(folder, real) && ![CASE_FILE, PROMPT_FILE, GRADERS].includes(path) &&
+      ![".DS_Store", "__pycache__"].includes(basename(path)),
+  );
+  const files = [{ path: "", bytes: readBytes(script, LIMITS.skillBytes) }, ...fixtures];
+  return hashOf(
+    await Promise.all(files.map(async ({ path, bytes }) => [path, await hashOfContent(bytes)])),
+  );
 }

@@ -27,7 +27,7 @@ export function reasonOf(error: unknown): string {
   return message.replace(/ \(os error \d+\).*/s, "");
 }
 
-/** Runs `read`, and puts `place` in front of any complaint about its input. */
+/** Runs `read`. If it throws an `InputError`, puts `place` in front of the message. */
 export function at<T>(place: string, read: () => T): T {
   try {
     return read();
@@ -37,7 +37,7 @@ export function at<T>(place: string, read: () => T): T {
   }
 }
 
-/** What `read` gives; nothing if it complains about its input. */
+/** Returns the result of `read`, or nothing if it throws an `InputError`. */
 export async function unlessBadInput<T>(read: () => T | Promise<T>): Promise<T | undefined> {
   try {
     return await read();

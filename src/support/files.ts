@@ -1,7 +1,9 @@
+// Reads and writes files and folders, with size limits and errors that a user can act on.
+
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import { InputError, reasonOf } from "./errors.ts";
-import { inMib } from "./limits.ts";
-import { dirname, displayPath, IS_WINDOWS } from "./paths.ts";
+import { inMib, LIMITS } from "./limits.ts";
+import { dirname, displayPath, IS_WINDOWS, join } from "./paths.ts";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -11,13 +13,16 @@ export function encode(text: string): Bytes {
 
 export const withLf = (text: string): string => text.replace(/\r\n?/g, "\n");
 
-/** UTF-8, unless a BOM says UTF-16, as after PowerShell's `>`. */
+/**
+ * The encoding of a file: UTF-8, unless a byte order mark says UTF-16. PowerShell's `>` writes
+ * UTF-16.
+ */
 export function encodingOf([first, second]: Bytes): string {
   if (first === 0xff && second === 0xfe) return "utf-16le";
   return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
 }
 
-/** The text in `bytes` with LF line ends and no BOM; nothing if they are not text. */
+/** Decodes `bytes` with LF line ends and no BOM. Returns undefined if they are not text. */
 export function textOf(bytes: Bytes, encoding: string = encodingOf(bytes)): string | undefined {
   try {
     const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
@@ -28,7 +33,7 @@ export function textOf(bytes: Bytes, encoding: string = encodingOf(bytes)): stri
   }
 }
 
-/** What is at `path`, following symlinks; nothing if the path leads nowhere. */
+/** The file's information, following symlinks. Returns nothing if there is no such file. */
 export function statOf(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.statSync(path);
@@ -73,7 +78,7 @@ export function readBytes(path: string, limit: number): Bytes {
   );
 }
 
-/** The text of a file that has to be text. */
+/** Decodes a file's bytes, and throws an `InputError` if they are not text. */
 export function requireText(path: string, bytes: Bytes): string {
   const text = textOf(bytes);
   if (text !== undefined) return text;
@@ -120,7 +125,10 @@ export function replaceFile(path: string, text: string): void {
   }
 }
 
-/** Windows refuses while a virus scanner or an indexer has either file open, which is not for long. */
+/**
+ * Renames a file over another. Windows refuses while a virus scanner or an indexer has either file
+ * open, so there it retries for up to a second.
+ */
 function renameOver(from: string, to: string): void {
   for (let triesLeft = IS_WINDOWS ? 40 : 0;; triesLeft--) {
     try {
@@ -141,7 +149,7 @@ export function removeFile(path: string): void {
   }
 }
 
-/** Refuses an output path that cannot be written, and leaves no file behind. */
+/** Throws an `InputError` if `path` cannot be written. The test leaves no file behind. */
 export function checkWritable(path: string): void {
   const existed = statOf(path) !== undefined;
   try {
@@ -152,5 +160,79 @@ export function checkWritable(path: string): void {
     throw new InputError(
       `Cannot write ${displayPath(path)}: ${reasonOf(error)}. Choose another path.`,
     );
+  }
+}
+
+const MOST_FOLDERS = 4 * LIMITS.skillFiles;
+
+/** A file held in memory, under a relative path with forward slashes. */
+export interface TreeFile {
+  path: string;
+  bytes: Bytes;
+  executable?: boolean;
+  /** Where on disk it was read from, with symlinks resolved. */
+  source?: string;
+}
+
+/** A file or folder that `readTree` has found. */
+export interface Found {
+  path: string;
+  /** Where it is on disk, with symlinks resolved. */
+  real: string;
+  isDirectory: boolean;
+}
+
+/**
+ * Reads the file or folder at `start` into memory, following symlinks. The files are named as if
+ * `start` were called `path`. `admit` is called for each entry below `start`. It can return false
+ * to skip the entry, or throw.
+ */
+export async function readTree(
+  start: string,
+  path: string,
+  admit: (found: Found) => boolean | Promise<boolean>,
+): Promise<TreeFile[]> {
+  const files: TreeFile[] = [];
+  let bytes = 0;
+  let folders = 0;
+
+  async function visit(location: string, path: string, parents: string[]): Promise<void> {
+    const info = statOf(location);
+    // Dangling links, sockets and pipes hold nothing to copy.
+    if (!info || !(info.isFile || info.isDirectory)) return;
+    const real = Deno.realPathSync(location);
+    if (parents.includes(real)) return;
+    if (parents.length > 0 && !await admit({ path, real, isDirectory: info.isDirectory })) return;
+    bytes += info.isFile ? info.size : 0;
+    // Folders have a limit too, because symlinks can make a huge number of them without adding a
+    // file.
+    const isFull = info.isFile ? files.length >= LIMITS.skillFiles : ++folders > MOST_FOLDERS;
+    if (isFull || bytes > LIMITS.skillBytes) {
+      throw new InputError(
+        `${displayPath(start)} is over the limit of ${LIMITS.skillFiles} files or ` +
+          `${inMib(LIMITS.skillBytes)}, ` +
+          `reached at ${path}. Move large files out, or list a skill's in a .gitignore inside it.`,
+      );
+    }
+    if (info.isFile) {
+      const executable = ((info.mode ?? 0) & 0o100) !== 0;
+      files.push({ path, bytes: readBytes(real, LIMITS.skillBytes), executable, source: real });
+      return;
+    }
+    for (const { name } of entriesOf(real)) {
+      await visit(join(real, name), path ? `${path}/${name}` : name, [...parents, real]);
+    }
+  }
+
+  await visit(start, path, []);
+  return files;
+}
+
+/** Writes files below `dir`. The caller must have checked that no path leads out of it. */
+export function writeTree(dir: string, files: readonly TreeFile[]): void {
+  for (const { path, bytes, executable } of files) {
+    const target = join(dir, path);
+    ensureDirSync(dirname(target));
+    Deno.writeFileSync(target, bytes, executable ? { mode: 0o755 } : {});
   }
 }

@@ -1,3 +1,5 @@
+// Runs git, and answers simple questions about a repository.
+
 import { isFile, statOf } from "./files.ts";
 import { dirname, join, pathFrom } from "./paths.ts";
 import { feed } from "./streams.ts";
@@ -5,10 +7,13 @@ import { feed } from "./streams.ts";
 /** The mode of a submodule in git's trees and index. */
 export const SUBMODULE_MODE = "160000";
 
-/** Calls run two at a time, since each holds descriptors, and every skill of a project makes some. */
+/**
+ * The last call in each of two queues. Only two git commands run at once, because each holds file
+ * descriptors and a project with many skills makes many calls.
+ */
 const lastCalls: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
 
-/** Git's exit code and output; nothing if it is not installed. */
+/** Returns git's exit code and output, or undefined if git is not installed. */
 export function runGit(
   cwd: string,
   args: string[],
@@ -37,7 +42,7 @@ export function runGit(
   return call;
 }
 
-/** Git's output, trimmed; nothing if it fails or is not installed. */
+/** Returns git's trimmed output, or undefined if git fails or is not installed. */
 export async function git(...call: Parameters<typeof runGit>): Promise<string | undefined> {
   const result = await runGit(...call);
   return result?.code === 0 ? result.output.trim() : undefined;
@@ -56,4 +61,27 @@ export function isSubmodule(dir: string): boolean {
   const text = Deno.readTextFileSync(join(top, ".gitmodules"));
   return [...text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm)]
     .some(([, path]) => path === pathFrom(top, dir));
+}
+
+export const EXECUTABLE_MODE = "100755";
+
+/**
+ * The paths that git's index marks as executable, for file systems that have no executable bit.
+ * Resolve symlinks in them first. An untracked file is not executable, just as `git add` would
+ * decide there.
+ */
+export async function executableInGit(paths: string[]): Promise<string[]> {
+  // Such file systems ignore case, so a name in the index may differ in case from the one on disk.
+  const keyOf = (name: string): string => name.normalize().toLowerCase();
+  const found: string[] = [];
+  for (const [top, held] of Map.groupBy(paths, (path) => repositoryAt(dirname(path)))) {
+    if (top === undefined) continue;
+    const entries = (await git(top, ["ls-files", "--stage", "-z"]))?.split("\0") ?? [];
+    const names = new Set(
+      entries.filter((entry) => entry.startsWith(EXECUTABLE_MODE))
+        .map((entry) => keyOf(entry.slice(entry.indexOf("\t") + 1))),
+    );
+    found.push(...held.filter((path) => names.has(keyOf(pathFrom(top, path)))));
+  }
+  return found;
 }

@@ -12,17 +12,19 @@ import { LIMITS } from "./limits.ts";
 import { IS_WINDOWS } from "./paths.ts";
 
 const NEWLINE = 10;
-/** A lone CR ends a line too. One before a LF stays on its line. */
+/**
+ * A line ends at LF, or at a CR with no LF after it. The CR of a CRLF stays at the end of its line.
+ */
 const LINE_END = /\n|\r(?!\n|$)/;
 const CHUNK_BYTES = 64 * 1024;
 
-/** To split at a string is much faster, and few files have a CR. */
+/** Splitting at a string is much faster than at a pattern, and few files have a CR. */
 const linesOf = (text: string): string[] => text.split(text.includes("\r") ? LINE_END : "\n");
 
 /**
- * Hands over the lines of a file one at a time, so that a long file is never
- * in memory whole. A line over `limit` bytes arrives as `undefined`. A missing
- * file has no lines. `isDone` can end the reading early.
+ * Calls `visit` with each line of a file, without reading the whole file into memory. A line over
+ * `limit` bytes is passed as `undefined`. A missing file has no lines. Reading stops early once
+ * `isDone` returns true.
  */
 export function forEachLine(
   path: string,
@@ -74,14 +76,15 @@ export function forEachLine(
   }
 }
 
-/** The text of a file of JSON lines, if it is UTF-16. Only such a file is read whole. */
+/** The whole text of a file of JSON lines if it is UTF-16, and nothing otherwise. */
 function utf16TextIn(path: string): string | undefined {
   const start = new Uint8Array(2);
   withFile(path, (file) => file.readSync(start));
   const encoding = encodingOf(start);
   if (encoding === "utf-8") return undefined;
   const bytes = readBytes(path, LIMITS.resultsBytes);
-  // Other writers, 0.1.0 among them, append UTF-8 lines whatever came before.
+  // Other tools, and skilltrack 0.1.0, append UTF-8 lines even to a UTF-16 file. Find where they
+  // start.
   const appended = new TextDecoder("latin1").decode(bytes).search(/\{"\w+":/);
   const end = appended < 0 ? bytes.length : appended - appended % 2;
   return new TextDecoder(encoding).decode(bytes.subarray(0, end)) +
@@ -91,7 +94,8 @@ function utf16TextIn(path: string): string | undefined {
 /** Saves a file of JSON lines as UTF-8 if it is UTF-16, so that lines can be appended. */
 export function ensureUtf8(path: string): void {
   if (!statOf(path)?.isFile || utf16TextIn(path) === undefined) return;
-  // The file is about to be replaced, so a lock on itself would hold nobody back.
+  // Lock a separate file. This one is about to be replaced, and a lock on it would not cover the
+  // new one.
   const lockPath = `${path}.lock`;
   const lock = Deno.openSync(lockPath, { write: true, create: true });
   try {
@@ -104,7 +108,7 @@ export function ensureUtf8(path: string): void {
   }
 }
 
-/** Whether a file's last line lacks its end, as after a crash in mid-write. */
+/** Whether a file's last line has no newline, as after a crash in the middle of a write. */
 export function endsTorn(file: Deno.FsFile): boolean {
   if (file.statSync().size === 0) return false;
   const last = new Uint8Array(1);
@@ -113,7 +117,9 @@ export function endsTorn(file: Deno.FsFile): boolean {
   return last[0] !== NEWLINE;
 }
 
-/** Notes where a file's lines start, and gives a way to read any one by its index. */
+/**
+ * Finds where each line of a file starts, and returns a function that reads one line by its index.
+ */
 export function indexLines(path: string): (index: number) => string {
   const starts = [0];
   const chunk = new Uint8Array(CHUNK_BYTES);

@@ -1,7 +1,9 @@
-/** Far above floating-point error, far below any real difference in rates. */
+/**
+ * A tolerance that is far above floating-point error, and far below any real difference in rates.
+ */
 const EPSILON = 1e-12;
 
-/** `a > b`, where rounding never decides: 0.8 - 0.7 does not exceed 0.1. */
+/** `a > b`, ignoring floating-point error. For example, 0.8 - 0.7 does not exceed 0.1. */
 export function exceeds(a: number, b: number): boolean {
   return a > b + EPSILON;
 }
@@ -16,6 +18,7 @@ export function mean(values: readonly number[]): number {
 }
 
 export function round(value: number, digits: number): number {
+  // Adding 0 turns -0 into 0.
   return Number(value.toFixed(digits)) + 0;
 }
 

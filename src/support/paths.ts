@@ -1,4 +1,4 @@
-// One import for each function: the whole of @std/path adds 4 ms to start-up.
+// Each function of @std/path is imported by itself, because the whole module adds 4 ms to start-up.
 import { basename } from "@std/path/basename";
 import { dirname } from "@std/path/dirname";
 import { isAbsolute } from "@std/path/is-absolute";
@@ -10,7 +10,9 @@ export { basename, dirname, join, resolve };
 
 export const IS_WINDOWS = Deno.build.os === "windows";
 
-/** On other systems than Windows, a backslash is part of a name. */
+/**
+ * Turns backslashes into slashes on Windows. On other systems a backslash can be part of a name.
+ */
 export function withSlashes(path: string): string {
   return IS_WINDOWS ? path.replaceAll("\\", "/") : path;
 }
@@ -26,7 +28,7 @@ export function isInside(dir: string, path: string): boolean {
   return !isAbsolute(result) && result.split("/")[0] !== "..";
 }
 
-/** Whether one relative path, with forward slashes, is another or lies below it. */
+/** Whether `path` is `fileOrFolder` or lies below it. Both are relative, with forward slashes. */
 export function isAt(path: string, fileOrFolder: string): boolean {
   return fileOrFolder === "" || path === fileOrFolder || path.startsWith(`${fileOrFolder}/`);
 }

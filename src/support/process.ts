@@ -1,7 +1,9 @@
-import { withChanges } from "./environment.ts";
+// Runs a program with a given environment, and ends every process that it started.
+
 import { IS_WINDOWS } from "./paths.ts";
 import { gitShell, type Program } from "./shell.ts";
 import { feed, readLines, readReply, readTail } from "./streams.ts";
+import { Watcher } from "./watcher.ts";
 
 export interface ProcessOptions {
   stdin: string;
@@ -9,7 +11,10 @@ export interface ProcessOptions {
   /** Changes to the inherited environment; `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
   signal: AbortSignal;
-  /** Takes stdout in place of `Exited.stdout`. What either callback throws ends the call. */
+  /**
+   * Receives stdout line by line, and leaves `Exited.stdout` empty. If either callback throws, the
+   * program is ended.
+   */
   onStdoutLine?(line: string): void;
   onStderrLine?(line: string): void;
 }
@@ -21,7 +26,10 @@ export interface Exited {
   stderr: string;
 }
 
-/** Runs a program to its end. Nothing that it started outlives the call, or us. */
+/**
+ * Runs a program until it exits. Every process that it started is ended then, or when skilltrack
+ * dies.
+ */
 export async function runProcess(program: Program, options: ProcessOptions): Promise<Exited> {
   const { signal, onStdoutLine, onStderrLine } = options;
   const { child, end } = await (IS_WINDOWS ? startInJob : startWatched)(program, options);
@@ -41,8 +49,8 @@ export async function runProcess(program: Program, options: ProcessOptions): Pro
   } finally {
     signal.removeEventListener("abort", abort);
     await end();
-    await briefly(Promise.allSettled([output, fed, child.status]));
-    // A process that got away may hold the pipes open for ever.
+    await waitBriefly(Promise.allSettled([output, fed, child.status]));
+    // Stop reading, because a process that could not be ended may keep the pipes open for ever.
     await Promise.allSettled([out.cancel(), err.cancel()]);
   }
   const [stdout, stderr] = await output;
@@ -55,10 +63,9 @@ interface Started {
   end(): Promise<void> | void;
 }
 
-async function startWatched(program: Program, options: ProcessOptions): Promise<Started> {
-  const { Watcher } = await import("./watcher.ts");
+function startWatched(program: Program, options: ProcessOptions): Promise<Started> {
   options.signal.throwIfAborted();
-  // The watcher comes first, so that the program is never without one.
+  // Start the watcher first, so that the program is ended even if skilltrack is killed right away.
   const watcher = new Watcher();
   return spawnUnder(watcher, program, { ...options, env: { ...options.env, [watcher.mark]: "1" } });
 }
@@ -86,7 +93,10 @@ async function spawnUnder(
   }
 }
 
-/** Deno itself quotes the arguments of a `.cmd` shim for cmd.exe, and refuses a line break. */
+/**
+ * Starts the program. A `.cmd` file needs no special handling: Deno quotes its arguments for
+ * cmd.exe, and rejects any that has a line break.
+ */
 function spawn(program: Program, options: ProcessOptions): Deno.ChildProcess {
   return new Deno.Command(program.file, {
     args: program.args,
@@ -97,7 +107,7 @@ function spawn(program: Program, options: ProcessOptions): Deno.ChildProcess {
     stdin: "piped",
     stdout: "piped",
     stderr: "piped",
-    // A session of its own, by which the watcher knows its descendants.
+    // The program gets its own session, which is one way that the watcher finds its descendants.
     detached: !IS_WINDOWS,
   }).spawn();
 }
@@ -108,11 +118,55 @@ async function* chunksOf(
   for (let read; !(read = await reader.read()).done;) yield read.value;
 }
 
-/** Waits half a second at most, in steps, so that a busy event loop still gets turns to read. */
-async function briefly(work: Promise<unknown>): Promise<void> {
+/**
+ * Waits for `work`, for at most half a second. It counts 20 short timer ticks, because one long
+ * timer could expire while the event loop is too busy to read the pipes.
+ */
+async function waitBriefly(work: Promise<unknown>): Promise<void> {
   const late = Promise.withResolvers<void>();
   let steps = 0;
   const timer = setInterval(() => ++steps === 20 && late.resolve(), 25);
   await Promise.race([work, late.promise]);
   clearInterval(timer);
+}
+
+/**
+ * The variables that programs need to be found, to start and to read text. None holds a credential.
+ */
+const ALLOWED = new Set([
+  ...["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP"],
+  ...["LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "CI"],
+  ...["SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"],
+  ...["SYSTEMDRIVE", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMDATA", "USERNAME"],
+  // Where toolchains are installed.
+  ...["LD_LIBRARY_PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "DENO_DIR", "JAVA_HOME"],
+  ...["GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "DEVELOPER_DIR", "SDKROOT"],
+]);
+
+/**
+ * The `env` option for a command that the user did not write. It removes every inherited variable
+ * that is not in `ALLOWED`.
+ */
+export function onlyAllowedVariables(): Record<string, undefined> {
+  // Compare in upper case, because Windows calls PATH `Path`.
+  const others = Object.keys(Deno.env.toObject()).filter((name) =>
+    !ALLOWED.has(name.toUpperCase())
+  );
+  return Object.fromEntries(others.map((name) => [name, undefined]));
+}
+
+/** An environment after `changes`, in which `undefined` removes a variable. */
+export function withChanges(
+  inherited: Record<string, string>,
+  changes: Record<string, string | undefined>,
+  os: typeof Deno.build.os = Deno.build.os,
+): Record<string, string> {
+  const variables = new Map<string, [string, string]>();
+  for (const [name, value] of [inherited, changes].flatMap((env) => Object.entries(env))) {
+    // To Windows, names that differ only in case are one variable.
+    const key = os === "windows" ? name.toUpperCase() : name;
+    if (value === undefined) variables.delete(key);
+    else variables.set(key, [name, value]);
+  }
+  return Object.fromEntries(variables.values());
 }

@@ -1,18 +1,25 @@
-import { credentialsIn, percentDecoded } from "./credentials.ts";
+// Finds credentials, by their names and their shapes, and hides them in text.
+
 import { ELLIPSIS, excerpt } from "./text.ts";
 import { isObject } from "./values.ts";
 
-/** Shorter values are placeholders, such as `EMPTY`, and occur in plain text. */
+/**
+ * A shorter value is taken for a placeholder, such as `EMPTY`. Hiding it would damage ordinary
+ * text.
+ */
 const SHORTEST_SECRET = 7;
-/** This much of a key's start names only its kind, as `sk-proj-` does. */
+/** This many characters at the start of a key only name its kind, as `sk-proj-` does. */
 const PUBLIC_START = 8;
 export const REDACTED = "[redacted]";
 
-/** The keys that local servers tell their users to give. */
+/** Dummy keys that the manuals of local model servers tell users to set. */
 const PLACEHOLDER = /^(lm-?studio|not-needed|anything|sk-no-key-required)$/i;
-/** Unlike `openai` or a model's name, a path segment such as this may be a token. */
+/** Matches a segment of a URL's path that may be a token, but not `openai` or a model's name. */
 const TOKEN_IN_PATH = /^(?=.*\d).*[a-z\d]{12}|^sk-|secret|token/i;
-/** What runs are told apart by. To redact it would silently break every comparison. */
+/**
+ * The JSON keys that identify a run. They are never redacted, because a changed value would
+ * silently stop runs from being compared.
+ */
 const IDENTITY = new Set([
   "member",
   "suiteName",
@@ -29,9 +36,13 @@ const IDENTITY = new Set([
 /** The values to keep out of everything that is printed, stored or sent to a judge. */
 export class Secrets {
   readonly #values = new Set<string>();
-  /** Hidden too, but no sign of a secret: one may be `-----BEGIN PRIVATE KEY-----`. */
+  /**
+   * Pieces of secrets. They are hidden too, but `areIn` ignores them, since a piece can be as
+   * harmless as `-----BEGIN PRIVATE KEY-----`.
+   */
   readonly #fragments = new Set<string>();
 
+  /** Adds a secret, and the forms that it takes in JSON, in a URL and in a one-line excerpt. */
   add(value: string | undefined): void {
     const secret = value?.trim() ?? "";
     if (secret.length < SHORTEST_SECRET || PLACEHOLDER.test(secret)) return;
@@ -39,13 +50,17 @@ export class Secrets {
     this.#values.add(JSON.stringify(secret).slice(1, -1));
     this.#values.add(encodeURIComponent(secret));
     this.#values.add(excerpt(secret, Infinity));
-    // A program's output is redacted a line at a time.
+    // A program's output is redacted one line at a time, so each line of a secret must match by
+    // itself.
     for (const line of secret.split("\n").map((line) => line.trim())) {
       if (line !== secret && line.length >= SHORTEST_SECRET) this.#fragments.add(line);
     }
   }
 
-  /** Adds the `apiKey` and `baseUrl` of each entry. Call it before validation, which quotes values. */
+  /**
+   * Adds the `apiKey` and `baseUrl` of each entry. Call it before validating the entries, because a
+   * validation error quotes the bad value.
+   */
   addEntries(entries: unknown[]): this {
     for (const { apiKey, baseUrl } of entries.flat().filter(isObject)) {
       if (apiKey) this.add(String(apiKey));
@@ -69,7 +84,7 @@ export class Secrets {
     if (url.username || url.password) this.add(btoa(`${url.username}:${url.password}`));
   }
 
-  /** Adds the credentials in the environment, which any agent can echo. */
+  /** Adds the credentials in the environment, since any agent could print them. */
   addEnvironment(): this {
     for (const [name, value] of Object.entries(Deno.env.toObject())) {
       const { values, inContext } = credentialsIn(name, value);
@@ -84,7 +99,8 @@ export class Secrets {
   redact(text: string): string {
     const secrets = [...this.#values, ...this.#fragments];
     const starts = text.includes(ELLIPSIS) ? secrets.flatMap((one) => startsIn(text, one)) : [];
-    // Longest first, or a secret that holds another would be left in part.
+    // Replace the longest first. If one secret contains another, part of it would otherwise stay
+    // visible.
     return [...secrets.filter((secret) => text.includes(secret)), ...starts]
       .sort((a, b) => b.length - a.length)
       .reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
@@ -95,7 +111,7 @@ export class Secrets {
     return [...this.#values].some((secret) => text.includes(secret));
   }
 
-  /** JSON in which every text is redacted, and the structure is left whole. */
+  /** A value as JSON, with its strings redacted one by one so that the JSON stays valid. */
   redactedJson(value: unknown, indent?: number): string {
     const hide = (key: string, item: unknown): unknown =>
       typeof item === "string" && !IDENTITY.has(key) ? this.redact(item) : item;
@@ -107,7 +123,10 @@ export class Secrets {
   }
 }
 
-/** What excerpts have left of a secret in a text, each with its ellipsis. */
+/**
+ * Finds the places where an excerpt cut a secret short. Returns each visible start, with its
+ * ellipsis.
+ */
 function startsIn(text: string, secret: string): string[] {
   const shortest = secret.slice(0, Math.min(PUBLIC_START, secret.length >> 1) + 1);
   const starts = new Set<string>();
@@ -116,4 +135,69 @@ function startsIn(text: string, secret: string): string[] {
     if (rest.length > 0 && secret.startsWith(start)) starts.add(start + ELLIPSIS);
   }
   return [...starts];
+}
+
+/**
+ * A value that is only possibly a secret must be this long. Short ones, such as `postgres`, are
+ * often ordinary words too.
+ */
+const SHORTEST_TOKEN = 16;
+/** A shorter password still counts if it mixes letters with digits or signs, which words do not. */
+const SHORT_PASSWORD = /^(?=.*[a-z])(?=.*[^a-z\s._-]).{8,}$/i;
+
+const API_KEY = /API_?KEY$/;
+const PASSWORD = /PASSWORD|PASSWD|PASSPHRASE|SECRET(?!AR)|_(PASS|PWD)$/;
+const TOKEN = /(^|_)(\w*KEYS?|\w*TOKEN|PAT|CREDENTIALS?|WEBHOOK)(_|$)|(^|_)AUTH(ORIZATION)?$/;
+/**
+ * A variable with such a name describes a secret, such as where it is kept, but does not hold it.
+ */
+const ABOUT_A_SECRET =
+  /_(FILE|PATH|DIR|NAME|ID|ARN|TYPE|HEADER|PREFIX|REGION|STORE|PROVIDER|BACKEND|COMMAND|HELPER)$|(?<!WEBHOOK)_(URL|URI|ENDPOINT)$/;
+/** Names that end in `KEY` but are not credentials. */
+const OTHER_KEY =
+  /(^|_)(PUBLIC|PUBLISHABLE|CACHE|SORT|PARTITION|FOREIGN|PROJECT|ISSUE|OBJECT)_KEYS?$/;
+/**
+ * A value that is the path of a file. A leading slash is not enough, since Base64 can start with
+ * one.
+ */
+const LOCATION = /^(~|\.{1,2}|[A-Z]:)[\\/]|^\/(home|Users|root|etc|run|var|tmp|opt|usr|mnt)\//;
+
+const USER_INFO = /\w:\/\/([^\s:/@]*)(?::([^\s/]+))?@/g;
+/** A part of a query or of a connection string, such as `;Password=…`. */
+const PARAMETER = /[?&; ](\w+)=([^\s;&]+)/g;
+
+export interface Credentials {
+  /** Secrets to hide wherever they appear. */
+  values: string[];
+  /** Passwords that look like ordinary words. They are hidden only in the form `user:password@`. */
+  inContext: string[];
+}
+
+/** The credentials in a variable: its whole value, or parts of a URL or a connection string. */
+export function credentialsIn(name: string, value: string): Credentials {
+  const values = isSecret(name, value) ? [value] : [];
+  const inContext: string[] = [];
+  for (const [, user, password] of value.matchAll(USER_INFO)) {
+    if (password === undefined) {
+      if (user.length >= SHORTEST_TOKEN) values.push(user);
+    } else if (isSecret("PASSWORD", password)) {
+      values.push(password, percentDecoded(password));
+    } else if (password !== user) inContext.push(`${user}:${password}@`);
+  }
+  for (const [, key, part] of ` ${value}`.matchAll(PARAMETER)) {
+    if (isSecret(key, part)) values.push(part);
+  }
+  return { values, inContext };
+}
+
+function percentDecoded(text: string): string {
+  return new URLSearchParams(`text=${text.replace(/[+&]/g, encodeURIComponent)}`).get("text")!;
+}
+
+function isSecret(spelling: string, value: string): boolean {
+  const name = spelling.toUpperCase();
+  if (API_KEY.test(name)) return true;
+  if (ABOUT_A_SECRET.test(name) || OTHER_KEY.test(name) || LOCATION.test(value)) return false;
+  const isLong = value.length >= SHORTEST_TOKEN;
+  return PASSWORD.test(name) ? isLong || SHORT_PASSWORD.test(value) : isLong && TOKEN.test(name);
 }

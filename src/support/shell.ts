@@ -5,22 +5,33 @@ import { resolve } from "./paths.ts";
 export interface Program {
   file: string;
   args: string[];
-  /** Variables that are part of the call. */
+  /** Environment variables that this command line needs in order to work. */
   env?: Record<string, string>;
-  /** For cmd.exe, which reads its command line by rules of its own. */
+  /**
+   * Passes the arguments without quoting them. cmd.exe needs that, since it has its own quoting
+   * rules.
+   */
   rawArguments?: boolean;
 }
 
-/** Only cmd.exe expands this. In `sh` the command would run without its skill. */
+/**
+ * A variable in the syntax of cmd.exe. `sh` would not expand it, so the command would not get its
+ * skill.
+ */
 const CMD_VARIABLE = /%SKILLTRACK_\w+%/i;
 
-/** A command is `sh` on every system, so that a shared suite or config has one meaning. */
+/**
+ * The program that runs a shell command. It is `sh` on Windows too, so that a shared suite or
+ * config means the same everywhere. Only a command with a `%SKILLTRACK_…%` variable goes to
+ * cmd.exe.
+ */
 export function inShell(command: string, os: typeof Deno.build.os = Deno.build.os): Program {
   if (os !== "windows") return { file: "/bin/sh", args: ["-c", command] };
   if (CMD_VARIABLE.test(command)) {
     return { file: "cmd.exe", args: ["/d", "/s", "/c", `"${command}"`], rawArguments: true };
   }
-  // As an argument it would lose backslashes: Git's shell splits a command line in its own way.
+  // Pass the command in a variable. As an argument it would lose its backslashes, because Git's
+  // shell parses the Windows command line by its own rules.
   return {
     file: "sh",
     args: ["-c", 'eval "unset SKILLTRACK_SCRIPT; $SKILLTRACK_SCRIPT"'],
@@ -30,10 +41,14 @@ export function inShell(command: string, os: typeof Deno.build.os = Deno.build.o
 
 let gitPrograms: Promise<string | undefined> | undefined;
 
-/** Where Git for Windows keeps a shell. On the PATH, `sh` is seldom found and `bash` is WSL's. */
+/**
+ * The path of a shell in Git for Windows. The PATH is no help: it seldom has `sh`, and its `bash`
+ * is WSL's.
+ */
 export async function gitShell(name: "sh" | "bash"): Promise<string> {
   const programs = await (gitPrograms ??= git(Deno.cwd(), ["--exec-path"]));
-  // That is <Git>/mingw64/libexec/git-core. The shells in <Git>/bin put the Unix tools on the PATH.
+  // `programs` is <Git>/mingw64/libexec/git-core. Use the shells in <Git>/bin, because they put the
+  // Unix tools on the PATH.
   const path = programs && resolve(programs, "../../../bin", `${name}.exe`);
   if (path && isFile(path)) return path;
   throw new Error(

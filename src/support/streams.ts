@@ -2,9 +2,11 @@ import { encode } from "./files.ts";
 import { inMib, LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
-/** One line of an agent's events can hold a whole file or an image. */
+/**
+ * The limit on one line. It is large because an agent's event can hold a whole file or an image.
+ */
 const LINE_BYTES = 32 * 1024 * 1024;
-/** The cause of a failure is usually at the end of a log. */
+/** How much of the end of a log is kept. The cause of a failure is usually there. */
 const TAIL_BYTES = 64 * 1024;
 
 type Chunks = AsyncIterable<Uint8Array>;
@@ -18,9 +20,10 @@ export class TooLong extends Error {
   }
 }
 
-/** Reads a reply to its end, or until it passes the limit. */
+/** Reads a whole reply as text. Throws `TooLong` if it is over the limit. */
 export async function readReply(stream: Chunks): Promise<string> {
-  // Decoded once, and freed at once: text built from pieces leaves several times its size as garbage.
+  // Collect the bytes in one buffer, decode them once, and free the buffer. Joining decoded pieces
+  // would leave several times the reply's size as garbage.
   const buffer = new ArrayBuffer(0, { maxByteLength: LIMITS.replyBytes });
   const bytes = new Uint8Array(buffer);
   for await (const chunk of stream) {
@@ -34,7 +37,7 @@ export async function readReply(stream: Chunks): Promise<string> {
   return text;
 }
 
-/** Hands over each line without its end, and keeps none. */
+/** Calls `onLine` with each line, without its line end. No line is kept in memory. */
 export async function readLines(stream: Chunks, onLine: OnLine): Promise<void> {
   const lines = splitLines(onLine, () => {
     throw new TooLong("a line of the reply", LINE_BYTES);
@@ -43,7 +46,7 @@ export async function readLines(stream: Chunks, onLine: OnLine): Promise<void> {
   lines.end();
 }
 
-/** Reads a log of any length and returns its end. A line over the limit is cut short. */
+/** Reads a log of any length, and returns its last part. `onLine` gets long lines cut short. */
 export async function readTail(stream: Chunks, onLine?: OnLine): Promise<string> {
   const lines = onLine && splitLines(onLine);
   let tail = new Uint8Array();
@@ -98,6 +101,6 @@ export async function feed(stdin: WritableStream<Uint8Array>, text: string): Pro
     await writer.write(encode(text));
     await writer.close();
   } catch {
-    // A program may exit without reading its input. Its exit code decides.
+    // A program may exit without reading its input. Its exit code says whether that was a failure.
   }
 }

@@ -1,5 +1,7 @@
-// Beside each folder lies a lock file, which its owner holds until it is done or dies.
-// An empty lock file claims nothing: its folder is just being made, or is kept.
+// Temporary folders that are cleaned up even after a crash. Beside each folder is a lock file,
+// which the owning process holds until it finishes or dies. A later run removes every folder whose
+// lock is free. It skips those whose lock file is empty: they are still being created, or are meant
+// to be kept.
 import { writeAll } from "./files.ts";
 import { dirname, join } from "./paths.ts";
 
@@ -7,10 +9,12 @@ const PREFIX = "skilltrack-";
 const SUFFIX = ".in-use";
 const LOCK_NAME = /^skilltrack-\w+\.in-use$/;
 
-/** Once in a process is enough. The locks, not this, keep evaluations apart. */
+/** The parent folders that this process has already cleaned up. Once for each process is enough. */
 const swept = new Set<string>();
 
-/** Lends `use` an empty folder that is gone afterwards, unless it calls `keep`. */
+/**
+ * Calls `use` with an empty folder, and removes the folder afterwards unless `use` calls `keep`.
+ */
 export async function withTempDir<T>(
   use: (dir: string, keep: () => void) => Promise<T>,
 ): Promise<T> {
@@ -19,13 +23,13 @@ export async function withTempDir<T>(
   let kept = false;
   try {
     claim(lock);
-    await sweep(dirname(dir), lock.statSync().uid);
+    await removeStaleDirs(dirname(dir), lock.statSync().uid);
     return await use(dir, () => {
       kept = true;
       lock.truncateSync();
     });
   } finally {
-    // A folder that cannot be removed must not cost a result that was paid for.
+    // Ignore a failure to clean up. Throwing here would lose a result that the user has paid for.
     await (kept ? Deno.remove(dir + SUFFIX) : removeWithLock(dir)).catch(() => {});
     lock.close();
   }
@@ -36,18 +40,18 @@ function claim(lock: Deno.FsFile): void {
     lock.lockSync(true);
     writeAll(lock, "skilltrack removes the folder of this name once this file is unlocked.\n");
   } catch {
-    // Without file locks the folder still works, but is never swept.
+    // If the file system has no locks, the folder still works, but is not cleaned up after a crash.
   }
 }
 
 /** Removes the folders that this user's killed runs left in `parent`. */
-async function sweep(parent: string, uid: number | null): Promise<void> {
+async function removeStaleDirs(parent: string, uid: number | null): Promise<void> {
   if (swept.has(parent)) return;
   swept.add(parent);
   const entries = await Array.fromAsync(Deno.readDir(parent)).catch(() => []);
   for (const { name, isFile } of entries) {
     if (!isFile || !LOCK_NAME.test(name)) continue;
-    // Another run may be sweeping too.
+    // Ignore errors, since another run may be removing the same folder.
     await removeIfStale(join(parent, name.slice(0, -SUFFIX.length)), uid).catch(() => {});
   }
 }
@@ -62,7 +66,10 @@ async function removeIfStale(dir: string, uid: number | null): Promise<void> {
   }
 }
 
-/** The lock file goes last, so that a later run can finish what this one could not. */
+/**
+ * Removes a folder and then its lock file. If that fails halfway, the lock file lets a later run
+ * finish.
+ */
 async function removeWithLock(dir: string): Promise<void> {
   try {
     await Deno.remove(dir, { recursive: true });
@@ -75,7 +82,7 @@ async function removeWithLock(dir: string): Promise<void> {
   Deno.removeSync(dir + SUFFIX);
 }
 
-/** Never follows a symlink, which may lead out of the folder. */
+/** Makes a tree of folders writable. It follows no symlink, since one may lead out of the tree. */
 function makeWritable(path: string): void {
   if (!Deno.lstatSync(path).isDirectory) return;
   Deno.chmodSync(path, 0o700);

@@ -1,4 +1,6 @@
-/** Ends an excerpt. `Secrets` looks in front of it for the start of a secret. */
+/**
+ * Marks where an excerpt was cut. `Secrets` looks before this mark for a secret that was cut short.
+ */
 export const ELLIPSIS = "…";
 
 /** `text` on one line of at most `length` characters. */
@@ -7,7 +9,7 @@ export function excerpt(text: string, length: number): string {
   return line.length <= length ? line : `${line.slice(0, length - 1)}${ELLIPSIS}`;
 }
 
-/** A value from the user, as it is named in a message. */
+/** A value from the user, shortened and put in quotes for a message. */
 export function quoted(text: string): string {
   return `"${excerpt(text, 80)}"`;
 }
@@ -25,34 +27,46 @@ export function listed(items: readonly (string | number)[], most = 10): string {
 
 const CUT_NOTE = /\n\[cut: (\d+) characters are not shown\]\n/;
 
-/** The stretches of a text that `cut` left; one, if it is whole. */
+/**
+ * The parts of a text before and after the gap that `cut` made. A text that was not cut is one
+ * part.
+ */
 export function keptParts(text: string): string[] {
   return text.split(CUT_NOTE).filter((_, i) => i % 2 === 0);
 }
 
-/** The start and the end of a text that is over `length`, and between them what is missing. */
+/**
+ * Shortens a text that is over `length` to its start and its end, with a note of how much is
+ * missing.
+ */
 export function cut(text: string, length: number): string {
   if (text.length <= length) return text;
   const half = length >> 1;
-  // A text may be cut for the journal, and again for memory.
+  // A text can be cut twice: for the journal, and again to save memory. Add the earlier note's
+  // count.
   const [note = "", before = 0] = CUT_NOTE.exec(text.slice(half, text.length - half)) ?? [];
   const missing = text.length - 2 * half - note.length + Number(before);
   const [start, end] = [text.slice(0, half), text.slice(text.length - half)];
   return copyOf(`${start}\n[cut: ${missing} characters are not shown]\n${end}`.toWellFormed());
 }
 
-/** A slice keeps the whole of its text in memory. This does not. */
+/**
+ * Copies a string. In V8, a slice keeps the whole original string in memory, but a copy does not.
+ */
 export function copyOf(text: string): string {
   return JSON.parse(JSON.stringify(text));
 }
 
-/** To the cent, or for less than ten cents to two figures, so that no cost reads as none. */
+/**
+ * A cost in dollars and cents. Under ten cents it gets two significant digits, so it never shows as
+ * $0.00.
+ */
 export function dollars(usd: number): string {
   const places = usd > 0 ? Math.min(12, Math.max(2, 1 - Math.floor(Math.log10(usd)))) : 2;
   return `$${usd.toFixed(places)}`;
 }
 
-/** A git ref as a report names it. CI gives a whole hash, which is shortened. */
+/** A git ref for a report. A full commit hash, which CI often passes, is shortened. */
 export function refName(ref: string): string {
   return /^[0-9a-f]{40,64}$/.test(ref) ? ref.slice(0, 7) : ref;
 }

@@ -1,4 +1,6 @@
-// Deno has no call that ends a tree on Windows, and taskkill misses a child whose parent has gone.
+// A Windows job object ends a whole tree of processes. Deno has no API for that, and taskkill
+// misses a child whose parent has exited. This module opens a DLL as it loads, so import it only on
+// Windows.
 const { symbols: kernel } = Deno.dlopen("kernel32.dll", {
   CreateJobObjectW: { parameters: ["pointer", "pointer"], result: "pointer" },
   SetInformationJobObject: { parameters: ["pointer", "i32", "buffer", "u32"], result: "i32" },
@@ -7,13 +9,18 @@ const { symbols: kernel } = Deno.dlopen("kernel32.dll", {
   CloseHandle: { parameters: ["pointer"], result: "i32" },
 });
 
-/** JOBOBJECT_EXTENDED_LIMIT_INFORMATION, on a 64-bit system. */
+/**
+ * The id, the size and the offset of the flags of Windows' JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+ * (64-bit).
+ */
 const EXTENDED_LIMITS = { kind: 9, bytes: 144, flagsAt: 16 };
 const KILL_ON_JOB_CLOSE = 0x2000;
 const PROCESS_TERMINATE = 0x1;
 const PROCESS_SET_QUOTA = 0x100;
 
-/** Holds one program and its descendants. Windows ends them when told to, or when we die. */
+/**
+ * Holds one program and its descendants. Windows ends them all on `end()`, or when skilltrack dies.
+ */
 export class WindowsJob {
   readonly #job = kernel.CreateJobObjectW(null, null);
 
@@ -26,7 +33,10 @@ export class WindowsJob {
     }
   }
 
-  /** Call it at once: only what the program starts from now on joins the job. */
+  /**
+   * Adds the program to the job. Call it right after the spawn: children started before this are
+   * missed.
+   */
   watch(pid: number): void {
     const process = kernel.OpenProcess(PROCESS_TERMINATE | PROCESS_SET_QUOTA, 0, pid);
     // Either call fails if the program has already exited.

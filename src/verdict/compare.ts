@@ -1,4 +1,5 @@
-// What a run is compared with: its history, a git ref, or its merge base.
+// Chooses what a run is compared with (its history, a git ref or its merge base), and has the gate
+// test it.
 import {
   bestRun,
   type EvalRunRecord,
@@ -10,25 +11,28 @@ import {
   keyOf,
   sameSeries,
   type TaskOutcome,
+  type Verdict,
   versionIdOf,
 } from "../evals/record.ts";
 import { errorOf, outcomeOf, passRateOf, type TaskRun } from "../evals/run.ts";
 import { NO_SKILL } from "../evals/trial.ts";
 import { exceeds } from "../support/numbers.ts";
-import { Comparison } from "./gate/comparison.ts";
-import { type Drop, dropFrom, findDrop, wholeDrop } from "./gate/drop.ts";
+import { filtered } from "../support/values.ts";
+import { type Drop, dropFrom, findDrop, overallDrop, resultsBefore } from "./gate/alarm.ts";
+import { Comparison, STEERING, type Steering } from "./gate/comparison.ts";
 import { CutShort, type ExtraTrials } from "./gate/extraTrials.ts";
 import { type Basis, Gate, type Ruling } from "./gate/gate.ts";
-import { Past, refKeyOf, Version } from "./gate/past.ts";
-import { STEERING, type Steering } from "./gate/steering.ts";
-import { byFingerprint, isBetter, isWorse, unitsOf } from "./gate/units.ts";
-import { type Series, seriesOf } from "./series.ts";
-import type { Timeline } from "./timeline.ts";
+import { refKeyOf, Version, VersionHistory } from "./gate/past.ts";
+import { byFingerprint, isBetter, isWorse, sharedChecks } from "./rates.ts";
+import { type Series, seriesOf, type Timeline } from "./series.ts";
 
 export type Confirm = "auto" | "always" | "never";
 export type Gain = "confirmed" | "not-shown" | "untested";
 
-/** The skill at a git ref, or no skill and so no hash, with the tasks that it has run. */
+/**
+ * The other side of `--against`, with its trials: the skill at a git ref, or no skill at all. With
+ * no skill there is no hash.
+ */
 export interface Against extends Hashes {
   name: string;
   tasks: TaskRun[];
@@ -38,27 +42,30 @@ export interface CompareOptions {
   threshold: number;
   confirm: Confirm;
   against?: Against;
-  /** Set under `--changed`. `against` is then the merge base, and nothing else is compared with. */
+  /** Set under `--changed`. `against` is then the merge base, and the only thing compared with. */
   pullRequest?: {
-    /** With no threshold of the user's own, any broken check is a regression. */
+    /** Whether the user set a threshold. If not, any broken check is a regression. */
     hasThreshold: boolean;
-    /** The keys of the runs that the branch accepts. */
+    /** The keys of the runs that `skilltrack accept` accepted on this branch. */
     accepted: string[];
-    /** How the history can name the base, if its files alone tell it from this version. */
+    /**
+     * What the history stores to identify the merge base. It is set only if the skill's own files
+     * differ from the base's.
+     */
     base?: EvalRunRecord["base"];
   };
-  /** Only tests set this, to show that no steering can break the bound on false alarms. */
+  /** Only tests set this, to show that no choice of trials can break the bound on false alarms. */
   steering?: Steering;
 }
 
-export interface Compared extends Ruling {
-  past: Past;
+export interface ComparedRun extends Ruling {
+  past: VersionHistory;
   drop?: Drop;
   gain?: Gain;
 }
 
 /** What every comparison of one run shares. */
-interface Context extends CompareOptions {
+interface CompareContext extends CompareOptions {
   run: EvalRunRecord;
   trials: ExtraTrials;
   gate: Gate;
@@ -71,10 +78,10 @@ const PASS: Ruling = { verdict: "pass", broken: [], fixed: [] };
 export async function compareRun(
   run: EvalRunRecord,
   earlier: Timeline,
-  bar: Series,
+  reference: Series,
   trials: ExtraTrials,
   options: CompareOptions,
-): Promise<Compared> {
+): Promise<ComparedRun> {
   const { threshold, confirm, against, pullRequest, steering = STEERING } = options;
   const isStrict = confirm === "always" || pullRequest?.hasThreshold === false;
   const gate = new Gate(run, trials, {
@@ -84,27 +91,48 @@ export async function compareRun(
     steering,
   });
   const noTrials = !trials.source ? "no-agent" : confirm === "never" ? "confirm-never" : undefined;
-  const context: Context = { ...options, run, trials, gate, noTrials };
-  // A resumed run is given the undecided one's trials again, and must not count them twice.
+  const context: CompareContext = { ...options, run, trials, gate, noTrials };
+  // A resumed run replays the trials of the undecided run. Leave that run out, or they would count
+  // twice.
   const timeline = (trials.source?.attempt ?? 1) === 1
     ? earlier
     : { ...earlier, runs: earlier.runs.filter(({ verdict }) => verdict !== "undecided") };
 
   const other = against && otherVersion(against, run);
   if (other && other.id !== versionIdOf(run)) trials.adopt(other, against.tasks);
-  const isRef = other !== undefined && (other.id !== NO_SKILL || pullRequest !== undefined);
-  const byRef = isRef ? await compareWithRef(other, seriesOf(timeline, run), context) : undefined;
-  let compared = byRef ?? { ...PASS, verdict: "first-run", past: new Past(run, [], []) };
-  if (!pullRequest && (!byRef || isPass(byRef) && !run.narrowed)) {
-    const byHistory = await compareWithHistory(timeline, bar, context);
-    if (!byRef || !["pass", "first-run"].includes(byHistory.verdict)) compared = byHistory;
-  }
-  const goesOn = isPass(compared) || ["first-run", "narrowed"].includes(compared.verdict);
-  return goesOn ? await withGain(compared, other, context) : compared;
+  const compared = await compareWithAll(other, timeline, reference, context);
+  const { verdict } = compared;
+  const mayHaveGained = isPass(verdict) || verdict === "first-run" || verdict === "narrowed";
+  return mayHaveGained ? await withGain(compared, other, context) : compared;
 }
 
-const isPass = ({ verdict }: Ruling): boolean => verdict === "pass" || verdict === "noise";
+export const isPass = (verdict: Verdict): boolean => verdict === "pass" || verdict === "noise";
 
+/** Makes each comparison that can fail the run, and returns the one that decides the verdict. */
+async function compareWithAll(
+  other: Version | undefined,
+  timeline: Timeline,
+  reference: Series,
+  context: CompareContext,
+): Promise<ComparedRun> {
+  const { run, pullRequest } = context;
+  if (pullRequest) {
+    // A pull request is compared with its merge base alone. A new skill has no version there.
+    if (other) return await compareWithRef(other, seriesOf(timeline, run), context);
+    return { ...PASS, verdict: "first-run", past: new VersionHistory(run, [], []) };
+  }
+  // A comparison with no skill never fails the run, so only the history is left.
+  if (!other || other.id === NO_SKILL) {
+    return await compareWithHistory(timeline, reference, context);
+  }
+
+  const byRef = await compareWithRef(other, seriesOf(timeline, run), context);
+  if (!isPass(byRef.verdict) || run.narrowed) return byRef;
+  const byHistory = await compareWithHistory(timeline, reference, context);
+  return byHistory.verdict === "pass" || byHistory.verdict === "first-run" ? byRef : byHistory;
+}
+
+/** The other side of `--against` as a version, with a stand-in run made from its trials. */
 function otherVersion(against: Against, run: EvalRunRecord): Version {
   const { skillHash = NO_SKILL, versionHash = skillHash } = against;
   const tasks = against.tasks.filter((task) => !errorOf(task)).map(outcomeOf);
@@ -113,14 +141,21 @@ function otherVersion(against: Against, run: EvalRunRecord): Version {
   return new Version(versionHash, named);
 }
 
-async function compareWithRef(ref: Version, series: Series, context: Context): Promise<Compared> {
+/**
+ * Compares a run with the skill at a git ref. The history only supplies earlier trials and accepts.
+ */
+async function compareWithRef(
+  ref: Version,
+  series: Series,
+  context: CompareContext,
+): Promise<ComparedRun> {
   const { run, gate, threshold, pullRequest, noTrials } = context;
-  const past = new Past(run, series.runs, [series.accepted], ref);
+  const past = new VersionHistory(run, series.runs, [series.accepted], ref);
   const isAccepted = series.runs.some((line) =>
     pullRequest?.accepted.includes(keyOf(line)) && isSameVersion(line, run)
   );
   if (isAccepted) return { ...PASS, basis: "accepted", past };
-  if (pullRequest && ref === past.own) {
+  if (pullRequest && ref === past.current) {
     return { ...PASS, verdict: series.runs.some(isComplete) ? "pass" : "first-run", past };
   }
 
@@ -136,124 +171,146 @@ async function compareWithRef(ref: Version, series: Series, context: Context): P
   return { ...ruling, past, drop: dropNow() };
 }
 
-/** Shards that are joined with no agent cannot show that a lost check was only unlucky. */
-function withoutTrials(drop: Drop, basis: Basis, context: Context): Ruling {
-  const ruling = byRule(drop, basis, context);
+/**
+ * Decides against a git ref when no extra trial can be run. If shards are joined without an agent
+ * and one lost check would be a regression, there is no verdict: the loss may be bad luck, and
+ * nothing can test that.
+ */
+function withoutTrials(drop: Drop, basis: Basis, context: CompareContext): Ruling {
+  const ruling = byThreshold(drop, basis, context);
   const isOpen = basis === "no-agent" && context.pullRequest?.hasThreshold === false &&
-    unitsOf({ tasks: drop.outcomes }, context.run, "checks").some(isWorse);
-  return isOpen && isPass(ruling) ? { ...PASS, verdict: "inconclusive", basis } : ruling;
+    sharedChecks({ tasks: drop.outcomes }, context.run, "checks").some(isWorse);
+  return isOpen && isPass(ruling.verdict) ? { ...PASS, verdict: "inconclusive", basis } : ruling;
 }
 
+/**
+ * Compares a run with earlier runs. First the gate tests whether an edit did harm. If none is
+ * proven and the run is still more than the threshold below an earlier one, it tests that drop.
+ */
 async function compareWithHistory(
   timeline: Timeline,
-  bar: Series,
-  context: Context,
-): Promise<Compared> {
+  reference: Series,
+  context: CompareContext,
+): Promise<ComparedRun> {
   const { run, gate, threshold, noTrials } = context;
   const agents = seriesOf(timeline, { agent: run.agent });
-  const past = new Past(run, historyOf(bar, agents, timeline), [bar.accepted, agents.accepted]);
-  const candidates = bar.standing.filter(isComplete);
+  const past = new VersionHistory(run, historyOf(reference, agents, timeline), [
+    reference.accepted,
+    agents.accepted,
+  ]);
+  const candidates = filtered(reference.activeRuns, isComplete);
   const drop = findDrop(run, candidates);
   if (run.narrowed) return { ...PASS, verdict: "narrowed", past, drop };
   if (!drop && past.earlier.length === 0) return { ...PASS, verdict: "first-run", past };
 
-  const alarms = (drop?: Drop): boolean => exceeds(drop?.size ?? 0, threshold);
-  // A suite that is mostly new can be compared only by running the old version on it.
-  const orWhole = (drop: Drop): Drop => {
+  const isOverThreshold = (drop?: Drop): boolean => exceeds(drop?.size ?? 0, threshold);
+  // If under half of the tasks are shared and the old version has not been run on the rest, the
+  // shared tasks say too little. The overall pass rates are used then, if they show a larger drop.
+  const orOverall = (drop: Drop): Drop => {
     const best = bestRun(candidates)!;
     const isComparable = drop.shared >= run.taskCount / 2 ||
       (sameSeries(best, run) && isSameVersion(best, run));
-    const whole = wholeDrop(run, best);
-    return !isComparable && alarms(whole) && whole.size > drop.size ? whole : drop;
+    const whole = overallDrop(run, best);
+    return !isComparable && isOverThreshold(whole) && whole.size > drop.size ? whole : drop;
   };
   if (noTrials) {
-    const plain = drop && orWhole(drop);
-    return { ...plain ? byRule(plain, noTrials, context) : PASS, past, drop: plain };
+    const plain = drop && orOverall(drop);
+    return { ...plain ? byThreshold(plain, noTrials, context) : PASS, past, drop: plain };
   }
 
   let shown = drop;
   const ruling = await unlessCutShort(async () => {
     const ruling = await gate.testEdit(
       past,
-      drop && alarms(drop) ? past.find(drop.reference) : undefined,
+      drop && isOverThreshold(drop) ? past.find(drop.reference) : undefined,
     );
-    // The report must show the drop that was proven, if the best run does not.
+    // If the best run does not show the harm that was proven, report the drop from the old version.
     const isOwnRun = !drop || isSameVersion(drop.reference, run);
-    if (ruling.verdict === "regression" && (isOwnRun || !alarms(drop))) {
+    if (ruling.verdict === "regression" && (isOwnRun || !isOverThreshold(drop))) {
       const onVersion = dropFromVersion(ruling.old!, past, context);
       if (isOwnRun || exceeds(onVersion.size, drop.size)) shown = onVersion;
     }
     if (ruling.verdict === "regression" || !drop) return ruling;
     if (gate.missing || !sameSeries(drop.reference, run) && past.earlier.length === 0) {
-      shown = orWhole(drop);
+      shown = orOverall(drop);
     }
-    if (!shown || !alarms(shown)) return ruling;
-    if (shown.isWhole) return byRule(shown, gate.missing ?? "no-task-data", context);
+    if (!shown || !isOverThreshold(shown)) return ruling;
+    if (shown.usesOverallRates) return byThreshold(shown, gate.missing ?? "no-task-data", context);
 
+    // Only a drop from runs that were graded in the same way can be a regression.
     const trusted = findDrop(run, candidates.filter((line) => isGradedAlike(line, run)));
-    if (trusted && alarms(trusted)) shown = trusted;
+    if (trusted && isOverThreshold(trusted)) shown = trusted;
     const alarm = await gate.testAlarm(past, shown, shown === trusted);
     return ruling.verdict === "undecided" && alarm.verdict === "noise"
       ? ruling
       : { ...ruling, ...alarm, ...ruling.confirmed && { confirmed: ruling.confirmed } };
   });
-  // With no task in common, only the trials of the old version compare the two.
-  const old = shown?.shared === 0 && !shown.isWhole ? past.find(shown.reference) : undefined;
-  const onVersion = old && old !== past.own ? dropFromVersion(old, past, context) : undefined;
+  // If the two runs share no task, report the drop from the old version's extra trials instead.
+  const old = shown?.shared === 0 && !shown.usesOverallRates
+    ? past.find(shown.reference)
+    : undefined;
+  const onVersion = old && old !== past.current ? dropFromVersion(old, past, context) : undefined;
   return { ...ruling, past, drop: onVersion?.shared === run.taskCount ? onVersion : shown };
 }
 
 /**
- * The runs that say which versions a run is held to: those of its series, and any that its agent
- * has made since under another judge. So to go back to an old judge does not bring back an old bar.
+ * The runs from which the gate takes old versions: those of the reference series, and any that this
+ * agent has made since with another judge. Without the latter, going back to an earlier judge would
+ * bring back a reference that is out of date.
  */
-function historyOf(bar: Series, agents: Series, { runs }: Timeline): EvalRunRecord[] {
-  const last = agents.standing.findLastIndex((line) =>
-    sameSeries(line, bar) && isComplete(line) && line.verdict !== "regression"
+function historyOf(reference: Series, agents: Series, { runs }: Timeline): EvalRunRecord[] {
+  const last = agents.activeRuns.findLastIndex((line) =>
+    sameSeries(line, reference) && isComplete(line) && line.verdict !== "regression"
   );
-  const since = agents.standing.slice(last + 1).filter((line) => !sameSeries(line, bar));
-  if (since.length === 0) return bar.standing;
-  const wanted = new Set([...bar.standing, ...since]);
+  const since = agents.activeRuns.slice(last + 1).filter((line) => !sameSeries(line, reference));
+  if (since.length === 0) return reference.activeRuns;
+  const wanted = new Set([...reference.activeRuns, ...since]);
   return runs.filter((line) => wanted.has(line));
 }
 
-/** A new agent often brings its own judge, and is still held to the agent before it. */
+/**
+ * Whether an earlier run's grades can be compared with this run's. A change of judge rules that out
+ * only if the agent is the same. A new agent often comes with its own judge, and must still be
+ * compared with the previous agent.
+ */
 function isGradedAlike(line: EvalRunRecord, run: EvalRunRecord): boolean {
   return gradingOf(line) === GRADING && (line.agent !== run.agent || sameSeries(line, run));
 }
 
-/** The drop from all of a version's trials. It is taken to pass the tasks that it has not run. */
-function dropFromVersion(version: Version, past: Past, { run, trials }: Context): Drop {
+/** The drop from all trials of a version. It is assumed to pass the tasks that it has not run. */
+function dropFromVersion(
+  version: Version,
+  past: VersionHistory,
+  { run, trials }: CompareContext,
+): Drop {
   const comparison = new Comparison(run.tasks!, version, past, trials);
   const outcomes = run.tasks!.map(({ id, fingerprint, checks }): TaskOutcome => ({
     id,
     fingerprint,
-    ...comparison.before({ fingerprint }),
-    checks: checks?.map((_, check) => comparison.before({ fingerprint, check }).passes),
+    ...comparison.allOnOld({ fingerprint }),
+    checks: checks?.map((_, check) => comparison.allOnOld({ fingerprint, check }).passes),
   }));
   const drop = dropFrom(version.run, byFingerprint(run), outcomes);
   const known = outcomes.filter(({ trials }) => trials > 0);
   return { ...drop, outcomes: known, shared: known.length };
 }
 
-/** The specification's rule, where no extra trial can test it. */
-function byRule(drop: Drop, basis: Basis, { run, threshold }: Context): Ruling {
+/** Decides without extra trials: any drop over the threshold is a regression. */
+function byThreshold(drop: Drop, basis: Basis, { run, threshold }: CompareContext): Ruling {
   if (!exceeds(drop.size, threshold)) return PASS;
-  const before = { tasks: drop.isWhole ? [] : drop.outcomes ?? drop.reference.tasks };
-  return {
-    verdict: "regression",
-    basis,
-    broken: unitsOf(before, run, "tasks").filter(isWorse),
-    fixed: [],
-  };
+  const broken = sharedChecks(resultsBefore(drop), run, "tasks").filter(isWorse);
+  return { verdict: "regression", basis, broken, fixed: [] };
 }
 
-/** Whether the edit helped. That costs trials only if the user asked. */
+/**
+ * Adds whether the edit helped. Trials are spent on that only under `--confirm always` or
+ * `--against`.
+ */
 async function withGain(
-  compared: Compared,
+  compared: ComparedRun,
   other: Version | undefined,
-  context: Context,
-): Promise<Compared> {
+  context: CompareContext,
+): Promise<ComparedRun> {
   const { run, gate, confirm, pullRequest, noTrials } = context;
   const { past } = compared;
   const drop = other && !pullRequest ? dropFrom(other.run, byFingerprint(run)) : compared.drop;
@@ -261,21 +318,22 @@ async function withGain(
   if (!drop || !old || old.id === versionIdOf(run) || (run.narrowed && !other)) return compared;
 
   const rose = exceeds(0, drop.size);
-  const isPaidFor = !noTrials &&
+  const shouldTest = !noTrials &&
     (confirm === "always"
-      ? pullRequest !== undefined || unitsOf(drop.reference, run, "tasks").some(isBetter)
+      ? pullRequest !== undefined || sharedChecks(drop.reference, run, "tasks").some(isBetter)
       : rose && other !== undefined && !pullRequest);
-  if (!isPaidFor) return rose ? { ...compared, gain: "untested" } : compared;
+  if (!shouldTest) return rose ? { ...compared, gain: "untested" } : compared;
   const tested = await unlessCutShort(async () => {
     const fixed = await gate.testGain(past, old);
     const isGain = fixed && (fixed.length === 0 || fixed.length > compared.broken.length);
     const gain = isGain ? "confirmed" : gate.missing ? "untested" : "not-shown";
-    // What the skill adds to no skill at all is no fix of an edit.
+    // Doing better than no skill at all does not mean that an edit fixed a task.
     return { ...compared, gain, fixed: old.id === NO_SKILL ? [] : fixed ?? compared.fixed };
   });
   return { ...compared, ...tested };
 }
 
+/** Runs a test. If errors or the limit on calls stop it early, the verdict is `inconclusive`. */
 async function unlessCutShort(test: () => Promise<Ruling>): Promise<Ruling> {
   try {
     return await test();

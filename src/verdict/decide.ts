@@ -2,10 +2,9 @@ import { type EvalRunRecord, isUnfinished, type Verdict } from "../evals/record.
 import { errorOf, recordOf, type Run } from "../evals/run.ts";
 import { EXIT } from "../support/errors.ts";
 import { exceeds } from "../support/numbers.ts";
-import type { Baseline } from "./baseline.ts";
-import { type BaselineFinding, checkBaseline } from "./baselineCheck.ts";
-import { type CompareOptions, compareRun, type Gain } from "./compare.ts";
-import type { Drop } from "./gate/drop.ts";
+import { type Baseline, type BaselineFinding, checkBaseline } from "./baseline.ts";
+import { type CompareOptions, compareRun, type Gain, isPass } from "./compare.ts";
+import type { Drop } from "./gate/alarm.ts";
 import { ExtraTrials, type TrialSource } from "./gate/extraTrials.ts";
 import {
   evidenceOf,
@@ -15,9 +14,8 @@ import {
   type TaskEvidence,
 } from "./gate/findings.ts";
 import type { Basis, Ruling } from "./gate/gate.ts";
-import { unitsIn } from "./gate/units.ts";
-import { barFor, type Series, seriesOf } from "./series.ts";
-import { nextTimestamp, type Timeline } from "./timeline.ts";
+import { provenChecks } from "./rates.ts";
+import { nextTimestamp, referenceSeries, type Series, seriesOf, type Timeline } from "./series.ts";
 
 export interface DecisionInput extends CompareOptions {
   run: Run;
@@ -33,7 +31,7 @@ export interface GateResult extends Findings {
   /** A run of the version that the broken tasks pass on. */
   old?: EvalRunRecord;
   gain?: Gain;
-  /** For a noisy suite that passed, how large a drop could have passed too. */
+  /** For a noisy suite that passed, how large a real drop could have been missed. */
   margin?: number;
   /** How many extra trials were judged, on every version. */
   extraTrials: number;
@@ -47,9 +45,10 @@ export interface Decision {
   record: EvalRunRecord;
   gate: GateResult;
   baseline: BaselineFinding;
-  /** The runs before it, and the series among them that it was held to. */
+  /** The runs before this one. */
   earlier: Timeline;
-  bar: Series;
+  /** The series that this run was compared with. */
+  reference: Series;
   /** Whether these results are in the history already. */
   isDuplicate: boolean;
 }
@@ -65,25 +64,35 @@ const EXIT_CODES: Record<Verdict, number> = {
   "pass": EXIT.pass,
 };
 
-/** A proven regression stands whatever else went wrong, unless the run was stored as the baseline. */
+/**
+ * The exit code for a verdict. Problems turn a pass into "no verdict", but never hide a regression.
+ * A run that was stored as the baseline passes whatever its verdict.
+ */
 export function exitCodeOf(verdict: Verdict, hasProblems = false, isBaseline = false): number {
   const code = isBaseline ? EXIT.pass : EXIT_CODES[verdict];
   return code === EXIT.pass && hasProblems ? EXIT.noVerdict : code;
 }
 
-/** Decides the verdict on a run. All its I/O is the extra trials that it is given a way to run. */
+/** Decides the verdict on a run. It does no I/O, apart from the extra trials that `source` runs. */
 export async function decide(given: DecisionInput): Promise<Decision> {
   const { run, threshold } = given;
-  const { earlier, duplicate } = placeOf(run, given.timeline);
-  const bar = duplicate ? barBefore(duplicate, given.timeline, earlier) : barFor(earlier, run);
-  const own = seriesOf(earlier, run);
+  const { earlier, duplicate } = findDuplicate(run, given.timeline);
+  const reference = duplicate
+    ? referenceAtTheTime(duplicate, given.timeline, earlier)
+    : referenceSeries(earlier, run);
   const measured = recordOf(run, nextTimestamp(earlier));
 
-  // A task that was judged in only some of its trials is left out, like one that was not at all.
+  // A task with an error in any of its trials is treated as not judged at all.
   const tasks = run.tasks.map((task) => errorOf(task) ? { ...task, trials: [] } : task);
   const judged = measured.incomplete ? recordOf({ ...run, tasks }, "") : measured;
   const trials = new ExtraTrials(judged, tasks, duplicate ? undefined : given.source);
-  const { drop, past, gain, ...ruled } = await compareRun(judged, earlier, bar, trials, given);
+  const { drop, past, gain, ...ruled } = await compareRun(
+    judged,
+    earlier,
+    reference,
+    trials,
+    given,
+  );
   const ruling = duplicate ? asRecorded(ruled, duplicate, drop) : ruled;
   const findings = findingsOf(judged, ruling, drop, past, trials);
   const { isCutShort, ...baseline } = await checkBaseline({
@@ -93,23 +102,18 @@ export async function decide(given: DecisionInput): Promise<Decision> {
     verdict: ruling.verdict,
     doubtful: [...findings.flaky, ...findings.worse],
     trials,
-    acceptedAt: own.acceptedAt,
+    acceptedAt: given.baseline && seriesOf(earlier, run).acceptedAt,
   });
 
-  const [verdict, basis]: [Verdict, Basis?] = ruling.verdict === "regression"
-    ? [ruling.verdict, ruling.basis]
-    : baseline.comparison?.overall === "flag"
-    ? ["regression", "baseline"]
-    : measured.incomplete
-    ? ["incomplete"]
-    : hasSlowed(measured, drop?.reference, threshold)
-    ? ["inconclusive", "timeouts"]
-    : isCutShort
-    ? ["inconclusive"]
-    : [ruling.verdict, ruling.basis];
+  const { verdict, basis } = finalVerdict(ruling, measured, {
+    isBelowBaseline: baseline.comparison?.overall === "flag",
+    hasSlowed: hasSlowed(measured, drop?.reference, threshold),
+    isCutShort,
+  });
   const record = duplicate ?? {
     ...measured,
-    // Until its check is finished a run does not count, or resuming would count it twice.
+    // A run whose extra trials did not finish is marked incomplete. Otherwise it would count twice
+    // after `--resume`.
     ...(isUnfinished(verdict) && { incomplete: true }),
     verdict,
     confirmed: ruling.confirmed,
@@ -118,7 +122,6 @@ export async function decide(given: DecisionInput): Promise<Decision> {
     noise: trials.noise,
     reruns: trials.count > 0 ? trials.reruns() : undefined,
   };
-  const isPass = verdict === "pass" || verdict === "noise";
   const gate: GateResult = {
     ...findings,
     verdict,
@@ -126,15 +129,34 @@ export async function decide(given: DecisionInput): Promise<Decision> {
     drop,
     old: ruling.old?.run,
     gain,
-    margin: isPass ? marginOf(judged, past, trials, threshold) : undefined,
+    margin: isPass(verdict) ? marginOf(judged, past, trials, threshold) : undefined,
     extraTrials: trials.count,
     evidence: evidenceOf(judged, findings, trials, ruling.old),
     errors: verdict === "inconclusive" ? trials.errors : undefined,
   };
-  return { record, gate, baseline, earlier, bar, isDuplicate: duplicate !== undefined };
+  return { record, gate, baseline, earlier, reference, isDuplicate: duplicate !== undefined };
 }
 
-/** Retrying until no task times out would hide an edit that made the agent hang. */
+/**
+ * Combines the gate's ruling with what was found outside the gate. The first rule that fits wins.
+ */
+function finalVerdict(
+  ruling: Ruling,
+  run: EvalRunRecord,
+  found: { isBelowBaseline: boolean; hasSlowed: boolean; isCutShort?: boolean },
+): Pick<Ruling, "verdict" | "basis"> {
+  if (ruling.verdict === "regression") return ruling;
+  if (found.isBelowBaseline) return { verdict: "regression", basis: "baseline" };
+  if (run.incomplete) return { verdict: "incomplete" };
+  if (found.hasSlowed) return { verdict: "inconclusive", basis: "timeouts" };
+  return found.isCutShort ? { verdict: "inconclusive" } : ruling;
+}
+
+/**
+ * Whether more than the threshold of the tasks timed out, when none did in the reference run.
+ * Without this rule, resuming until every task finishes would hide an edit that makes the agent
+ * hang.
+ */
 function hasSlowed(
   run: EvalRunRecord,
   reference: EvalRunRecord | undefined,
@@ -146,8 +168,11 @@ function hasSlowed(
     exceeds(slow(run) / run.taskCount, threshold);
 }
 
-/** Results that are recorded twice are judged again where they first stood. */
-function placeOf(
+/**
+ * If the history already has this run, returns that record and only the runs before it. So
+ * recording the same results twice compares them with the same runs.
+ */
+function findDuplicate(
   { runId }: Run,
   timeline: Timeline,
 ): { earlier: Timeline; duplicate?: EvalRunRecord } {
@@ -160,20 +185,23 @@ function placeOf(
 }
 
 /** The runs that a recorded run was compared with, without those that a later accept replaced. */
-function barBefore(run: EvalRunRecord, whole: Timeline, earlier: Timeline): Series {
-  const { standing, acceptedAt } = barFor(whole, run);
-  const [bar, kept] = [barFor(earlier, run), new Set(standing)];
+function referenceAtTheTime(run: EvalRunRecord, whole: Timeline, earlier: Timeline): Series {
+  const { activeRuns, acceptedAt } = referenceSeries(whole, run);
+  const [reference, kept] = [referenceSeries(earlier, run), new Set(activeRuns)];
   return acceptedAt === undefined
-    ? bar
-    : { ...bar, acceptedAt, standing: bar.standing.filter((run) => kept.has(run)) };
+    ? reference
+    : { ...reference, acceptedAt, activeRuns: reference.activeRuns.filter((run) => kept.has(run)) };
 }
 
-/** The verdict on results that are in the history already. Their extra trials are not run again. */
+/**
+ * Restores the stored verdict of a run that is already in the history, because the extra trials
+ * behind it are not run again.
+ */
 function asRecorded(ruling: Ruling, { verdict, confirmed }: EvalRunRecord, drop?: Drop): Ruling {
   if (verdict === "noise" && ruling.verdict === "regression") {
     return { verdict, basis: "flaky", broken: [], fixed: [] };
   }
-  // With no drop, there is no earlier run left to be below: this one was accepted.
+  // No drop means that no earlier run is left to compare with, because this run was accepted.
   if (verdict !== "regression" || !confirmed || !drop) return ruling;
-  return { ...ruling, verdict, basis: "already-confirmed", broken: unitsIn(confirmed) };
+  return { ...ruling, verdict, basis: "already-confirmed", broken: provenChecks(confirmed) };
 }

@@ -1,3 +1,6 @@
+// Divides a skill's history by suite, and then by agent and judge. It also works out which runs a
+// new run is compared with, since `skilltrack accept` takes earlier runs out of the comparison.
+
 import {
   bestRun,
   type EvalRunRecord,
@@ -7,26 +10,67 @@ import {
   type Models,
   sameSeries,
 } from "../evals/record.ts";
+import type { HistoryContents } from "../evals/runHistory.ts";
 import { highest } from "../support/numbers.ts";
-import { nextTimestamp, type Timeline } from "./timeline.ts";
+import { filtered } from "../support/values.ts";
 
-/** The runs of one agent and judge on a suite. Each series has a bar of its own. */
+/** The history of one skill on one suite. A run's iteration number is its index plus 1. */
+export interface Timeline {
+  suiteName: string;
+  runs: EvalRunRecord[];
+  acceptances: EvalRunRecord[];
+}
+
+export function timelineOf({ runs, acceptances }: HistoryContents, suiteName: string): Timeline {
+  const isOwn = (line: EvalRunRecord): boolean => line.suiteName === suiteName;
+  return { suiteName, runs: runs.filter(isOwn), acceptances: acceptances.filter(isOwn) };
+}
+
+/** A timeline for each suite. The suite that ran most recently is last. */
+export function timelinesOf(history: HistoryContents): Timeline[] {
+  const names = new Set<string>();
+  for (let i = history.runs.length - 1; i >= 0; i--) {
+    names.add(history.runs[i].suiteName);
+  }
+  return [...names].reverse().map((name) => timelineOf(history, name));
+}
+
+export function iterationOf(timeline: Timeline, run: EvalRunRecord): number {
+  return timeline.runs.lastIndexOf(run) + 1;
+}
+
+/**
+ * The time for a new history line. It is now, unless the last line came from a clock that was
+ * ahead. That line's time is used then, so that the new line still sorts last.
+ */
+export function nextTimestamp({ runs, acceptances }: Timeline): string {
+  const last = [...runs.slice(-1), ...acceptances.slice(-1)].map(({ timestamp }) =>
+    Date.parse(timestamp)
+  );
+  return new Date(Math.max(Date.now(), ...last)).toISOString();
+}
+
+/** The runs of one agent and judge on a suite. Each series has its own best run to compare with. */
 export interface Series extends Models {
   runs: EvalRunRecord[];
-  /** Those that no `accept` has set aside. The complete ones among them are the bar. */
-  standing: EvalRunRecord[];
+  /** The runs that no `accept` has replaced. New runs are compared with the complete ones. */
+  activeRuns: EvalRunRecord[];
+  /** The run that was accepted last. */
   accepted?: EvalRunRecord;
   acceptedAt?: string;
 }
 
-/** An acceptance names this many runs. It gives any before them as a span. */
+/**
+ * An acceptance lists at most this many replaced runs, to keep its line short. Earlier ones are
+ * stored as a span: the first, the last and their number.
+ */
 const MOST_NAMED = 200;
 
 export function seriesOf(timeline: Timeline, { agent, judge }: Models): Series {
-  return seriesAmong(timeline.runs, { agent, judge }, timeline, placesIn(timeline));
+  return seriesAmong(timeline.runs, { agent, judge }, timeline, indexesIn(timeline));
 }
 
-/** Every series of a timeline, the one that ran last at the end. */
+/** Every series of a timeline. The series that ran most recently is last. */
 export function allSeries(timeline: Timeline): Series[] {
   const { runs } = timeline;
   const byAgent = Map.groupBy(runs, ({ agent }) => agent);
@@ -34,7 +78,8 @@ export function allSeries(timeline: Timeline): Series[] {
   const foundFor = new Map<string | undefined, Models[]>();
   for (let i = runs.length - 1; i >= 0; i--) {
     const { agent, judge } = runs[i];
-    // Lines that name no agent join the others' series, if there are others.
+    // A run that names no agent counts in the series of every agent. So it gets a series of its own
+    // only if no run names an agent.
     if (agent === undefined && byAgent.size > 1) continue;
     const known = foundFor.get(agent)?.find((models) => sameSeries(models, runs[i]));
     if (known) known.judge ??= judge;
@@ -43,15 +88,15 @@ export function allSeries(timeline: Timeline): Series[] {
       foundFor.set(agent, [...foundFor.get(agent) ?? [], found.at(-1)!]);
     }
   }
-  const places = placesIn(timeline);
+  const places = indexesIn(timeline);
   return found.reverse().map((models) => {
     const pool = byAgent.has(undefined) ? runs : byAgent.get(models.agent)!;
     return seriesAmong(pool, models, timeline, places);
   });
 }
 
-/** The index of each run that an acceptance points at, by its key. */
-function placesIn({ runs, acceptances }: Timeline): Map<string | undefined, number> {
+/** For each run that an acceptance refers to, its index in the timeline, by the run's key. */
+function indexesIn({ runs, acceptances }: Timeline): Map<string | undefined, number> {
   const places = new Map<string | undefined, number>();
   const accepted = new Set(acceptances.map(({ accepts }) => accepts));
   const wanted = new Set(accepted);
@@ -75,16 +120,15 @@ function seriesAmong(
   places: Map<string | undefined, number>,
 ): Series {
   const isOwn = (run: EvalRunRecord): boolean => sameSeries(run, models);
-  // A long history is mostly one series, and is then not copied.
-  const runs = pool.every(isOwn) ? pool : pool.filter(isOwn);
-  const series: Series = { ...models, runs, standing: runs };
+  const runs = filtered(pool, isOwn);
+  const series: Series = { ...models, runs, activeRuns: runs };
   const superseded = new Set<string>();
   let oldest = runs[0];
   for (const line of timeline.acceptances) {
     const run = timeline.runs[places.get(line.accepts) ?? -1];
-    // An acceptance for another series, or of a run that is not in the file, lowers no bar.
+    // Ignore an acceptance that is for another series, or whose run is not in this history.
     if (!run || !isOwn(run) || !isOwn(line)) continue;
-    // 0.1.0 listed nothing, and set aside every earlier run.
+    // An acceptance that 0.1.0 wrote has no list, and replaces every earlier run.
     if (!line.supersedes) oldest = run;
     superseded.delete(keyOf(run));
     for (const key of line.supersedes ?? []) superseded.add(key);
@@ -93,7 +137,8 @@ function seriesAmong(
       const end = (places.get(span.last) ?? -1) + 1;
       const within = timeline.runs.slice(places.get(span.first), end)
         .filter((run) => sameSeries(run, line));
-      // If a merge has added runs, nothing tells which they are, so they all stand.
+      // If the span has grown, a git merge added runs that the acceptance did not know. We cannot
+      // tell which they are, so none of the span is replaced.
       if (within.length <= span.count) { for (const run of within) superseded.add(keyOf(run)); }
     }
     series.accepted = run;
@@ -101,18 +146,24 @@ function seriesAmong(
   }
   if (!series.accepted) return series;
   const start = runs.indexOf(oldest);
-  const stands = (run: EvalRunRecord, i: number): boolean =>
+  const isKept = (run: EvalRunRecord, i: number): boolean =>
     run === series.accepted || (i >= start && !superseded.has(keyOf(run)));
-  return { ...series, standing: runs.filter(stands) };
+  return { ...series, activeRuns: runs.filter(isKept) };
 }
 
 /**
- * The series that a run is held to: its own, once that has a run that passed or
- * was accepted. Until then it is the one that ran last, so that a new model that
- * breaks a skill is caught. A model that is only compared with others replaces
- * none of them: it starts with no bar, and is the last choice as another's.
+ * The series that a run is compared with. That is the run's own series, once it has a run that
+ * passed or was accepted. Until then it is the series that ran last, so that a new model which
+ * breaks the skill is caught.
+ *
+ * Runs that are part of a comparison of models (`compared`) are an exception. The first such run of
+ * a model is compared with nothing. A series with only such runs is the last choice for another
+ * run.
  */
-export function barFor(timeline: Timeline, run: Models & Pick<EvalRunRecord, "compared">): Series {
+export function referenceSeries(
+  timeline: Timeline,
+  run: Models & Pick<EvalRunRecord, "compared">,
+): Series {
   const own = seriesOf(timeline, run);
   if (run.compared && !own.runs.some(isComplete)) return own;
   const isEstablished = ({ runs, accepted, agent }: Series): boolean =>
@@ -127,14 +178,17 @@ export function barFor(timeline: Timeline, run: Models & Pick<EvalRunRecord, "co
   return highest(allSeries(timeline).filter(isEstablished), lastAlone) ?? own;
 }
 
-/** The run that sets the bar. */
-export function bestOf({ standing }: Pick<Series, "standing">): EvalRunRecord | undefined {
-  return bestRun(standing);
+/** The best run of a series, among those that no `accept` has replaced. */
+export function bestActiveRun(
+  { activeRuns }: Pick<Series, "activeRuns">,
+): EvalRunRecord | undefined {
+  return bestRun(activeRuns);
 }
 
 /**
- * The line that makes `run` its series' bar. Its rate of -1 hides it from detectors.
- * `chosen` stands in for an agent or judge that the run does not name.
+ * The history line that accepts `run`, so that later runs are compared with it and not with earlier
+ * ones. The line's pass rate is -1, which makes readers of the history skip it as a run. `chosen`
+ * supplies an agent or judge that the run does not name.
  */
 export function acceptanceOf(
   run: EvalRunRecord,
@@ -142,9 +196,10 @@ export function acceptanceOf(
   chosen: Models = {},
 ): EvalRunRecord {
   const { version, member, agent = chosen.agent, judge = chosen.judge } = run;
-  const { runs, standing } = seriesOf(timeline, { agent, judge });
-  // Only the runs that are known now: a better one may yet come in with a merge.
-  const known = standing.filter((other) => other !== run);
+  const { runs, activeRuns } = seriesOf(timeline, { agent, judge });
+  // Replace only the runs that are in the history now. If a git merge later adds a better run, that
+  // one still counts.
+  const known = activeRuns.filter((other) => other !== run);
   const [first, last] = [known[0], known.at(-MOST_NAMED - 1)];
   return {
     version,

@@ -47,8 +47,8 @@ export interface Fixture {
   useKey: Login;
   /** The secret must reach the model in a header. */
   storedLogins: Record<string, Login>;
-  /** The file that the first of them writes, as `sh` finds it in the CLI's environment. */
-  loginFile: string;
+  /** The file that the first of them writes, if any, as `sh` finds it in the CLI's environment. */
+  loginFile?: string;
   plant(user: User, canaries: Canaries): void;
   /** The canaries that it picks up when it is not isolated. */
   leaks: Leak[];

@@ -9,12 +9,13 @@ packages=(
   @openai/codex@0.177.4
   @google/gemini-cli@0.72.0
   opencode-ai@1.19.5
+  @github/copilot@1.0.102
 )
 pins=$(echo "${programs[*]} ${packages[*]}" | sha256sum | cut -c1-12)
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/skilltrack/agents-$pins"
 
 install() {
-  echo "Installing the agent CLIs (1.5 GB) in $cache" >&2
+  echo "Installing the agent CLIs (2 GB) in $cache" >&2
   rm -rf "$cache"
   micromamba create -q -y -p "$cache/node" -c conda-forge "${programs[@]}"
   PATH="$cache/node/bin:$PATH" npm install --prefix "$cache" --ignore-scripts --no-audit \
@@ -25,7 +26,7 @@ install() {
   mkdir "$cache/bin"
   ln -s "$modules/@anthropic-ai/claude-code-linux-$arch/claude" \
     "$modules/opencode-linux-$arch/bin/opencode" \
-    "$modules"/.bin/{codex,gemini} "$cache"/node/bin/{node,rg} "$cache/bin"
+    "$modules"/.bin/{codex,copilot,gemini} "$cache"/node/bin/{node,rg} "$cache/bin"
   # A missing copy must not let one of the machine's own be found instead.
   realpath -e "$cache"/bin/* >/dev/null
   touch "$cache/installed"
@@ -48,7 +49,7 @@ ln -s "$(deno eval 'console.log(Deno.execPath())')" "$scratch/bin/deno"
 # The shell stays as process 1, to reap orphans.
 unshare --map-root-user --net --pid --mount-proc --kill-child bash -ec '
   PATH="$PATH:/usr/sbin:/sbin" ip link set lo up
-  for settings in /etc/{claude-code,codex,gemini-cli,opencode}; do
+  for settings in /etc/{claude-code,codex,gemini-cli,github-copilot,opencode}; do
     [ ! -d "$settings" ] || mount -t tmpfs none "$settings"
   done
   unshare --map-user=1000 --map-group=1000 env -i "$@"

@@ -1,5 +1,4 @@
-import { type ToolCall, toolCallsIn } from "../../src/evals/transcript.ts";
-import type { Trial } from "../../src/evals/trial.ts";
+import { type ToolCall, toolCallsIn, type Trial } from "../../src/evals/trial.ts";
 import type { Rig } from "./rig.ts";
 
 /** The first trial of each task of the last run, as `show` gives them. */

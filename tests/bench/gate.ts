@@ -5,7 +5,7 @@ import { detectConvergence } from "../../src/evals/convergence.ts";
 import { mean } from "../../src/support/numbers.ts";
 import { seeded } from "../../src/support/random.ts";
 import { ErrorBudget } from "../../src/verdict/gate/stake.ts";
-import { detectTrend } from "../../src/verdict/trend.ts";
+import { detectTrend } from "../../src/verdict/status.ts";
 import { repoPath } from "../support/project.ts";
 import { Simulation } from "../support/simulation.ts";
 import { lifeAfterLuck, lifeWithBreaks, runsToCatch } from "./lives.ts";

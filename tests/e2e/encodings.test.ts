@@ -59,8 +59,9 @@ for (const order of ["LE", "BE"]) {
     const bytes = utf16("echo é\n");
     project.write("skills/demo/run.ps1", bytes);
     (await project.eval(...ECHO_SKILL)).exits(0);
-    const { files } = JSON.parse(project.read(project.files(".agenthood/evals/snapshots")[0]));
-    assertEquals(files[1].base64, bytes.toString("base64"));
+    const stored = project.files(".agenthood/evals/snapshots/local/files")
+      .map((path) => Deno.readFileSync(project.path(path)).toBase64());
+    assertEquals(stored.includes(bytes.toString("base64")), true);
   });
 }
 

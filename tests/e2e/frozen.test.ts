@@ -1,7 +1,8 @@
-// A project that 0.2.0 wrote. If a test here fails, mend the code and never the fixture.
+// Projects frozen as they were written. If a test here fails, mend the code and never the fixture.
 import { assert, assertEquals } from "@std/assert";
 import { createHash } from "node:crypto";
-import { HISTORY, Project, repoPath } from "../support/project.ts";
+import { ECHO_SKILL, HISTORY, Project, repoPath } from "../support/project.ts";
+import { unixTest } from "../support/systems.ts";
 
 /**
  * `demo` ran as `old`, was renamed, timed out and was resumed, lost task d to an edit that was
@@ -64,4 +65,35 @@ Deno.test("0.2.0's consent, hashes and bar still hold, and its old version still
   const drop = (await edited.eval("--json")).exits(1).json.gate;
   assertEquals([drop.basis, drop.broken, drop.evidence[0].old.passes > 0], ["edit", ["c"], true]);
   assert(edited.read(HISTORY).startsWith(stored));
+});
+
+/**
+ * A project in format 2. Its skill has a dot-file, a script and a linked file. It passed, and then
+ * lost task t3 to an edit. The first version is in no commit, so only its snapshot has it.
+ */
+async function format2Project() {
+  const project = new Project(0);
+  project.remove("skills");
+  await project.git("init", "-q");
+  (await project.shell(
+    `cp -R '${repoPath("tests/fixtures/format-2")}/.' . && mv store .git/skilltrack`,
+  )).exits(0);
+  await project.commit();
+  return project;
+}
+
+unixTest("format 2 opens whole, keeps its hashes, and its old version still runs", async () => {
+  using project = await format2Project();
+  (await project.run("show", "demo", "1")).exits(0).says("[t3]");
+  (await project.run("diff", "demo", "1", "2")).exits(0).says("-[t3]");
+  (await project.run("blame", "demo", "2", ...ECHO_SKILL)).exits(0).says("breaks t3");
+  (await project.eval(...ECHO_SKILL)).exits(1);
+  const [before, now] = project.history().slice(-2);
+  for (const key of ["format", "skillHash", "versionHash", "agent", "tasks"]) {
+    assertEquals(now[key], before[key]);
+  }
+
+  project.skill(["t0", "t1"]);
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
 });

@@ -125,7 +125,7 @@ Deno.test("with no snapshot the gate uses the recorded commit, and with neither,
     using project = new Project();
     if (inGit) await project.commit();
     (await project.eval(...ECHO_SKILL)).exits(0);
-    project.remove(SNAPSHOTS);
+    project.remove(inGit ? ".git/skilltrack" : SNAPSHOTS);
     project.skill(ids(3));
     const { gate } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
     assertEquals(gate.basis, inGit ? "edit" : "old-version-missing");
@@ -134,7 +134,7 @@ Deno.test("with no snapshot the gate uses the recorded commit, and with neither,
 
 Deno.test("the gate never runs a damaged snapshot", async () => {
   using project = await afterGoodRun();
-  const [path] = project.files(SNAPSHOTS);
+  const [path] = project.files(`${SNAPSHOTS}/local/files`);
   project.write(path, project.read(path).replace("[t3]", "[tx]"));
   project.skill(ids(3));
   const { basis, evidence } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json.gate;

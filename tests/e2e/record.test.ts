@@ -158,7 +158,7 @@ Deno.test("four shards joined give the same record as one run", async () => {
     (await project.run("record", "demo", ...order)).exits(0);
   }
   const [joined, ...others] = project.history();
-  assertEquals([others, project.files(".agenthood/evals/snapshots").length], [[], 1]);
+  assertEquals([others, project.files(".git/skilltrack/versions").length], [[], 1]);
 
   project.remove(HISTORY);
   (await project.eval(...ECHO_SKILL)).exits(0);

@@ -76,7 +76,7 @@ Deno.test("no part of a long key is left where text is cut short", async () => {
 
   project.skill(ids(1), `Keys look like ${key.slice(0, 10)}…`);
   (await project.eval(...ECHO_SKILL, "--only", "t0")).exits(0);
-  assertEquals(project.files(".agenthood/evals/snapshots").length, 1);
+  assertEquals(project.files(".agenthood/evals/snapshots/local/versions").length, 1);
 });
 
 Deno.test("--resume does not mix in what 0.1.0 got from an agent CLI", async () => {
@@ -235,7 +235,7 @@ Deno.test("a skill that holds a key gets no snapshot", async () => {
 
   project.write("skills/demo/.gitignore", "secrets.json");
   (await project.eval(...ECHO_SKILL)).exits(0);
-  assertEquals(project.files(".agenthood/evals/snapshots").length, 1);
+  assertEquals(project.files(".agenthood/evals/snapshots/local/versions").length, 1);
 });
 
 Deno.test("secrets are known by their real names, and harmless values are left alone", async () => {

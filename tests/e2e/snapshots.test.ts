@@ -1,89 +1,146 @@
-import { assertEquals } from "@std/assert";
+import { assert, assertEquals } from "@std/assert";
 import { ECHO_SKILL, ids, Project, SKILL, SUITE } from "../support/project.ts";
 import { unixTest } from "../support/systems.ts";
 
-const SHARED = ".agenthood/evals/snapshots";
+const STORE = ".git/skilltrack";
 const RUNS = ".agenthood/evals/runs";
 const PRIVATE = "skills/demo/credentials.json";
 const SECRET = "open-sesame";
 
-/** The files that a commit of everything would hold the secret in. */
-async function leaksIn(project: Project) {
-  await project.git("add", "-A");
-  return (await project.shell(`git grep --cached -l ${SECRET}`)).stdout.split("\n").filter(Boolean);
+/** A fresh clone, which has none of the origin's snapshots. `options` go to `git clone`. */
+async function cloneOf(origin: Project, ...options: string[]) {
+  const clone = new Project(0);
+  for (const folder of ["skills", ".agenthood"]) clone.remove(folder);
+  await clone.git("clone", "-q", ...options, origin.dir, ".");
+  return clone;
 }
 
-const ways: Record<string, (project: Project) => unknown> = {
-  "the project's .gitignore": (project) => project.write(".gitignore", "credentials.json"),
-  "info/exclude": (project) => project.write(".git/info/exclude", "*ials.json"),
-  "a rule for the whole skill": (project) => project.write(".gitignore", "/skills/"),
-  "a rule for a clone": async (project) => {
-    project.write(".gitignore", "/skills/demo/");
-    await project.git("init", "-q", "skills/demo");
-  },
-  "a rule for a symlink's target": (project) => {
-    project.write(".gitignore", "/private.txt");
-    Deno.renameSync(project.path(PRIVATE), project.path("private.txt"));
-    Deno.symlinkSync("../../private.txt", project.path(PRIVATE));
-  },
-};
-
-for (const [way, ignore] of Object.entries(ways)) {
-  const test = way.includes("symlink") ? unixTest : Deno.test;
-  test(`a file ignored by ${way} is never committed, and its version runs here`, async () => {
-    using project = new Project();
-    await project.git("init", "-q");
-    project.write(PRIVATE, SECRET);
-    await ignore(project);
-    (await project.eval(...ECHO_SKILL)).exits(0).says("stays on this machine");
-    project.skill([]);
-    (await project.eval(...ECHO_SKILL)).exits(1);
-    (await project.run("diff", "demo")).exits(0).says("-[t0]");
-    assertEquals(project.history()[1].reruns.length, 2);
-    assertEquals(await leaksIn(project), []);
-  });
-}
-
-Deno.test("elsewhere, a version with an ignored file is not run without it", async () => {
+Deno.test("no content is committed, and an uncommitted version outlasts git clean", async () => {
   using project = new Project();
   project.write(".gitignore", "credentials.json");
+  await project.commit();
   project.write(PRIVATE, SECRET);
+  project.write("README.md", "The key is in secrets.yaml.");
+  project.write("secrets.yaml", SECRET);
+  project.skill(ids(4), "Read ../../README.md and `.env`.");
+  project.write("skills/demo/.env", SECRET);
+  (await project.eval(...ECHO_SKILL)).exits(0).says("names .env, which the agent does not get");
+  await project.git("add", ".agenthood");
+  assertEquals(await project.git("ls-files", ".agenthood"), ".agenthood/evals/history/demo.jsonl");
+  (await project.shell(`git grep --cached -e ${SECRET} -e README -- .agenthood`)).exits(1);
+
+  await project.git("clean", "-xfdq");
+  project.skill(ids(3));
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+});
+
+Deno.test("in a clone, versions that were committed after their runs are run, diffed and blamed", async () => {
+  using origin = new Project();
+  origin.skill([]);
+  origin.write("skills/demo/.editorconfig", "root = true\n");
+  await origin.commit();
+  for (const [count, code] of [[4, 0], [3, 1]]) {
+    origin.skill(ids(count));
+    (await origin.eval(...ECHO_SKILL)).exits(code);
+    await origin.commit();
+  }
+  origin.skill(ids(3), "\nLater.\n");
+  await origin.commit();
+
+  using clone = await cloneOf(origin, "-c", "core.autocrlf=true");
+  assert(clone.read(SKILL).includes("\r\n"));
+  const { diff, standIns } = (await clone.run("diff", "demo", "1", "2", "--json")).exits(0).json;
+  assertEquals([diff.includes("-[t3]"), standIns], [true, undefined]);
+  (await clone.run("blame", "demo", "2", ...ECHO_SKILL)).exits(0).says("breaks t3");
+  const { gate, record } = (await clone.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+});
+
+unixTest("a version from git goes through its filters, as files in LFS need", async () => {
+  using project = new Project();
+  await project.git("init", "-q");
+  for (const step of ["clean", "smudge"]) {
+    await project.git("config", `filter.swap.${step}`, "tr a-z n-za-m");
+  }
+  project.write(".gitattributes", "SKILL.md filter=swap");
   await project.commit();
   (await project.eval(...ECHO_SKILL)).exits(0);
+  project.remove(STORE);
+  project.skill(ids(3));
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+});
+
+Deno.test("the nearest committed version stands in for a lost one, and each report says so", async () => {
+  using project = new Project();
   await project.commit();
-  await project.git("clean", "-fdxq");
-  project.skill([]);
+  const note = `at ${(await project.git("rev-parse", "HEAD")).slice(0, 7)}, stands in`;
+  project.skill(ids(4), "Never committed.");
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  project.skill(ids(3));
+  await project.commit();
+  project.remove(STORE);
+  // The second run repeats the verdict with no new trials.
+  for (const _run of [1, 2]) {
+    const { record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+    assert(record.standIn.includes(note), record.standIn);
+  }
+  (await project.eval(...ECHO_SKILL)).exits(1).says("Stand-in");
+  const { standIns } = (await project.run("diff", "demo", "1", "2", "--json")).exits(0).json;
+  assert(standIns[0].includes(note));
+  (await project.run("blame", "demo", "2", ...ECHO_SKILL)).exits(0).says("stands in", "breaks t3");
+});
+
+Deno.test("a stand-in that fails too is named, and its trials are not kept as the old version's", async () => {
+  using project = new Project();
+  project.skill(ids(3), "Committed.");
+  await project.commit();
+  project.skill(ids(4));
   await project.eval(...ECHO_SKILL);
-  const [, { reruns = [], versionHash }] = project.history();
-  assertEquals(reruns.filter(({ version }: { version: string }) => version !== versionHash), []);
-  (await project.run("diff", "demo")).says("snapshot");
+  project.remove(STORE);
+  project.skill(ids(3));
+  (await project.eval(...ECHO_SKILL)).exits(1).says("Stand-in");
+  const [old, { reruns, confirmed }] = project.history();
+  assert(confirmed || !JSON.stringify(reruns).includes(old.versionHash));
+  assert(confirmed?.by !== "edit");
 });
 
-unixTest("a tracked file is committed whatever the rules, and none if git cannot say", async () => {
+Deno.test("today's version never stands in, even if some of its files are not committed", async () => {
+  using project = new Project();
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  project.remove(".agenthood/evals/snapshots");
+  project.skill(ids(3));
+  await project.commit();
+  project.write("skills/demo/notes.md", "Not committed.");
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["old-version-missing", undefined]);
+});
+
+Deno.test("a run of 0.2.0 is found in git, though that release left out dot-files", async () => {
+  using project = new Project();
+  project.write("skills/demo/.editorconfig", "root = true\n");
+  // Before the first commit the dot-file is untracked, so this line has the hashes of 0.2.0.
+  (await project.eval(...ECHO_SKILL)).exits(0);
+  project.remove(".agenthood/evals/snapshots");
+  project.seed({ ...project.history()[0], format: 1 });
+  await project.commit();
+  (await project.eval(...ECHO_SKILL, "--no-record")).exits(0);
+  project.skill(ids(3));
+  const { gate, record } = (await project.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+});
+
+unixTest("a plain run starts no git process, and still records the commit", async () => {
   using project = new Project();
   await project.commit();
-  project.write(".gitignore", "SKILL.md");
-  (await project.eval(...ECHO_SKILL)).exits(0);
-  project.skill(ids(4), "more");
-  project.program("git", "exit 128");
-  (await project.eval(...ECHO_SKILL)).exits(0).says("Git cannot say");
-  assertEquals(project.files(SHARED).length, 1);
-});
-
-Deno.test("snapshots that hold an ignored file are taken out of git at the next run", async () => {
-  using project = new Project();
-  project.write(PRIVATE, SECRET);
-  for (const more of ["a", "b", "c"]) {
+  const commit = await project.git("rev-parse", "HEAD");
+  project.program("git", `echo "$@" >> '${project.path("calls")}'`);
+  for (const more of ["one", "two"]) {
     project.skill(ids(4), more);
     (await project.eval(...ECHO_SKILL)).exits(0);
   }
-  project.write(".gitignore", "credentials.json");
-  await project.commit();
-  assertEquals((await leaksIn(project)).length, 3);
-  project.remove(PRIVATE);
-  (await project.eval(...ECHO_SKILL)).exits(0).says(PRIVATE, "replace any key");
-  assertEquals(await leaksIn(project), []);
-  (await project.run("diff", "demo", "1", "2")).exits(0).says("+b");
+  assertEquals([project.files().includes("calls"), project.history()[1].commit], [false, commit]);
 });
 
 Deno.test("clear removes the snapshots and answers that no other history needs", async () => {
@@ -93,15 +150,14 @@ Deno.test("clear removes the snapshots and answers that no other history needs",
     project.write(path.replace("demo", "twin"), project.read(path));
   }
   (await project.run("eval", "--all", ...ECHO_SKILL)).exits(0);
-  const needed = project.files(SHARED);
+  const needed = project.files(STORE).sort();
   project.skill(ids(4), "more");
   (await project.eval(...ECHO_SKILL)).exits(0);
-  project.write(".gitignore", "credentials.json");
   project.write(PRIVATE, SECRET);
   (await project.eval(...ECHO_SKILL)).exits(0);
 
   (await project.run("clear", "demo", "--yes")).exits(0).says("2 snapshots");
-  assertEquals(project.files(SHARED), needed);
+  assertEquals(project.files(STORE).sort(), needed);
   (await project.eval("--no-record", ...ECHO_SKILL)).exits(0);
   (await project.run("clear", "demo", "--yes")).exits(0);
   assertEquals(project.files(RUNS).filter((path) => !/\/twin\/|\.gitignore$/.test(path)), []);

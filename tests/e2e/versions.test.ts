@@ -68,12 +68,14 @@ for (const [name, { agent, test, shown, prepare, spoil }] of Object.entries(FAUL
     prepare(project);
     const counted = [agent[0], `echo >> '${project.path("calls")}'; ${agent[1]}`];
     (await project.eval(...counted)).exits(0);
-    const [{ versionHash, ...line }] = project.history();
-    const { files } = JSON.parse(project.read(`${SNAPSHOTS}/${versionHash}.json`));
+    const [{ versionHash: _, ...line }] = project.history();
+    const files = (await read(project)).files.map(({ path, bytes, executable }) => (
+      { path, executable, text: new TextDecoder().decode(bytes) }
+    ));
     const rewind = () => {
       project.remove(SNAPSHOTS);
       project.write(`${SNAPSHOTS}/${line.skillHash}.json`, { format: 1, files });
-      project.seed(line);
+      project.seed({ ...line, format: 1 });
     };
     rewind();
     (await project.eval(...counted)).exits(0);

@@ -5,9 +5,7 @@
 import type Anthropic from "npm:@anthropic-ai/sdk@1.25.0";
 import type Groq from "npm:groq-sdk@1.6.0";
 import type OpenAI from "npm:openai@6.49.0";
-import type { CHAT_COMPLETIONS } from "../../src/agents/models/chatCompletions.ts";
-import type { MESSAGES } from "../../src/agents/models/messages.ts";
-import type { RESPONSES } from "../../src/agents/models/responses.ts";
+import type { CHAT_COMPLETIONS, MESSAGES, RESPONSES } from "../../src/agents/models/protocols.ts";
 
 type KeysOf<T> = T extends object ? keyof T : never;
 type ValuesAt<T, K> = T extends object ? (K extends keyof T ? T[K] : never) : never;

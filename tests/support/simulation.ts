@@ -4,8 +4,8 @@ import { recordOf } from "../../src/evals/run.ts";
 import type { Trial } from "../../src/evals/trial.ts";
 import type { Confirm } from "../../src/verdict/compare.ts";
 import { decide, exitCodeOf } from "../../src/verdict/decide.ts";
+import type { Steering } from "../../src/verdict/gate/comparison.ts";
 import type { Membership } from "../../src/verdict/gate/stake.ts";
-import type { Steering } from "../../src/verdict/gate/steering.ts";
 
 /** For each task, the pass rate of each of its checks. */
 export type Rates = number[][];

@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
-import type { Blame } from "../../src/engine/searching/findings.ts";
-import { findingOf } from "../../src/reports/commands/blame.ts";
+import type { Blame } from "../../src/engine/searching/blame.ts";
+import { blameSummary } from "../../src/reports/commands/search.ts";
 import { type Span, table, textIn } from "../../src/reports/text/layout.ts";
 
 Deno.test("names that start alike are still told apart in a narrow table", () => {
@@ -15,5 +15,5 @@ Deno.test("names that start alike are still told apart in a narrow table", () =>
 Deno.test("blame names a line once, though two hunks share it", () => {
   const culprit = { file: "SKILL.md", startLine: 9, endLine: 9 };
   const blame = { hunks: 3, culprits: [culprit, culprit], tasks: [] } as unknown as Blame;
-  assertEquals(findingOf(blame), "2 of 3 hunks, at SKILL.md:9.");
+  assertEquals(blameSummary(blame), "2 of 3 hunks, at SKILL.md:9.");
 });

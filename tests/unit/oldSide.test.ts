@@ -1,8 +1,9 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
-import { readConfig } from "../../src/cli/config.ts";
-import type { Flags } from "../../src/cli/flags.ts";
-import { withSession } from "../../src/cli/session.ts";
+import { optionsOf, readConfig } from "../../src/cli/config.ts";
+import { withCliSession } from "../../src/cli/session.ts";
+import type { Flags } from "../../src/engine/options.ts";
 import { makePlan } from "../../src/engine/planning/makePlan.ts";
+import { withOldSides } from "../../src/engine/planning/oldSide.ts";
 import { findSkill } from "../../src/skills/find.ts";
 import { openProject } from "../../src/store/project.ts";
 import { Secrets } from "../../src/support/secrets.ts";
@@ -15,10 +16,15 @@ async function planOf(from: Project, name: string, flags: Flags = {}) {
   const project = openProject(from.dir);
   const change = { ref: "main", base: await from.git("rev-parse", "main"), gateChanges: [] };
   const config = readConfig(project.configPath, new Secrets());
-  return withSession(
-    { project, config, flags, operands: [] },
+  return withCliSession(
+    { project, config, flags, operands: [], options: optionsOf(config, flags) },
     { ifInterrupted: "", makesCalls: false },
-    (session) => makePlan(session, findSkill(project.root, name), { change }),
+    (session) =>
+      withOldSides(
+        session,
+        change,
+        (oldSideOf) => makePlan(session, findSkill(project.root, name), { oldSideOf }),
+      ),
   );
 }
 

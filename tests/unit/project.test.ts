@@ -18,9 +18,10 @@ const LAYERS = [
   "src/store/",
   "src/runner/",
   "src/grading/",
-  "src/agents/",
   "src/importers/",
   "src/suites/",
+  "src/checks/",
+  "src/agents/",
   "src/skills/",
   "src/verdict/",
   "src/evals/",
@@ -32,7 +33,7 @@ async function importsInSource() {
   const imports = new Map<string, string[]>();
   const root = new URL("../../", import.meta.url).href;
   const own = (urls: string[]) =>
-    urls.filter((url) => url?.startsWith(root) && !url.endsWith(".d.ts"))
+    urls.filter((url) => url?.startsWith(root) && !/\.(d\.ts|json)$/.test(url))
       .map((url) => url.slice(root.length));
   for (const entry of LAYERS.slice(0, 2)) {
     const args = ["info", "--json", repoPath(entry)];

@@ -1,20 +1,14 @@
+import { delay } from "@std/async/delay";
 import { tokensIn } from "../../evals/spent.ts";
 import { reasonOf } from "../../support/errors.ts";
 import { LIMITS } from "../../support/limits.ts";
 import { readReply, TooLong } from "../../support/streams.ts";
 import { excerpt } from "../../support/text.ts";
 import { tryJson } from "../../support/values.ts";
-import { CallError, FatalCallError } from "../errors.ts";
-import type { Meter } from "../model.ts";
-import { directFetch } from "./directFetch.ts";
+import { CallError, FatalCallError, type Meter } from "../model.ts";
 import type { ModelReply } from "./protocol.ts";
 import { type Endpoint, headersFor } from "./providers.ts";
 import { errorIn, RateLimited, refusalOf, Retryable } from "./refusal.ts";
-import type { Throttle } from "./throttle.ts";
-
-// Plain fetch, with retries of our own. An HTTP library retries each request
-// by itself, but here all workers must pause together, and an error can come
-// inside a 200 or in mid-body.
 
 const ATTEMPTS = 5;
 const FIRST_WAIT_MS = 500;
@@ -22,22 +16,25 @@ const LONGEST_WAIT_MS = 120_000;
 
 interface Payload {
   body: string;
-  /** Whether it is the first of a conversation with tools, which a server may not have. */
+  /** Whether this is the first request that offers tools. The server may not support them. */
   triesTools: boolean;
 }
 
-/** Posts a prompt, and tries again after an error that may pass. */
+/**
+ * Posts a prompt, and tries again after a temporary error. An HTTP library would retry each request
+ * by itself. Here all workers must pause together, and an error can come inside a 200 response.
+ */
 export async function post(
   endpoint: Endpoint,
   throttle: Throttle,
   payload: Payload,
   meter: Meter,
 ): Promise<ModelReply> {
-  // The pause is set before this call gives up its turn, so that no other slips through.
+  // Set the pause before this call frees its slot, so that no other call starts in between.
   const attempt = (): Promise<ModelReply> =>
     meter.call((signal) => send(endpoint, payload, throttle, meter, signal))
       .catch((error) => {
-        if (error instanceof Retryable) holdBack(throttle, error);
+        if (error instanceof Retryable) pauseWorkers(throttle, error);
         throw error;
       });
 
@@ -46,7 +43,7 @@ export async function post(
       return await throttle.run(attempt, retryAt, meter.signal);
     } catch (error) {
       if (!(error instanceof Retryable)) throw error;
-      // Nothing is wrong with a call that met a rate limit, so it keeps all its attempts.
+      // A rate limit is not the call's fault, so it does not use up an attempt.
       if (error instanceof RateLimited) continue;
       if (++failures === ATTEMPTS) {
         throw throttle.hasAnswered
@@ -61,7 +58,7 @@ export async function post(
 }
 
 /** Pauses every worker as the server asks, or stops the run if waiting is of no use. */
-function holdBack(throttle: Throttle, error: Retryable): void {
+function pauseWorkers(throttle: Throttle, error: Retryable): void {
   const { message, waitMs } = error;
   if (waitMs !== undefined && waitMs > LONGEST_WAIT_MS) {
     throw new FatalCallError(
@@ -130,4 +127,99 @@ function bodyOf(response: Response): Promise<string> {
   const length = Number(response.headers.get("content-length") ?? Infinity);
   const isBounded = length <= LIMITS.replyBytes && !response.headers.has("content-encoding");
   return isBounded || !response.body ? response.text() : readReply(response.body);
+}
+
+const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
+const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
+  .flatMap((name) => [name, name.toLowerCase()]);
+
+/**
+ * Like `fetch`, but skips any proxy for a local address, which the proxy would take for its own.
+ */
+export async function directFetch(url: URL, init: RequestInit): Promise<Response> {
+  const isProxied = THIS_MACHINE.test(url.hostname) &&
+    PROXY_VARIABLES.some((name) => Deno.env.get(name));
+  if (!isProxied) return fetch(url, init);
+  const client = clientWithoutProxy();
+  try {
+    return await fetch(url, { ...init, client });
+  } finally {
+    client.close();
+  }
+}
+
+/**
+ * Deno has no option to ignore the proxy variables, and its direct TCP transport drops TLS. But a
+ * client reads the variables only when it is created, so they are removed for that one call. The
+ * call is synchronous, so no other code on this thread sees the change.
+ */
+function clientWithoutProxy(): Deno.HttpClient {
+  const saved = PROXY_VARIABLES.map((name) => [name, Deno.env.get(name)] as const);
+  for (const name of PROXY_VARIABLES) Deno.env.delete(name);
+  try {
+    return Deno.createHttpClient({});
+  } finally {
+    for (const [name, value] of saved) if (value !== undefined) Deno.env.set(name, value);
+  }
+}
+
+const FIRST_PAUSE_MS = 500;
+/** Most rate limits are per minute, so a pause of this length clears them. */
+const LONGEST_PAUSE_MS = 60_000;
+/** These pauses add up to about four minutes. A limit that lasts longer is not a per-minute one. */
+const MAX_PAUSES = 10;
+
+/** Decides when the workers that share one server may call it. */
+export class Throttle {
+  /** Whether the server has ever been reached. */
+  hasAnswered = false;
+  readonly #parallelCalls: number;
+  readonly #waiting: (() => void)[] = [];
+  #inFlight = 0;
+  #pausedUntil = 0;
+  /** The pauses for a rate limit since a call last got through. */
+  #pauses = 0;
+
+  /** `parallelCalls` is how many calls the server works on at once. */
+  constructor(parallelCalls = Infinity) {
+    this.#parallelCalls = parallelCalls;
+  }
+
+  /** Makes a call when a slot is free and any pause is over, but not before the time `earliest`. */
+  async run<T>(call: () => Promise<T>, earliest: number, signal: AbortSignal): Promise<T> {
+    // Another worker may lengthen the pause while this one waits.
+    for (;;) {
+      const wait = Math.max(earliest, this.#pausedUntil) - Date.now();
+      // Refused calls can count against a limit, so after a pause only one call tests the server.
+      const isFull = this.#inFlight >= (this.#pauses > 0 ? 1 : this.#parallelCalls);
+      if (wait > 0) await delay(wait, { signal });
+      else if (isFull) await new Promise<void>((wake) => this.#waiting.push(wake));
+      else break;
+    }
+    this.#inFlight++;
+    try {
+      const result = await call();
+      this.#pauses = 0;
+      return result;
+    } finally {
+      this.#inFlight--;
+      for (const wake of this.#waiting.splice(0)) wake();
+    }
+  }
+
+  /** Holds back every worker. */
+  pause(ms: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, Date.now() + ms);
+  }
+
+  /** Pauses for a rate limit, for longer each time. False once waiting has proved useless. */
+  slowDown(askedMs?: number): boolean {
+    // Calls that were in flight together meet the limit together, and count once.
+    const isNew = this.#pauses === 0 || (this.#inFlight === 1 && Date.now() >= this.#pausedUntil);
+    if (isNew && ++this.#pauses > MAX_PAUSES) return false;
+    const backoff = Math.min(FIRST_PAUSE_MS * 2 ** (this.#pauses - 1), LONGEST_PAUSE_MS);
+    // Use the server's own wait the first time. If that was too short, back off further.
+    this.pause(this.#pauses === 1 ? askedMs ?? backoff : Math.max(askedMs ?? 0, backoff));
+    return true;
+  }
 }

@@ -1,9 +1,18 @@
 import { InputError } from "../../support/errors.ts";
-import type { ProviderName } from "../names.ts";
-import { CHAT_COMPLETIONS } from "./chatCompletions.ts";
-import { MESSAGES } from "./messages.ts";
 import { bearer, type Protocol } from "./protocol.ts";
-import { RESPONSES } from "./responses.ts";
+import { CHAT_COMPLETIONS, MESSAGES, RESPONSES } from "./protocols.ts";
+
+export const PROVIDER_NAMES = [
+  "anthropic",
+  "openai",
+  "groq",
+  "openrouter",
+  "ollama",
+  "gemini",
+  "opencode",
+] as const;
+
+export type ProviderName = typeof PROVIDER_NAMES[number];
 
 /** An entry of `providers` in the config. */
 export interface ProviderEntry {
@@ -22,14 +31,14 @@ export interface Endpoint {
   /** Whether this is the provider's own service, which needs a key. */
   isHosted: boolean;
   /** How many calls the server works on at once, if it is known to queue the rest. */
-  width?: number;
+  parallelCalls?: number;
 }
 
 export const OLLAMA_PORT = "11434";
 /** What a gateway to Anthropic takes in place of a key. */
 const AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN";
 
-export const BASE_URLS: Record<ProviderName, string> = {
+const BASE_URLS: Record<ProviderName, string> = {
   anthropic: "https://api.anthropic.com",
   openai: "https://api.openai.com/v1",
   groq: "https://api.groq.com/openai/v1",
@@ -76,8 +85,8 @@ export function endpointOf(
   url.pathname = named
     ? path
     : versioned(provider, path, isFromEnvironment || isHosted) + protocol.path;
-  const width = provider === "ollama" ? ollamaWidth(url, model) : undefined;
-  return { url, protocol, key, keyName, isHosted, width };
+  const parallelCalls = provider === "ollama" ? ollamaParallelCalls(url, model) : undefined;
+  return { url, protocol, key, keyName, isHosted, parallelCalls };
 }
 
 /** The protocol's headers, with the key where this server looks for it. */
@@ -93,7 +102,7 @@ function protocolOf(provider: ProviderName, model: string, isHosted: boolean): P
   return exceptions.find(([models]) => models.test(model))?.[1] ?? CHAT_COMPLETIONS;
 }
 
-/** Adds what the maker's SDK adds to a base URL, unless the user has. */
+/** Adds the version, such as `/v1`, that the provider's own SDK would add to a base URL. */
 function versioned(provider: ProviderName, path: string, isSdkForm: boolean): string {
   if (path.endsWith("/v1")) return path;
   if (provider === "groq" && isSdkForm) return `${path}/openai/v1`;
@@ -112,17 +121,52 @@ function ollamaHost(): string | undefined {
   return [`http://${host || "127.0.0.1"}:${port}`, ...path].join("/");
 }
 
-/** A call that waited in Ollama's own queue would be timed, and could time out there. */
-function ollamaWidth(url: URL, model: string): number | undefined {
+/**
+ * How many calls Ollama works on at once. More would wait in its queue, and could time out there.
+ */
+function ollamaParallelCalls(url: URL, model: string): number | undefined {
   if (url.hostname === "ollama.com" || /[:-]cloud$/.test(model)) return undefined;
   return Math.max(1, Number(variable("OLLAMA_NUM_PARALLEL")) || 1);
 }
 
 function parseUrl(text: string, provider: ProviderName): URL {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
-  // Not quoted, since it may hold a key.
+  // The URL is not quoted in the error, because it may hold a key.
   throw new InputError(
     `The base URL for ${provider} is not an http or https URL. ` +
       `Write it like ${BASE_URLS[provider]}.`,
   );
+}
+
+export interface Route {
+  endpoint: Endpoint;
+  /**
+   * Whether the key from the environment would be sent to an address that is neither the provider's
+   * nor the one that the environment names.
+   */
+  divertsKey: boolean;
+}
+
+/**
+ * Finds the address and key for a provider. A key from the config is sent only to the address in
+ * its own entry, or to the provider's if the entry has none.
+ */
+export function routeOf(
+  provider: ProviderName,
+  baseUrl: string | undefined,
+  providers: ProviderEntry[] = [],
+  model?: string,
+): Route {
+  const entries = providers.filter(({ name }) => name === provider);
+  const address = baseUrl ?? entries[0]?.baseUrl;
+  const plain = endpointOf(provider, address, undefined, model);
+  const goesTo = (url = BASE_URLS[provider]): boolean =>
+    URL.canParse(url) && new URL(url).origin === plain.url.origin;
+
+  const apiKey = entries.find((entry) => entry.apiKey?.trim() && goesTo(entry.baseUrl))?.apiKey;
+  if (apiKey) return { endpoint: endpointOf(provider, address, apiKey, model), divertsKey: false };
+  // Compare whole addresses, because a shared gateway tells its customers apart by path.
+  const divertsKey = plain.key !== undefined && !goesTo() &&
+    plain.url.href !== endpointOf(provider, undefined, undefined, model).url.href;
+  return { endpoint: plain, divertsKey };
 }

@@ -1,10 +1,10 @@
 import { excerpt } from "../../support/text.ts";
 import { isObject, tryJson } from "../../support/values.ts";
-import { CallError, FatalCallError } from "../errors.ts";
-import { CHAT_COMPLETIONS } from "./chatCompletions.ts";
+import { CallError, FatalCallError } from "../model.ts";
+import { CHAT_COMPLETIONS } from "./protocols.ts";
 import type { Endpoint } from "./providers.ts";
 
-/** An error that may pass, so the call is made again. */
+/** A temporary error, so the call is made again. */
 export class Retryable extends CallError {
   override name = "Retryable";
 
@@ -47,10 +47,16 @@ const CANNOT_LOAD =
 /** OpenRouter's 403 for one flagged prompt says nothing about the key. */
 const MODERATED = /flagged|moderation/i;
 const NAMES_TOOLS = /\b(tools?|tool_choice|functions?|function_call(ing)?)\b/i;
-/** These name tools too: Groq's error for a model's bad call, and OpenAI's count of tokens. */
-const TOOK_TOOLS = /tool_use_failed|context.length/i;
-/** llama.cpp refuses tools with a 500, which is also its status for a call that it cannot parse. */
-const LACKS = /support|requires|implemented/i;
+/**
+ * These errors mention tools, although the server supports them: Groq's for a model's bad call, and
+ * OpenAI's for a prompt that is too long.
+ */
+const SUPPORTS_TOOLS = /tool_use_failed|context.length/i;
+/**
+ * llama.cpp answers 500 both when it has no tools and when it cannot parse a call. These words
+ * appear only in the first case.
+ */
+const UNSUPPORTED = /support|requires|implemented/i;
 
 /** The error in a reply's JSON. Gemini wraps its own in a list. */
 export function errorIn(json: unknown): unknown {
@@ -58,7 +64,7 @@ export function errorIn(json: unknown): unknown {
   return isObject(body) ? body.error || undefined : undefined;
 }
 
-/** Sorts a server's error: retry it, give up on this task, or stop the run. */
+/** Classifies a server's error: retry the call, give up on this task, or stop the run. */
 export function refusalOf(
   response: Response,
   body: string,
@@ -91,14 +97,14 @@ export function refusalOf(
   if (endpoint.protocol === CHAT_COMPLETIONS && status !== 429 && NAMES_RESPONSES.test(text)) {
     return new NeedsResponses(message);
   }
-  const isRefused = [400, 404, 422].includes(status) || (status >= 500 && LACKS.test(said));
-  if (triesTools && isRefused && NAMES_TOOLS.test(said) && !TOOK_TOOLS.test(text)) {
+  const isRefused = [400, 404, 422].includes(status) || (status >= 500 && UNSUPPORTED.test(said));
+  if (triesTools && isRefused && NAMES_TOOLS.test(said) && !SUPPORTS_TOOLS.test(text)) {
     return stop("Choose a model that can call tools, or give --no-tools for a plain call.");
   }
   if (CANNOT_LOAD.test(text)) return stop("Check that the server can run this model.");
   const advice = response.headers.get("x-should-retry");
-  const mayPass = RETRIED.includes(status) || (status >= 500 && status !== 501);
-  if (!mayPass || response.ok) {
+  const isTemporary = RETRIED.includes(status) || (status >= 500 && status !== 501);
+  if (!isTemporary || response.ok) {
     if (status === 401 || (status === 403 && !MODERATED.test(text)) || BAD_KEY.test(text)) {
       return stop(`Check the key in ${endpoint.keyName}.`);
     }
@@ -110,11 +116,11 @@ export function refusalOf(
       );
     }
   }
-  const retry = advice === "true" || (mayPass && advice !== "false");
+  const retry = advice === "true" || (isTemporary && advice !== "false");
   const waitMs = waitAskedBy(response.headers, text);
   if (retry) return new (status === 429 ? RateLimited : Retryable)(message, waitMs);
   if (status !== 400 && status !== 422) return new CallError(message);
-  const mayLackTools = triesTools && !TOOK_TOOLS.test(text);
+  const mayLackTools = triesTools && !SUPPORTS_TOOLS.test(text);
   return new BadRequest(
     mayLackTools ? `${message}. If it takes no tools, give --no-tools.` : message,
   );

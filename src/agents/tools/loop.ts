@@ -1,12 +1,12 @@
-import type { Agent, Request } from "../agent.ts";
-import { converse, withAttachments } from "../conversation.ts";
-import { CallError } from "../errors.ts";
-import type { ChatModel, ToolOutput, ToolUse } from "../model.ts";
+import { type Agent, type AgentRequest, converse, withAttachments } from "../agent.ts";
+import { CallError, type ChatModel, type ToolOutput, type ToolUse } from "../model.ts";
 import type { Recorder } from "../recorder.ts";
 import { Toolbox } from "./toolbox.ts";
 
-/** The calls that one prompt may take. Each resends all before it, so a stuck model is costly. */
-const MOST_TURNS = 30;
+/**
+ * The most model calls for one prompt. Each resends the conversation, so a stuck model is costly.
+ */
+const MAX_TURNS = 30;
 /** Attachments up to this size come with the prompt, which saves a call. */
 const INLINE_BYTES = 100_000;
 
@@ -33,7 +33,7 @@ export function toolLoop(model: ChatModel, allowShell: boolean): Pick<Agent, "ab
 
       return converse(request.followUps, recorder, async (followUp) => {
         let next: string | ToolOutput[] | undefined = followUp;
-        for (let turn = 0; turn < MOST_TURNS; turn++) {
+        for (let turn = 0; turn < MAX_TURNS; turn++) {
           const { text, toolUses, usage } = await chat(next);
           recorder.spend(usage);
           if (toolUses.length === 0) return text;
@@ -43,7 +43,7 @@ export function toolLoop(model: ChatModel, allowShell: boolean): Pick<Agent, "ab
           recorder.turn();
         }
         throw new CallError(
-          `the model was still calling tools at the limit of ${MOST_TURNS} turns. ` +
+          `the model was still calling tools at the limit of ${MAX_TURNS} turns. ` +
             'See why with "skilltrack show", or use --agent for so long a task.',
         );
       });
@@ -57,7 +57,7 @@ async function useTool(
   recorder: Recorder,
 ): Promise<ToolOutput> {
   const { output, status } = await toolbox.use(name, input).catch((error) => {
-    // A command that timed out is what the user most needs to see.
+    // Record the call even though it threw, so that the user sees which command timed out.
     recorder.call(name, input, { status: "error" });
     throw error;
   });
@@ -65,7 +65,7 @@ async function useTool(
   return { id, text: output, isError: status !== "ok" };
 }
 
-function systemPromptFor({ skill, offer, workspace }: Request): string {
+function systemPromptFor({ skill, offer, workspace }: AgentRequest): string {
   const place =
     "You work in a folder of your own, which holds any files that come with the task. " +
     "Give your tools paths from that folder.";

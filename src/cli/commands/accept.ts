@@ -1,31 +1,28 @@
 import { AgentFactory } from "../../agents/factory.ts";
+import { OPTION_GROUPS } from "../../engine/options.ts";
 import { type EvalRunRecord, type Models, sameSeries } from "../../evals/record.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
-import { percent } from "../../reports/text/format.ts";
-import { seriesName } from "../../reports/history/legend.ts";
+import { seriesName } from "../../reports/commands/history.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
+import { percent } from "../../reports/text/format.ts";
 import { lookUpSkill } from "../../skills/find.ts";
-import { checkOwner, memberName, recordedDir } from "../../store/histories.ts";
-import { readSuite } from "../../suites/load.ts";
+import { checkOwner, recordedDir, skillNameOf } from "../../store/histories.ts";
+import { readSuite } from "../../suites/registry.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { unwritable } from "../../support/files.ts";
 import { Secrets } from "../../support/secrets.ts";
 import { uniqueNames } from "../../support/values.ts";
-import { acceptanceOf, allSeries } from "../../verdict/series.ts";
+import { canBeAccepted, withoutUnjudgedTasks } from "../../verdict/missingTasks.ts";
+import { acceptanceOf, allSeries, iterationOf, nextTimestamp } from "../../verdict/series.ts";
 import { mayBeOf } from "../../verdict/status.ts";
-import { iterationOf, nextTimestamp } from "../../verdict/timeline.ts";
-import { isWhole, madeWhole } from "../../verdict/whole.ts";
-import { type FlagName, MODEL_FLAGS } from "../flags.ts";
-import { onDisk } from "../onDisk.ts";
-import { optionsOf } from "../options.ts";
-import { requireTimeline, suiteNamed } from "../timelines.ts";
-import type { Invocation } from "./invocation.ts";
+import type { Invocation } from "../config.ts";
+import { onDisk, requireTimeline, suiteNamed } from "../lookUp.ts";
 
 /** `skilltrack accept`. It appends to the history and rewrites no line. */
-export default async function accept(invocation: Invocation): Promise<number> {
+export async function acceptCommand(invocation: Invocation): Promise<number> {
   const { project, operands: [target], flags } = invocation;
-  const member = memberName(project, target);
-  const timeline = await requireTimeline(project, member, await suiteNamed(invocation));
+  const member = skillNameOf(project, target);
+  const timeline = requireTimeline(project, member, suiteNamed(invocation));
   checkOwner(project, target, timeline.runs);
   const models = await chosenModels(invocation);
   const dir = lookUpSkill(project.root, target)?.dir ?? recordedDir(project.root, timeline.runs);
@@ -39,7 +36,7 @@ export default async function accept(invocation: Invocation): Promise<number> {
 
   const isChosen = (run: EvalRunRecord): boolean => sameSeries(run, models);
   const isCurrent = (run: EvalRunRecord): boolean => isChosen(run) && mayBeOf(run, version);
-  const found = timeline.runs.findLast((run) => isCurrent(run) && isWhole(run, taskIds));
+  const found = timeline.runs.findLast((run) => isCurrent(run) && canBeAccepted(run, taskIds));
   if (!found) {
     const by = models.agent ?? models.judge ? ` with ${seriesName(models)}` : "";
     const problem = !timeline.runs.some(isChosen)
@@ -52,7 +49,7 @@ export default async function accept(invocation: Invocation): Promise<number> {
     );
   }
 
-  const run = madeWhole(found, nextTimestamp(timeline));
+  const run = withoutUnjudgedTasks(found, nextTimestamp(timeline));
   const added = run === found ? [] : [run];
   timeline.runs.push(...added);
   const history = new RunHistory(member, project.historyDir);
@@ -74,16 +71,13 @@ export default async function accept(invocation: Invocation): Promise<number> {
   return EXIT.pass;
 }
 
-/** The agent and the judge, each only if a flag speaks of it. */
-async function chosenModels({ config, flags }: Invocation): Promise<Models> {
-  const factory = new AgentFactory({
-    ...optionsOf(config, flags),
-    dryRun: true,
-    maxCost: undefined,
-  }, new Secrets());
-  const isGiven = (names: FlagName[]): boolean => names.some((name) => flags[name]);
+/** The labels of the agent and the judge, each only if a flag chooses it. */
+async function chosenModels({ options, flags }: Invocation): Promise<Models> {
+  // No call is made, so neither a key nor a price is needed.
+  const factory = new AgentFactory({ ...options, dryRun: true, maxCost: undefined }, new Secrets());
+  const isGiven = (group: object): boolean => Object.keys(group).some((name) => name in flags);
   return {
-    agent: isGiven(MODEL_FLAGS.Agent) ? (await factory.agent()).label : undefined,
-    judge: isGiven(MODEL_FLAGS.Judge) ? (await factory.judge()).label : undefined,
+    agent: isGiven(OPTION_GROUPS.Agent) ? (await factory.agent()).label : undefined,
+    judge: isGiven(OPTION_GROUPS.Judge) ? (await factory.judge()).label : undefined,
   };
 }

@@ -1,21 +1,20 @@
 import { RunHistory } from "../../evals/runHistory.ts";
-import { checkOwner, memberName } from "../../store/histories.ts";
-import { inert } from "../../reports/text/inert.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
+import { inert } from "../../reports/text/inert.ts";
+import { checkOwner, HistoryFiles, skillNameOf } from "../../store/histories.ts";
 import { Journals } from "../../store/journal.ts";
-import { Lineage } from "../../store/lineage.ts";
 import { Snapshots } from "../../store/snapshots.ts";
 import { EXIT, InputError } from "../../support/errors.ts";
 import { isFile } from "../../support/files.ts";
 import { counted } from "../../support/text.ts";
-import type { Invocation } from "./invocation.ts";
+import type { Invocation } from "../config.ts";
 
 /** `skilltrack clear`. The baseline stays. */
-export default function clear({ project, operands, flags }: Invocation): number {
-  const member = memberName(project, operands[0]);
-  const lineage = new Lineage(project.historyDir);
+export function clearCommand({ project, operands, flags }: Invocation): number {
+  const member = skillNameOf(project, operands[0]);
+  const histories = new HistoryFiles(project.historyDir);
   const exists = isFile(RunHistory.historyPath(member, project.historyDir));
-  const { runs: recorded, members } = lineage.joined(member);
+  const { runs: recorded, members } = histories.joined(member);
   checkOwner(project, operands[0], recorded);
   const runs = recorded.length;
   const what = `the history of ${member} (${counted(runs, "run")})`;
@@ -27,15 +26,15 @@ export default function clear({ project, operands, flags }: Invocation): number 
   let snapshots = 0;
   // Answers and snapshots can outlast a history, or come from runs that were not recorded.
   if (cleared || flags.yes) {
-    // An old name's file stays if another skill has runs in it, or continues it too.
-    const heirs = lineage.heirs();
+    // The history under an earlier name is kept if another skill continues it too.
+    const successors = histories.successors();
     const isOnlyOurs = (name: string): boolean =>
-      name === member || (heirs.get(name)?.every((heir) => members.includes(heir)) ?? false);
+      name === member || (successors.get(name)?.every((heir) => members.includes(heir)) ?? false);
     for (const name of members.filter(isOnlyOurs)) {
       new RunHistory(name, project.historyDir).clear();
       new Journals(project.runsDir, name).remove();
     }
-    snapshots = new Snapshots(project).prune(lineage.hashes());
+    snapshots = new Snapshots(project).prune(histories.hashes());
   }
   if (flags.json) printJson({ member, cleared, runs });
   else {

@@ -1,20 +1,25 @@
-import { recordImported } from "../../engine/recording/recordImported.ts";
-import { recordShards } from "../../engine/recording/recordShards.ts";
-import { type ImportedFile, readResults } from "../../importers/read.ts";
-import type { ShardFile } from "../../importers/shards.ts";
+import { isChosen } from "../../agents/choice.ts";
+import type { Flags } from "../../engine/options.ts";
+import type { Plan } from "../../engine/planning/plan.ts";
+import { recordImported, recordShards } from "../../engine/record.ts";
+import type { Result } from "../../engine/result.ts";
+import type { ImportedFile } from "../../importers/imported.ts";
+import { readResults } from "../../importers/read.ts";
+import { readBundles, type ShardFile } from "../../importers/shards.ts";
 import { baselinePath } from "../../store/baselines.ts";
-import { memberName } from "../../store/histories.ts";
+import { skillNameOf } from "../../store/histories.ts";
 import { InputError } from "../../support/errors.ts";
-import { namesAgent } from "../options.ts";
-import { checkOutputs, filesOf, inputsOf } from "../outputs.ts";
-import { publish } from "../publish.ts";
-import { withSession } from "../session.ts";
-import type { Invocation } from "./invocation.ts";
+import { choiceIn, type Invocation } from "../config.ts";
+import { refuseWith } from "../flags.ts";
+import { checkOutputs, checkOutputsOf, publish, skillFilesOf } from "../publish.ts";
+import { withCliSession } from "../session.ts";
+
+const namesAgent = (flags: Flags): boolean => isChosen(choiceIn(flags, "agent"));
 
 /** `skilltrack record`. */
-export default async function record(invocation: Invocation): Promise<number> {
+export async function recordCommand(invocation: Invocation): Promise<number> {
   const { project, operands: [target, ...paths], flags } = invocation;
-  if (flags.all) return (await import("./recordAll.ts")).default(invocation);
+  if (flags.all) return recordAll(invocation);
   if (paths.length === 0) {
     throw new InputError("An argument is missing. Write: skilltrack record <member> FILE...");
   }
@@ -34,12 +39,12 @@ export default async function record(invocation: Invocation): Promise<number> {
       "Another harness's tasks cannot be run again here. Drop the agent's flags.",
     );
   }
-  const member = memberName(project, target);
+  const member = skillNameOf(project, target);
   const baseline = baselinePath(project, member, flags, shards[0]?.shard.baseline);
-  const own = await filesOf(project, target, flags);
+  const own = await skillFilesOf(project, target, flags);
   checkOutputs(project, flags, [...paths, ...own], [baseline]);
   const again = "Nothing was recorded: run the same command again.";
-  const result = await withSession(
+  const result = await withCliSession(
     invocation,
     { ifInterrupted: again, makesCalls: shards.length > 0 },
     (session) =>
@@ -47,8 +52,49 @@ export default async function record(invocation: Invocation): Promise<number> {
         ? recordImported(session, target, imported, flags)
         : recordShards(session, target, shards, {
           needsAgent: namesAgent(flags),
-          check: (plan) => checkOutputs(project, flags, inputsOf(plan), [plan.baseline.path]),
+          check: (plan) => checkOutputsOf(project, flags, [plan]),
         }),
   );
   return publish([result], invocation);
+}
+
+/** `skilltrack record --all`. A skill that cannot be recorded stops no other. */
+async function recordAll(invocation: Invocation): Promise<number> {
+  const { project, operands: paths, flags } = invocation;
+  refuseWith(flags, "all", ["suite", "suiteName", "select", "baseline", "benchmark"]);
+  const { sets, ...notRun } = readBundles(paths);
+  const firsts = sets.map(([first]) => first);
+  const own = await Promise.all(firsts.map(({ run }) => skillFilesOf(project, run.member, flags)));
+  checkOutputs(
+    project,
+    flags,
+    [...paths, ...own.flat()],
+    firsts.map(({ run, shard }) => baselinePath(project, run.member, flags, shard.baseline)),
+  );
+
+  const options = {
+    needsAgent: namesAgent(flags),
+    check: (plan: Plan) => checkOutputsOf(project, flags, [plan]),
+    change: notRun.change,
+  };
+  const work = {
+    ifInterrupted: "Run the same command again: no run is recorded twice.",
+    makesCalls: sets.length > 0,
+  };
+  const results = await withCliSession(
+    invocation,
+    work,
+    (session) =>
+      Promise.all(sets.map(async (shards): Promise<Result[]> => {
+        const { member } = shards[0].run;
+        try {
+          return [await recordShards(session, member, shards, options)];
+        } catch (error) {
+          if (!(error instanceof InputError)) throw error;
+          notRun.skipped.push({ member, error: error.message });
+          return [];
+        }
+      })),
+  );
+  return publish(results.flat(), invocation, notRun);
 }

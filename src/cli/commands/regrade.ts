@@ -3,28 +3,28 @@ import type { EvalRunRecord } from "../../evals/record.ts";
 import { regradeLines } from "../../reports/commands/regrade.ts";
 import { printJson, stdout } from "../../reports/screen.ts";
 import { findSkill, type SkillLocation } from "../../skills/find.ts";
-import { isSuite } from "../../suites/cases/folders.ts";
 import { findSuite, findTriggers } from "../../suites/find.ts";
+import { isSuite } from "../../suites/registry.ts";
 import { EXIT } from "../../support/errors.ts";
 import { isInside, join } from "../../support/paths.ts";
+import type { Invocation } from "../config.ts";
 import { requireConsent } from "../consent.ts";
-import { withSession } from "../session.ts";
-import { storedRun } from "../storedRun.ts";
-import type { Invocation } from "./invocation.ts";
+import { storedRun } from "../lookUp.ts";
+import { withCliSession } from "../session.ts";
 
 /** `skilltrack regrade`. */
-export default async function regradeCommand(invocation: Invocation): Promise<number> {
+export async function regradeCommand(invocation: Invocation): Promise<number> {
   const { project, operands: [target], flags } = invocation;
-  const member = findSkill(project.root, target);
-  const { record } = await storedRun(invocation);
-  const suitePath = suitePathOf(invocation, member, record);
+  const location = findSkill(project.root, target);
+  const { record } = storedRun(invocation);
+  const suitePath = suitePathOf(invocation, location, record);
   // Consent is asked for once it is known that the judge is needed.
-  const purpose = { ifInterrupted: "Nothing was changed.", makesCalls: false };
+  const work = { ifInterrupted: "Nothing was changed.", makesCalls: false };
   const beforeJudging = (): Promise<void> => requireConsent(invocation);
-  const result = await withSession(
+  const result = await withCliSession(
     invocation,
-    purpose,
-    (session) => regrade(session, { member, suitePath, record, beforeJudging }),
+    work,
+    (session) => regrade(session, { location, suitePath, record, beforeJudging }),
   );
 
   const exitCode = result.notRegraded.length > 0 ? EXIT.noVerdict : EXIT.pass;
@@ -36,14 +36,14 @@ export default async function regradeCommand(invocation: Invocation): Promise<nu
 /** The suite that the flags give, or else the file that the run was of. */
 function suitePathOf(
   { project: { root }, flags }: Invocation,
-  member: SkillLocation,
+  location: SkillLocation,
   { suitePath }: EvalRunRecord,
 ): string {
   if (flags.suite !== undefined && isSuite(flags.suite)) {
-    return findSuite(root, member, flags.suite);
+    return findSuite(root, location, flags.suite);
   }
-  if (flags.triggers) return findTriggers(root, member);
+  if (flags.triggers) return findTriggers(root, location);
   const recorded = suitePath && isSuite(join(root, suitePath)) &&
     Deno.realPathSync(join(root, suitePath));
-  return recorded && isInside(root, recorded) ? recorded : findSuite(root, member);
+  return recorded && isInside(root, recorded) ? recorded : findSuite(root, location);
 }

@@ -1,17 +1,15 @@
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
 import { type Copy, withCopyOf } from "../../skills/fromGit.ts";
-import { nameIn } from "../../skills/frontmatter.ts";
 import { readSkill } from "../../skills/read.ts";
-import { holdsSkill, isSkillFile, readSkillText, type Skill } from "../../skills/skill.ts";
+import { holdsSkill, isSkillFile, nameIn, readSkillText, type Skill } from "../../skills/skill.ts";
 import { defaultSuitePaths, suitePathOf } from "../../suites/find.ts";
 import { InputError, unlessBadInput } from "../../support/errors.ts";
 import { statOf } from "../../support/files.ts";
-import { commitIn, type MergeBase } from "../../support/mergeBase.ts";
+import { commitIn, type MergeBase, type Rename, renamesSince } from "../../support/gitChanges.ts";
 import { basename, dirname, displayPath, isInside, join, pathFrom } from "../../support/paths.ts";
-import { type Rename, renamesSince } from "../../support/renamedFiles.ts";
-import { movedFrom, repositoryAround } from "./moves.ts";
+import { movedFrom, repositoryAround } from "./renames.ts";
 
-/** Lends `use` the project at a merge base, which messages call `ref`. */
+/** Calls `use` with the project as it was at a merge base. `ref` names that commit in messages. */
 export function withBaseProject<T>(
   root: string,
   base: MergeBase,
@@ -36,7 +34,7 @@ export class BaseProject {
     await this.copy.checkOut(paths.map(this.copy.pathOf));
   }
 
-  /** The skills whose folder holds no skill today. */
+  /** The skills of the merge base whose folder holds no skill today. */
   gone(): Promise<SkillLocation[]> {
     return this.#gone ??= (async () => {
       const { root, base: { changed, goneSubmodules }, copy } = this;
@@ -47,29 +45,35 @@ export class BaseProject {
       await this.fetch(lost);
       for (const path of goneSubmodules) await unlessBadInput(() => this.fetch([path]));
       if (!statOf(copy.pathOf(root))) return [];
-      return allSkills(copy.pathOf(root)).map(({ name, dir }) => ({ name, dir: this.#back(dir) }))
+      return allSkills(copy.pathOf(root)).map(({ name, dir }) => ({
+        name,
+        dir: this.#inWorkTree(dir),
+      }))
         .filter(({ dir }) => !holdsSkill(dir));
     })();
   }
 
-  /** Where a skill of today lay; nothing if it is new. Throws if git cannot tell. */
-  async placeOf(member: SkillLocation): Promise<SkillLocation | undefined> {
+  /**
+   * Where one of today's skills was at the merge base, or undefined if it is new. Throws if git
+   * cannot tell.
+   */
+  async placeOf(location: SkillLocation): Promise<SkillLocation | undefined> {
     const { base, copy } = this;
-    if (!isInside(base.top, member.dir)) {
+    if (!isInside(base.top, location.dir)) {
       throw new InputError(
-        `${displayPath(member.dir)} is not in this project's git repository. Move it in.`,
+        `${displayPath(location.dir)} is not in this project's git repository. Move it in.`,
       );
     }
-    await this.fetch([member.dir]);
-    if (holdsSkill(copy.pathOf(member.dir))) return member;
+    await this.fetch([location.dir]);
+    if (holdsSkill(copy.pathOf(location.dir))) return location;
 
-    const place = await this.#among(await this.gone(), member);
-    // A skill is not known to be new while a submodule that may have held it cannot be read.
+    const place = await this.#formerSelf(await this.gone(), location);
+    // The skill may have come from a submodule that was removed. This throws if one cannot be read.
     if (!place) await this.fetch(base.goneSubmodules);
     return place;
   }
 
-  /** The path of a skill's suite in the copy; nothing if it had none. */
+  /** The path of a skill's suite in the copy, or undefined if it had none. */
   async suiteOf(skill: SkillLocation, triggers: boolean): Promise<string | undefined> {
     const { root, copy } = this;
     const today = suitePathOf(root, skill, triggers);
@@ -77,34 +81,42 @@ export class BaseProject {
     return suitePathOf(copy.pathOf(root), { ...skill, dir: copy.pathOf(skill.dir) }, triggers);
   }
 
-  /** The skill that lay in `dir`, without the suite at `suiteInCopy`. */
+  /** The skill that was in `dir`. The suite at `suiteInCopy` is left out of its files. */
   async read(dir: string, suiteInCopy: string): Promise<Skill> {
     const { pathOf, checkOut } = this.copy;
     await this.fetch([dir]);
     const skill = await readSkill(pathOf(dir), pathOf(this.root), suiteInCopy, checkOut);
-    const linked = skill.linked.map((file) => ({ ...file, source: this.#back(file.source!) }));
+    const linked = skill.linked.map((file) => ({
+      ...file,
+      source: this.#inWorkTree(file.source!),
+    }));
     return { ...skill, linked };
   }
 
-  /** An error's message, with paths as git names them. The copy is gone when the user reads it. */
-  inWords({ message }: Error): string {
+  /** An error's message without the copy's temporary path, which is gone when the user reads it. */
+  messageOf({ message }: Error): string {
     return message.replaceAll(join(displayPath(this.copy.pathOf(this.base.top)), "/"), "");
   }
 
-  #back(pathInCopy: string): string {
+  #inWorkTree(pathInCopy: string): string {
     const { top } = this.base;
     return join(top, pathFrom(this.copy.pathOf(top), pathInCopy));
   }
 
-  /** Which of the skills that are gone became `member`: by its folder's name, git, or its own name. */
-  async #among(gone: SkillLocation[], member: SkillLocation): Promise<SkillLocation | undefined> {
+  /**
+   * Which of the `gone` skills became this one, going by folder names, then git, then frontmatter.
+   */
+  async #formerSelf(
+    gone: SkillLocation[],
+    location: SkillLocation,
+  ): Promise<SkillLocation | undefined> {
     if (gone.length === 0) return undefined;
-    const namesakes = gone.filter(({ name }) => name === member.name);
+    const namesakes = gone.filter(({ name }) => name === location.name);
     if (namesakes.length === 1) return namesakes[0];
-    const moved = movedFrom(this.root, member, gone, await this.#renamesAround(member.dir));
+    const moved = movedFrom(this.root, location, gone, await this.#renamesAround(location.dir));
     if (moved) return moved;
     const [stated, ...earlier] = await Promise.all(
-      [member.dir, ...gone.map(({ dir }) => this.copy.pathOf(dir))]
+      [location.dir, ...gone.map(({ dir }) => this.copy.pathOf(dir))]
         .map((dir) => unlessBadInput(() => nameIn(readSkillText(dir)))),
     );
     const alike = gone.filter((_, i) => stated !== undefined && earlier[i] === stated);

@@ -1,12 +1,24 @@
-import { needsJudge, type Task } from "../../evals/task.ts";
-import { NO_SKILL } from "../../evals/trial.ts";
+import { needsOf } from "../../checks/registry.ts";
+import {
+  completeFromLast,
+  type EvalRunRecord,
+  isSameVersion,
+  type TrialCost,
+} from "../../evals/record.ts";
+import { trialCostOf } from "../../evals/run.ts";
+import { abridged, NO_SKILL } from "../../evals/trial.ts";
+import { Journals } from "../../store/journal.ts";
+import type { Project } from "../../store/project.ts";
 import { attachedTo } from "../../suites/attachments.ts";
-import { sum } from "../../support/numbers.ts";
+import { needsJudge, type Task } from "../../suites/task.ts";
+import { round, sum } from "../../support/numbers.ts";
 import { displayPath } from "../../support/paths.ts";
+import { defined } from "../../support/values.ts";
+import { timelineOf } from "../../verdict/series.ts";
 import type { PreparedRun } from "../running/prepare.ts";
-import { cautionsFor } from "./cautions.ts";
-import { type Estimate, estimateOf, meanOtherTrial, meanTrial } from "./estimate.ts";
-import { runsOtherSide } from "./plan.ts";
+import type { Session } from "../session.ts";
+import { type Plan, runsOtherSide } from "./plan.ts";
+import { cautionsFor } from "./preflight.ts";
 
 /** What a run would do, and the calls that it would take. */
 export interface DryRunSummary {
@@ -20,7 +32,7 @@ export interface DryRunSummary {
   taskCount: number;
   checkCount: number;
   calls: { agent: number; judge: number; total: number };
-  /** From the last run, without extra trials; null if there is none to go by. */
+  /** Based on the last run, and without extra trials. It is null if there was no earlier run. */
   estimate: Estimate | null;
   notes: string[];
   tasks: {
@@ -36,12 +48,15 @@ export interface DryRunSummary {
   }[];
 }
 
-export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
-  const { tasks, skill, against, session: { settings } } = plan;
+export function summarizeDryRun(
+  plan: PreparedRun,
+  session: Pick<Session, "project" | "settings" | "secrets">,
+): DryRunSummary {
+  const { tasks, skill, against, repeat, resumed } = plan;
   const kept = Map.groupBy(resumed, (entry) => entry.skill + entry.task);
   const trialsOn = (version: string, some: Task[]): number =>
     sum(
-      some.map(({ fingerprint, runs = settings.repeat }) =>
+      some.map(({ fingerprint, runs = repeat }) =>
         runs - (kept.get(version + fingerprint)?.filter(({ number }) => number < runs).length ?? 0)
       ),
     );
@@ -56,10 +71,12 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
   const [agent, judge] = [own + other, sum(trialsOf(tasks.filter(needsJudge)))];
 
   const mean = meanTrial(plan);
-  const otherMean = other > 0 ? meanOtherTrial(plan) : mean;
-  const notes = cautionsFor(plan);
+  const otherMean = other > 0 ? meanOtherTrial(plan, session.project) : mean;
+  const notes = cautionsFor(plan, session);
   if (against?.error) {
-    notes.push(`${plan.member.name} cannot be run as it was in ${against.name}. ${against.error}`);
+    notes.push(
+      `${plan.location.name} cannot be run as it was in ${against.name}. ${against.error}`,
+    );
   }
   if (mean && !otherMean) {
     notes.push(
@@ -69,7 +86,7 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
     );
   }
   return {
-    member: plan.member.name,
+    member: plan.location.name,
     version: skill.version,
     skillHash: skill.hash,
     suiteName: plan.suite.name,
@@ -89,11 +106,60 @@ export function summarizeDryRun({ plan, resumed }: PreparedRun): DryRunSummary {
       files: attachedTo(task, skill).map(({ path }) => path),
       scaffold: task.scaffold && displayPath(task.scaffold.script),
       metrics: task.metrics,
-      checks: task.checks.map(({ label, test }) => ({
-        label,
-        kind: test.kind,
-        ...(test.kind === "command" && { command: test.command }),
+      checks: task.checks.map((check) => ({
+        label: check.label,
+        kind: check.test.kind,
+        ...defined({ command: needsOf(check).command }),
       })),
     })),
   };
+}
+
+export interface Estimate {
+  tokens: number;
+  costUsd: number | null;
+}
+
+/** What a trial cost on average, in the last complete run of this agent and judge. */
+export function meanTrial(plan: Plan): TrialCost | undefined {
+  return lastRun(plan)?.perTrial;
+}
+
+/** The mean trial of `--against`: from that version's last run, or from the last `--against` it. */
+function meanOtherTrial(plan: Plan, { runsDir }: Project): TrialCost | undefined {
+  const { hash: skillHash, versionHash } = plan.against?.skill ?? {};
+  const own = lastRun(plan, (run) => isSameVersion(run, { skillHash, versionHash }));
+  if (own) return own.perTrial;
+
+  const runId = lastRun(plan)?.runId;
+  if (!runId) return undefined;
+  const journal = new Journals(runsDir, plan.location.name).read(
+    runId,
+    (entry) =>
+      entry.skill === (versionHash ?? NO_SKILL)
+        ? { ...entry, trial: abridged(entry.trial, 0) }
+        : undefined,
+  );
+  return journal && trialCostOf(journal.entries.map(({ trial }) => trial));
+}
+
+/** The tokens and cost of several groups of trials, each with its own mean. */
+export function estimateOf(...parts: [trials: number, mean: TrialCost][]): Estimate {
+  const total = (measure: (mean: TrialCost) => number): number =>
+    sum(parts.map(([trials, mean]) => trials * measure(mean)));
+  const isPriced = parts.every(([, { costUsd }]) => costUsd !== null);
+  return {
+    tokens: Math.round(total(({ tokens }) => tokens)),
+    costUsd: isPriced ? round(total(({ costUsd }) => costUsd!), 9) : null,
+  };
+}
+
+function lastRun(
+  { history, suite, agent, judge }: Plan,
+  isWanted = (_: EvalRunRecord): boolean => true,
+): EvalRunRecord | undefined {
+  for (const run of completeFromLast(timelineOf(history, suite.name).runs)) {
+    const isAlike = run.agent === agent?.label && run.judge === judge?.label;
+    if (isAlike && run.perTrial && isWanted(run)) return run;
+  }
 }

@@ -2,33 +2,35 @@
 import { type Agent, HOW_TO_RUN_OLD_VERSIONS } from "../../agents/agent.ts";
 import { RunHistory } from "../../evals/runHistory.ts";
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
-import { withLocalFiles } from "../../skills/local.ts";
-import { readSkill } from "../../skills/read.ts";
-import { siblingsOf } from "../../skills/siblings.ts";
+import { readSkill, siblingsOf, withLocalFiles } from "../../skills/read.ts";
 import { holdsSkill, type Skill } from "../../skills/skill.ts";
+import type { Project } from "../../store/project.ts";
 import { InputError, unlessBadInput } from "../../support/errors.ts";
+import { type MergeBase, mergeBaseWith } from "../../support/gitChanges.ts";
 import { hashOf } from "../../support/hash.ts";
-import { type MergeBase, mergeBaseWith } from "../../support/mergeBase.ts";
 import { pathFrom } from "../../support/paths.ts";
 import { refName } from "../../support/text.ts";
+import type { Settings } from "../options.ts";
 import type { Change } from "../result.ts";
 import { newAcceptances } from "../selection/gateChanges.ts";
 import { touchedSkills } from "../selection/touched.ts";
-import type { Session } from "../session.ts";
+import { once, type Session } from "../session.ts";
 import { type BaseProject, withBaseProject } from "./baseProject.ts";
-import { equip } from "./equip.ts";
-import type { OtherSide, Plan } from "./plan.ts";
+import type { OldSides } from "./makePlan.ts";
+import { type OtherSide, type Plan, withToolsIfNeeded } from "./plan.ts";
 import { checkTasks } from "./preflight.ts";
 
-/** Gives a plan its old side; nothing if its skill is new in the branch. */
-export type OldSides = (plan: Plan) => Promise<OtherSide | undefined>;
-
-/** Lends `use` the old sides of any number of skills, which share one copy of the merge base. */
+/**
+ * Calls `use` with a function that gives each skill's version at the merge base. All skills share
+ * one copy of that commit. Without a `change`, `use` gets no function.
+ */
 export async function withOldSides<T>(
   session: Session,
-  { ref, base: commit }: Change,
-  use: (oldSideOf: OldSides) => Promise<T>,
+  change: Change | undefined,
+  use: (oldSideOf?: OldSides) => Promise<T>,
 ): Promise<T> {
+  if (!change) return use();
+  const { ref, base: commit } = change;
   const { root } = session.project;
   const name = refName(ref);
   let mergeBase: MergeBase;
@@ -40,67 +42,81 @@ export async function withOldSides<T>(
     return use(() => Promise.resolve({ name, commit, isBase: true, error: error.message }));
   }
   return withBaseProject(root, mergeBase, name, (base) => {
-    // These two are the same for every skill, and are looked up when the first one needs them.
-    let agent: Promise<Agent | undefined> | undefined;
-    let touched: Promise<Set<string>> | undefined;
+    const agentAtBase = once(() => oldAgent(base, session));
+    const touched = once(() => touchedIn(base));
     return use(async (plan) => {
       const side: OtherSide = { name, commit, isBase: true };
       try {
-        side.accepted = await acceptedSince(base, plan);
-        const place = await base.placeOf(plan.member);
+        side.accepted = await acceptedSince(base, session.project, plan);
+        const place = await base.placeOf(plan.location);
         if (!place) return undefined;
         side.skillPath = pathFrom(root, place.dir) || ".";
         const suite = await base.suiteOf(place, plan.suite.isTriggers ?? false) ??
           base.copy.pathOf(plan.suitePath);
         const committed = await base.read(place.dir, suite);
-        side.skill = await withLocalFiles(committed, plan.skill, plan.member.dir, root);
+        side.skill = await withLocalFiles(committed, plan.skill, plan.location.dir, root);
         if (plan.suite.tasks.some(({ offered }) => offered)) {
-          side.siblings = await oldSiblings(base, plan, place, await (touched ??= touchedIn(base)));
+          side.siblings = await oldSiblings(base, plan, place, await touched());
         }
-        const other = plan.agent && await (agent ??= oldAgent(base, session));
-        side.agent = other && await equip(other, plan.suite.tasks, [plan.skill, side.skill]);
-        checkRunnable(plan, side);
-        side.skill = await toldApart(side);
+        const other = plan.agent && await agentAtBase();
+        side.agent = other &&
+          await withToolsIfNeeded(other, plan.suite.tasks, [plan.skill, side.skill]);
+        checkOldSide(plan, side, session.settings);
+        side.skill = await withOwnHash(side);
       } catch (error) {
-        // It is not bad input: a branch that fails no task never needs its old side.
+        // The error is kept for later, because a branch that fails no task never runs its old side.
         if (!(error instanceof InputError)) throw error;
-        side.error = session.secrets.redact(base.inWords(error));
+        side.error = session.secrets.redact(base.messageOf(error));
       }
       return side;
     });
   });
 }
 
-function checkRunnable(plan: Plan, side: OtherSide): void {
+function checkOldSide(plan: Plan, side: OtherSide, settings: Settings): void {
   const isOtherVersion = side.skill!.versionHash !== plan.skill.versionHash;
   if (isOtherVersion && (side.agent ?? plan.agent)?.abilities.otherVersions === false) {
     throw new InputError(`The command would test today's version. ${HOW_TO_RUN_OLD_VERSIONS}`);
   }
-  if (side.agent) checkTasks({ ...plan, agent: side.agent });
+  if (side.agent) checkTasks({ ...plan, agent: side.agent }, settings);
 }
 
-/** Trials are filed by version. With another agent or other siblings, the same files are another. */
-async function toldApart({ skill, agent, siblings }: OtherSide): Promise<Skill> {
+/**
+ * Trials are stored by the version's hash. If the base has another agent or other siblings, it
+ * needs a hash of its own even when the skill's files are unchanged.
+ */
+async function withOwnHash({ skill, agent, siblings }: OtherSide): Promise<Skill> {
   if (!agent && !siblings) return skill!;
   const offered = [...siblings ?? []].map(([name, { versionHash }]) => [name, versionHash]);
   return { ...skill!, versionHash: await hashOf([skill!.versionHash, agent?.label, offered]) };
 }
 
-/** Nothing if the base's config chooses the same agent as today's. */
-async function oldAgent(base: BaseProject, session: Session): Promise<Agent | undefined> {
-  const { configPath } = session.project;
+/**
+ * Returns the agent that the merge base's config chooses. Returns undefined if it chooses none, or
+ * the same one as the current config.
+ */
+async function oldAgent(
+  base: BaseProject,
+  { project: { configPath }, agentInConfig, factory }: Pick<
+    Session,
+    "project" | "agentInConfig" | "factory"
+  >,
+): Promise<Agent | undefined> {
   if (!base.base.changed.includes(configPath)) return undefined;
   await base.fetch([configPath]);
-  const options = await session.settings.agentInConfig?.(base.copy.pathOf(configPath));
-  return options && session.otherAgent(options);
+  const options = await agentInConfig?.(base.copy.pathOf(configPath));
+  return options && factory.with(options).agent();
 }
 
-/** An accept in a history that git ignores is no part of the branch, and no reviewer would see it. */
+/**
+ * The runs that were accepted in the branch. Only a history that git sees counts, because a
+ * reviewer could not see an accept in one that is ignored.
+ */
 async function acceptedSince(
   base: BaseProject,
-  { session, member: own, history }: Plan,
+  { historyDir }: Project,
+  { location: own, history }: Plan,
 ): Promise<string[]> {
-  const { historyDir } = session.project;
   const accepted: string[] = [];
   if (history.acceptances.length === 0) return accepted;
   for (const member of new Set([own.name, ...history.acceptances.map(({ member }) => member)])) {
@@ -114,15 +130,18 @@ async function acceptedSince(
   return accepted;
 }
 
-/** The folders of today's skills that may have been otherwise at the base. */
+/** The folders of today's skills that may differ from the base. */
 async function touchedIn({ root, base }: BaseProject): Promise<Set<string>> {
   return new Set((await touchedSkills(root, allSkills(root), base)).map(({ dir }) => dir));
 }
 
-/** Nothing if they are today's. A skill that git ignores is offered on both sides. */
+/**
+ * The base's other skills, or undefined if they are the same today. One that git ignores is on both
+ * sides.
+ */
 async function oldSiblings(
   base: BaseProject,
-  { member, suitePath, siblings }: Plan,
+  { location, suitePath, siblings }: Plan,
   place: SkillLocation,
   touched: Set<string>,
 ): Promise<Map<string, Skill> | undefined> {
@@ -130,13 +149,13 @@ async function oldSiblings(
   const gone = await base.gone();
   await base.fetch([...touched, ...base.base.goneSubmodules]);
   const kept = allSkills(root).filter(({ dir }) =>
-    dir !== member.dir && (!touched.has(dir) || holdsSkill(pathOf(dir)))
+    dir !== location.dir && (!touched.has(dir) || holdsSkill(pathOf(dir)))
   );
   async function read(dir: string): Promise<Skill> {
     const today = (): Promise<Skill> => readSkill(dir, root, suitePath);
     if (holdsSkill(dir) && !touched.has(dir)) return today();
     const committed = await base.read(dir, pathOf(suitePath));
-    // A sibling that the branch removed, or made unreadable, has no local files to lend.
+    // The old version borrows today's ignored files, unless the branch removed or broke that skill.
     const current = await unlessBadInput(today);
     return current ? withLocalFiles(committed, current, dir, root) : committed;
   }

@@ -1,48 +1,43 @@
 import { type EvalRunRecord, type HistoryName, keyOf } from "../../evals/record.ts";
-import type { Suite } from "../../evals/task.ts";
 import { type SkillLocation, skillsNamed } from "../../skills/find.ts";
-import { recordedDir } from "../../store/histories.ts";
-import type { Lineage } from "../../store/lineage.ts";
-import { isSuite } from "../../suites/cases/folders.ts";
+import { isSkillFile } from "../../skills/skill.ts";
+import { type HistoryFiles, recordedDir } from "../../store/histories.ts";
 import { defaultSuitePaths } from "../../suites/find.ts";
-import { readSuite } from "../../suites/load.ts";
+import { isSuite, readSuite } from "../../suites/registry.ts";
 import { InputError } from "../../support/errors.ts";
-import { dirname, isInside, join, pathFrom, resolve } from "../../support/paths.ts";
-import { type Timeline, timelinesOf } from "../../verdict/timeline.ts";
-import type { Session } from "../session.ts";
-
-/** What is about to run. */
-interface Subject {
-  member: SkillLocation;
-  suite: Suite;
-  suitePath: string;
-}
+import { git, repositoryAt } from "../../support/git.ts";
+import { type Rename, renamesSince } from "../../support/gitChanges.ts";
+import { highest } from "../../support/numbers.ts";
+import { basename, dirname, isInside, join, pathFrom, resolve } from "../../support/paths.ts";
+import { type Timeline, timelinesOf } from "../../verdict/series.ts";
+import type { SkillAndSuite } from "./plan.ts";
 
 /**
- * The history that a run takes over: one whose skill or suite is gone, and that shares tasks.
- * If none does, it is that of a skill that git shows to have been renamed to this one.
+ * Finds the history that a run takes over after a rename. Its skill or its suite must be gone. It
+ * must also share tasks with this suite, or git must show that its skill became this one.
  */
 export async function predecessorOf(
-  session: Session,
-  lineage: Lineage,
-  subject: Subject,
+  root: string,
+  histories: HistoryFiles,
+  origins: () => Map<string, string>,
+  subject: SkillAndSuite,
 ): Promise<HistoryName | undefined> {
-  const { root } = session.project;
-  const { member, suite } = subject;
-  const own = lineage.joined(member.name);
+  const { location, suite } = subject;
+  const own = histories.joined(location.name);
   const isNew = !own.runs.some(({ suiteName }) => suiteName === suite.name);
-  // A name that has runs can have missed others only if it was given up and taken again.
-  const others = (isNew ? lineage.members() : relativesOf(member.name, session.origins()))
-    .filter((name) => name !== member.name && isSkillGone(root, lineage, name, member));
+  // If this name already has runs, the only other history that it can take over is from a skill
+  // that was renamed and has now been renamed back.
+  const others = (isNew ? histories.members() : relativesOf(location.name, origins()))
+    .filter((name) => name !== location.name && isSkillGone(root, histories, name, location));
   if (!isNew && others.length === 0) return undefined;
 
-  const heirs = others.length > 0 ? lineage.heirs() : undefined;
+  const successors = others.length > 0 ? histories.successors() : undefined;
   const known = new Set(own.runs.map(keyOf));
   const fingerprints = new Set(suite.tasks.map(({ fingerprint }) => fingerprint));
   const candidates = [
-    ...isNew ? timelinesOf(own).map((timeline) => ({ name: member.name, timeline })) : [],
-    ...others.filter((name) => !heirs!.has(name)).flatMap((name) =>
-      timelinesOf(lineage.joined(name))
+    ...isNew ? timelinesOf(own).map((timeline) => ({ name: location.name, timeline })) : [],
+    ...others.filter((name) => !successors!.has(name)).flatMap((name) =>
+      timelinesOf(histories.joined(name))
         .filter(({ runs }) => !known.has(keyOf(runs.at(-1)!)))
         .map((timeline) => ({ name, timeline }))
     ),
@@ -56,27 +51,35 @@ export async function predecessorOf(
     b.shared - a.shared || Number(b.isSameSuite) - Number(a.isSameSuite) || b.time - a.time
   );
   for (const { name, timeline, isSameSuite, shared } of candidates) {
-    if (shared === 0 && name === member.name) continue;
+    if (shared === 0 && name === location.name) continue;
     if (!isSameSuite && !isSuiteGone(root, timeline, subject)) continue;
-    if (shared > 0 || await isRenameOf(root, name, timeline, member)) {
+    if (shared > 0 || await isRenameOf(root, name, timeline, location)) {
       return { member: name, suiteName: timeline.suiteName };
     }
   }
 }
 
+/** Whether git shows that the skill of these runs was renamed to the one at `location`. */
 async function isRenameOf(
   root: string,
   name: string,
   { runs }: Timeline,
-  member: SkillLocation,
+  location: SkillLocation,
 ): Promise<boolean> {
   const path = runs.findLast(({ skillPath }) => skillPath !== undefined)?.skillPath;
   if (path === undefined) return false;
-  const { wasRenamed } = await import("./moves.ts");
-  return wasRenamed(root, { name, dir: resolve(root, path) }, member);
+  const former = { name, dir: resolve(root, path) };
+  const top = repositoryAround(root, location.dir);
+  if (!top || !isInside(top, former.dir)) return false;
+  const folder = `:(literal)${pathFrom(top, former.dir)}`;
+  const isInHead = await git(top, ["ls-tree", "HEAD", "--", folder]);
+  // If the folder is gone from HEAD, the last commit that touched it is the one that removed it.
+  const removal = isInHead ? undefined : await git(top, ["rev-list", "-1", "HEAD", "--", folder]);
+  const renames = await renamesSince(top, removal ? `${removal}^` : "HEAD");
+  return movedFrom(root, location, [former], renames) !== undefined;
 }
 
-/** The names that one skill has had, before this one or since. */
+/** All the names that a skill has had, found by following its renames in both directions. */
 function relativesOf(member: string, origins: Map<string, string>): string[] {
   const names = new Set([member]);
   for (const name of names) {
@@ -95,18 +98,25 @@ function sharedTasks(runs: EvalRunRecord[], fingerprints: Set<string>): number {
   return shared.size;
 }
 
-/** A skill that was never in the project cannot be seen to have gone. */
-function isSkillGone(root: string, lineage: Lineage, name: string, heir: SkillLocation): boolean {
+/**
+ * Whether a skill has left the project. That is unknown, so false, if no run recorded its folder.
+ */
+function isSkillGone(
+  root: string,
+  histories: HistoryFiles,
+  name: string,
+  heir: SkillLocation,
+): boolean {
   if (skillsNamed(root, name).some((skill) => skill.name === name)) return false;
-  const { runs } = lineage.file(name);
+  const { runs } = histories.file(name);
   return runs.some(({ skillPath }) => skillPath !== undefined) &&
     (recordedDir(root, runs) ?? heir.dir) === heir.dir;
 }
 
-function isSuiteGone(root: string, { suiteName, runs }: Timeline, subject: Subject): boolean {
-  const { member } = subject;
+function isSuiteGone(root: string, { suiteName, runs }: Timeline, subject: SkillAndSuite): boolean {
+  const { location } = subject;
   const { suitePath, skillPath } = runs.at(-1)!;
-  const places = [...defaultSuitePaths(root, member), subject.suitePath];
+  const places = [...defaultSuitePaths(root, location), subject.suitePath];
   if (suitePath === undefined) {
     // 0.1.0 recorded no path, but most suites are named after their file.
     places.push(...[root, ...places.map(dirname)].map((dir) => join(dir, `${suiteName}.json`)));
@@ -114,7 +124,7 @@ function isSuiteGone(root: string, { suiteName, runs }: Timeline, subject: Subje
     const [path, skillDir] = [resolve(root, suitePath), resolve(root, skillPath ?? ".")];
     places.push(path);
     // A suite inside the skill has moved with it.
-    if (isInside(skillDir, path)) places.push(join(member.dir, pathFrom(skillDir, path)));
+    if (isInside(skillDir, path)) places.push(join(location.dir, pathFrom(skillDir, path)));
   }
   return !places.some((path) => isSuite(path) && holdsSuite(path, suiteName));
 }
@@ -123,8 +133,41 @@ function holdsSuite(path: string, name: string): boolean {
   try {
     return readSuite(path).name === name;
   } catch (error) {
-    // A suite that is broken for now has not gone.
+    // A suite that cannot be read is probably being edited, so it does not count as gone.
     if (error instanceof InputError) return true;
     throw error;
   }
+}
+
+/** Unrelated skills often have identical copies of these files, which git takes for renames. */
+const BOILERPLATE = /^(licen[cs]e|copying|notice|\.git)/i;
+
+/**
+ * The repository that records a move of the skill. If the skill is a submodule, it is the outer
+ * one.
+ */
+export function repositoryAround(root: string, dir: string): string | undefined {
+  return repositoryAt(dir === root ? dir : dirname(dir));
+}
+
+/** Which of the skills that are `gone` had most of its files renamed into the one at `location`. */
+export function movedFrom(
+  root: string,
+  location: SkillLocation,
+  gone: SkillLocation[],
+  renames: Rename[],
+): SkillLocation | undefined {
+  const ownerOf = (skill: SkillLocation): (path: string) => boolean => {
+    // A skill at the project's root does not own every file below it.
+    const places = [...skill.dir === root ? [] : [skill.dir], ...defaultSuitePaths(root, skill)];
+    return (path) => dirname(path) === skill.dir || places.some((place) => isInside(place, path));
+  };
+  const isOwn = ownerOf(location);
+  const received = renames.filter(({ to }) => isOwn(to) && !BOILERPLATE.test(basename(to)));
+  return highest(gone, (skill) => {
+    const files = received.map(({ from }) => from).filter(ownerOf(skill));
+    if (files.length === 0) return undefined;
+    // SKILL.md counts for more than all other files together.
+    return files.length + (files.some((path) => isSkillFile(basename(path))) ? received.length : 0);
+  });
 }

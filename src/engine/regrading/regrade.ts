@@ -2,21 +2,19 @@ import type { Model } from "../../agents/model.ts";
 import type { EvalRunRecord } from "../../evals/record.ts";
 import type { TaskRun } from "../../evals/run.ts";
 import type { Spent } from "../../evals/spent.ts";
-import type { Task } from "../../evals/task.ts";
-import { isJudged, type Trial } from "../../evals/trial.ts";
+import { isJudged, type JudgedTrial, type Trial } from "../../evals/trial.ts";
 import type { SkillLocation } from "../../skills/find.ts";
-import { readSkill } from "../../skills/read.ts";
 import { type JournalHeader, Journals, runIn } from "../../store/journal.ts";
 import { skillOfRun } from "../../store/versions.ts";
 import { setupHashOf } from "../../suites/fingerprint.ts";
-import { loadSuite } from "../../suites/load.ts";
-import { narrow } from "../../suites/select.ts";
+import { selectTasks } from "../../suites/load.ts";
+import type { Task } from "../../suites/task.ts";
 import { InputError } from "../../support/errors.ts";
 import type { Secrets } from "../../support/secrets.ts";
-import { fitSuite } from "../planning/fitSuite.ts";
+import { copyOf, excerpt } from "../../support/text.ts";
+import { readSkillAndSuite } from "../planning/makePlan.ts";
 import type { Session } from "../session.ts";
-import { changeIn, type GradeChange } from "./gradeChange.ts";
-import { type Gap, regradeTrial, type Replay } from "./regradeTrial.ts";
+import { type Gap, type NewGrade, regradeTrial, type Replay } from "./regradeTrial.ts";
 
 export interface Regraded {
   member: string;
@@ -32,7 +30,7 @@ export interface Regraded {
 }
 
 export interface RegradeRequest {
-  member: SkillLocation;
+  location: SkillLocation;
   suitePath: string;
   record: EvalRunRecord;
   /** Awaited before the judge is first called, and only if it is. */
@@ -41,8 +39,8 @@ export interface RegradeRequest {
 
 /** Grades a stored run with today's checks and judge. It calls no agent and stores nothing. */
 export async function regrade(session: Session, request: RegradeRequest): Promise<Regraded> {
-  const { project, settings, secrets, budget, pool } = session;
-  const { member, suitePath, record } = request;
+  const { project, settings, secrets, budget, pool, log } = session;
+  const { location, suitePath, record } = request;
   const journals = new Journals(project.runsDir, record.member);
   const { journal, whole } = journals.readAbridged(record.runId ?? "");
   if (!journal) {
@@ -52,26 +50,25 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
     );
   }
 
-  const skill = await readSkill(member.dir, project.root, suitePath);
-  const stated = await loadSuite({
-    path: suitePath,
-    root: project.root,
-    skillDir: member.dir,
-    skill,
-  });
   const { given } = journal;
-  const { suite, siblings } = await fitSuite(session, { member, skill, suitePath }, stated, {
-    isIdle: true,
-    offers: given?.abilities.offers ?? false,
-    allowShell: given?.allowShell && given.abilities.shell,
-  });
+  const { skill, suite, siblings } = await readSkillAndSuite(
+    session,
+    location,
+    suitePath,
+    () =>
+      Promise.resolve({
+        offers: given?.abilities.offers ?? false,
+        toolCalls: true,
+        shell: (given?.allowShell && given.abilities.shell) ?? false,
+      }),
+  );
   const ran = skill.versionHash === record.versionHash
     ? skill
-    : await skillOfRun(record, project, member.dir, suitePath);
+    : await skillOfRun(record, project, location.dir, suitePath);
   let judge: Promise<Model> | undefined;
   const replay: Replay = {
     header: journal,
-    member: member.name,
+    skillName: location.name,
     siblings,
     skillHome: given?.skillHome,
     skill: ran ?? skill,
@@ -101,11 +98,11 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
 
   const stored = runIn(journal).tasks;
   const results = await Promise.all(
-    narrow(suite.tasks, settings.only, settings.tags).map(async (task) => {
+    selectTasks(suite.tasks, settings.only, settings.tags).map(async (task) => {
       const old = await storedAs(task, stored, journal, secrets);
       const namesake = stored.find(({ id }) => id === task.id);
       if (old && !given && old.fingerprint !== task.fingerprint && task.attachments.length > 0) {
-        session.noteOnce("This run did not record its attachments. They are taken to be today's.");
+        log.noteOnce("This run did not record its attachments. They are taken to be today's.");
       }
       if (!old?.trials.length) {
         const reason = namesake && !old
@@ -130,9 +127,9 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
       };
     }),
   );
-  if (budget.stopped) session.say("warning", `The judge was stopped: ${budget.stopped}`);
+  if (budget.stopped) log.say("warning", `The judge was stopped: ${budget.stopped}`);
   return {
-    member: member.name,
+    member: location.name,
     suiteName: suite.name,
     runId: journal.run.runId,
     judge: { before: journal.run.judge ?? null, after: (await judge)?.label ?? null },
@@ -143,7 +140,7 @@ export async function regrade(session: Session, request: RegradeRequest): Promis
   };
 }
 
-/** The stored task in which the agent was given what this one gives it. */
+/** Finds the stored task that gave the agent the same prompt and files as today's `task` does. */
 async function storedAs(
   task: Task,
   stored: TaskRun[],
@@ -152,7 +149,7 @@ async function storedAs(
 ): Promise<TaskRun | undefined> {
   const setup = await setupHashOf(task);
   const input = secrets.redact(task.input);
-  // A run that recorded no setups is 0.1.0's, whose tasks had none of these, or a join of shards.
+  // Runs of 0.1.0 and joined shards did not record their setups. They match only a task with none.
   const isPlain = !(task.offered || task.followUps || task.scaffold || task.env);
   const alike = stored.filter((old, i) =>
     old.fingerprint === task.fingerprint ||
@@ -160,4 +157,57 @@ async function storedAs(
   );
   return alike.find(({ id }) => id === task.id) ??
     alike.find(({ fingerprint }) => fingerprint === task.fingerprint) ?? alike[0];
+}
+
+const REASON_CHARS = 500;
+
+/** A trial whose grade changed, as a whole or on one check. Null means that there is no grade. */
+export interface GradeChange {
+  task: string;
+  /** Counts from 1. */
+  trial: number;
+  before: boolean;
+  after: boolean | null;
+  checks: { label: string; before: boolean | null; after: boolean; reason?: string }[];
+}
+
+function changeIn(
+  task: Task,
+  trial: JudgedTrial,
+  now: NewGrade,
+  secrets: Secrets,
+): Omit<GradeChange, "task" | "trial"> | undefined {
+  const isFlipped = now.passed !== undefined && now.passed !== trial.passed;
+  const labels = task.checks.map(({ label }) => secrets.redact(label));
+  const olds = pairedWith(labels, trial.checks);
+  const checks = now.checks.flatMap((check, i) => {
+    const before = olds[i]?.passed ?? null;
+    // A new check that passes changes nothing.
+    if (!check || check.passed === (before ?? true)) return [];
+    return [{ label: check.label, before, after: check.passed, reason: check.reason }];
+  });
+  const metrics = Object.entries(isFlipped ? now.reasons ?? {} : {})
+    .map(([label, reason]) => ({ label, before: trial.passed, after: now.passed!, reason }));
+  if (!isFlipped && checks.length === 0) return undefined;
+  return {
+    before: trial.passed,
+    after: now.passed ?? null,
+    checks: [...checks, ...metrics].map(({ reason, ...check }) => ({
+      ...check,
+      reason: reason && copyOf(excerpt(reason, REASON_CHARS)),
+    })),
+  };
+}
+
+/**
+ * Finds each label's old check. Editing a check changes its label, so if the number of checks is
+ * the same, those with no namesake are paired in order.
+ */
+function pairedWith<T extends { label: string }>(labels: string[], old: T[]): (T | undefined)[] {
+  const left = [...old];
+  const named = labels.map((label) => {
+    const index = left.findIndex((check) => check.label === label);
+    return index < 0 ? undefined : left.splice(index, 1)[0];
+  });
+  return labels.length === old.length ? named.map((check) => check ?? left.shift()) : named;
 }

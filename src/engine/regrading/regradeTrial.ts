@@ -1,27 +1,28 @@
-import type { Request } from "../../agents/agent.ts";
-import { CallError, FatalCallError } from "../../agents/errors.ts";
-import type { Model } from "../../agents/model.ts";
-import { PROVIDER_NAMES } from "../../agents/names.ts";
+import type { AgentRequest } from "../../agents/agent.ts";
+import { CallError, FatalCallError, type Model } from "../../agents/model.ts";
+import { PROVIDER_NAMES } from "../../agents/models/providers.ts";
 import { withWorkspace, type Workspace } from "../../agents/workspace.ts";
-import { type Check, METRICS, type Task, type Test } from "../../evals/task.ts";
-import type { Transcript } from "../../evals/transcript.ts";
-import type { JudgedTrial } from "../../evals/trial.ts";
+import { prose } from "../../checks/prose.ts";
+import { type Check, checkOf, looksAtActions, needsOf, runCheck } from "../../checks/registry.ts";
+import type { JudgedTrial, Transcript } from "../../evals/trial.ts";
 import { type Grade, grade } from "../../grading/grade.ts";
 import { type AskJudge, callJudge } from "../../grading/judge.ts";
-import { gapInTranscript, needsTranscript } from "../../grading/keptTranscript.ts";
-import { gapInFiles, pathsOf, replayChanges } from "../../grading/keptWorkspace.ts";
-import { testByMachine } from "../../grading/machineChecks.ts";
+import { gapInFiles, gapInTranscript, replayChanges } from "../../grading/storedTrial.ts";
 import type { Budget } from "../../runner/budget.ts";
 import { hindranceIn, withheldTool } from "../../runner/hindrance.ts";
 import { skillsFor, type Stage } from "../../runner/staging.ts";
 import type { Skill } from "../../skills/skill.ts";
 import type { JournalHeader } from "../../store/journal.ts";
 import { attachedTo } from "../../suites/attachments.ts";
+import { METRICS, type Task } from "../../suites/task.ts";
 
 /** What is the same for every trial of a stored run. */
 export interface Replay extends Stage {
   header: JournalHeader;
-  /** The version that ran, or today's if `isSkillLost`. */
+  /**
+   * The version of the skill that ran. If that was not kept, this is today's, and `isSkillLost` is
+   * set.
+   */
   skill: Skill;
   isSkillLost: boolean;
   budget: Budget;
@@ -36,9 +37,9 @@ export interface Gap {
 }
 
 export interface NewGrade {
-  /** Nothing if it depends on what was not regraded. */
+  /** Undefined if the result depends on a check that was not regraded. */
   passed?: boolean;
-  /** Today's checks, in order. Nothing stands for one that was not regraded. */
+  /** The results of today's checks, in order. A check that was not regraded is undefined. */
   checks: (Grade["checks"][number] | undefined)[];
   /** For a task with no checks, the judge's reasons. */
   reasons?: Grade["reasons"];
@@ -46,12 +47,15 @@ export interface NewGrade {
 }
 
 const NO_TRANSCRIPT: Transcript = { steps: [], reportsTools: false, files: [] };
-/** A metric needs of a trial what any sentence for the judge does. */
-const METRIC: Test = { kind: "prose", text: METRICS.relevance, threshold: 0 };
+/**
+ * A sample check that is used to test whether a task's metrics can be regraded. Metrics need the
+ * same evidence as any other question for the judge.
+ */
+const METRIC: Check = checkOf(prose(METRICS.relevance));
 
 /** Grades a stored trial as `runTrial` would today, on every check whose evidence was kept. */
 export function regradeTrial(task: Task, trial: JudgedTrial, replay: Replay): Promise<NewGrade> {
-  const readsFiles = task.checks.some(({ test }) => pathsOf(test).length > 0);
+  const readsFiles = task.checks.some((check) => needsOf(check).files);
   if (!trial.transcript || !(readsFiles || trial.denied)) return gradeKept(task, trial, replay);
   const attachments = attachedTo(task, replay.skill);
   return withWorkspace({ ...skillsFor(replay, task, replay.skill), attachments }, (workspace) => {
@@ -70,11 +74,12 @@ async function gradeKept(
   const { answer, transcript = NO_TRANSCRIPT } = trial;
   const { id: taskId, input, followUps = [] } = task;
   const attachments = attachedTo(task, skill);
-  const request: Request = { taskId, input, followUps, skill, attachments, workspace };
+  const request: AgentRequest = { taskId, input, followUps, skill, attachments, workspace };
   const meter = budget.unmetered;
   const askJudge: AskJudge = async (user, schema) =>
     callJudge(await replay.judge(), { taskId, user, schema }, budget);
-  // Beside checks a metric decides nothing, so no call is spent on it.
+  // If a task has checks, its metrics do not decide whether it passes, so the judge is not asked
+  // for them.
   const gradeOn = (checks: Check[]): Promise<Grade> =>
     grade(
       { ...task, checks, metrics: task.checks.length > 0 ? [] : task.metrics },
@@ -89,22 +94,22 @@ async function gradeKept(
     if (error instanceof FatalCallError) budget.stop(error);
     return budget.secrets.redact(error.message);
   };
-  const gapIn = (test: Test): string | undefined =>
-    gapInRun(test, task, trial, replay) ?? gapInTranscript(test, answer, transcript) ??
-      (pathsOf(test).length > 0 ? gapInFiles(test, workspace!, transcript.files) : undefined);
+  const gapIn = (check: Check): string | undefined => {
+    const needs = needsOf(check);
+    return gapInRun(check, task, trial, replay) ?? gapInTranscript(needs, answer, transcript) ??
+      (needs.files && gapInFiles(needs.files, workspace!, transcript.files));
+  };
+  const tryAlone = async (check: Check): Promise<string | undefined> => {
+    if (needsOf(check).judge) return undefined;
+    const evidence = { taskId, answer, transcript, workspace, skill, meter };
+    return await runCheck(check, evidence).then(() => undefined, whyNot);
+  };
   const unknown = (reason: string): NewGrade => ({ checks: [], gaps: [{ reason }] });
 
   const gaps = new Map<Check, string>();
   for (const check of task.checks) {
-    const { test, negated } = check;
-    // Each is tried alone, so that one which cannot be decided leaves the others their grades.
-    const gap = gapIn(test) ??
-      (test.kind === "prose"
-        ? undefined
-        : await testByMachine(test, negated, answer, request, transcript, meter).then(
-          () => undefined,
-          whyNot,
-        ));
+    // Each check is first tried alone, so that one which throws does not stop the others.
+    const gap = gapIn(check) ?? await tryAlone(check);
     if (gap) gaps.set(check, gap);
   }
   const kept = (): Check[] => task.checks.filter((check) => !gaps.has(check));
@@ -117,7 +122,7 @@ async function gradeKept(
   }
   while (!graded && kept().length > 0) {
     const result = await gradeOn(kept()).catch(whyNot);
-    const judged = kept().filter(({ test }) => test.kind === "prose");
+    const judged = kept().filter((check) => needsOf(check).judge);
     if (typeof result !== "string") graded = result;
     else if (judged.length === 0) return unknown(result);
     else for (const check of judged) gaps.set(check, result);
@@ -135,27 +140,29 @@ async function gradeKept(
   };
 }
 
-/** What a test needs that this kind of run never had, or no longer has. */
+/** Why a check cannot be regraded, if the run never had its evidence or did not keep it. */
 function gapInRun(
-  test: Test,
+  check: Check,
   task: Task,
   { transcript }: JudgedTrial,
   { header: { run, given }, isSkillLost }: Replay,
 ): string | undefined {
-  const readsFiles = pathsOf(test).length > 0;
-  const isOnAnswer = test.kind === "prose" && !readsFiles;
+  const { judge, files } = needsOf(check);
+  const readsActions = looksAtActions(check);
+  const judgesAnswer = judge && !readsActions;
   if (!transcript) {
-    // In 0.1.0, which had no `versionHash`, a model had no tools: its answer is all that it did.
-    const isAll = !run.versionHash &&
+    // A run with no `versionHash` was written by 0.1.0. A model had no tools then, so its answer is
+    // everything that it did.
+    const isAnswerAll = !run.versionHash &&
       PROVIDER_NAMES.some((name) => run.agent?.startsWith(`${name}/`));
-    const isEnough = isOnAnswer ? isAll : !needsTranscript(test) && !task.followUps;
+    const isEnough = judgesAnswer ? isAnswerAll : !readsActions && !task.followUps;
     if (!isEnough) return "this run kept only answers, not tool calls or files";
   }
-  if (given?.abilities.workspace === false && needsTranscript(test) && !isOnAnswer) {
+  if (given?.abilities.workspace === false && readsActions) {
     return "the model had no tools in this run";
   }
-  if (readsFiles && task.scaffold) return "the files of the scaffold were not kept";
-  const readsSkill = task.skillPaths.length > 0 && (readsFiles || isOnAnswer) ||
-    pathsOf(test).some((path) => /(^|\/)skills\//.test(path));
+  if (files && task.scaffold) return "the files of the scaffold were not kept";
+  const readsSkill = task.skillPaths.length > 0 && (files || judgesAnswer) ||
+    files?.paths.some((path) => /(^|\/)skills\//.test(path));
   if (isSkillLost && readsSkill) return "that version of the skill was not kept";
 }

@@ -2,35 +2,41 @@ import type { Model } from "../../agents/model.ts";
 import { type EvalRunRecord, isComplete } from "../../evals/record.ts";
 import { highest } from "../../support/numbers.ts";
 import { listed } from "../../support/text.ts";
-import { timelineOf } from "../../verdict/timeline.ts";
-import { equip } from "../planning/equip.ts";
-import type { Plan } from "../planning/plan.ts";
+import { timelineOf } from "../../verdict/series.ts";
+import { type Plan, withToolsIfNeeded } from "../planning/plan.ts";
 import { checkRunnable } from "../planning/preflight.ts";
 import type { Result } from "../result.ts";
+import type { Log, Session } from "../session.ts";
 import type { PreparedRun } from "./prepare.ts";
 import { runSuite } from "./runSuite.ts";
 
-/** A plan for each model, all on the one reading of the skill and the suite that `base` has. */
-export async function plansFor(base: Plan, models: string[]): Promise<Plan[]> {
-  const { session, suite, skill, against, history } = base;
+/** A plan for each model. All share `base`'s reading of the skill and the suite. */
+export async function plansFor(
+  { factory, settings, log }: Pick<Session, "factory" | "settings" | "log">,
+  base: Plan,
+  models: string[],
+): Promise<Plan[]> {
+  const { suite, skill, against, history } = base;
   const plans: Plan[] = [];
   for (const model of models) {
-    const agent = await equip(await session.agentWith(model), suite.tasks, [skill, against?.skill]);
-    const judge = base.judge && await session.judgeWith(model);
+    const agent = await withToolsIfNeeded(await factory.agent(model), suite.tasks, [
+      skill,
+      against?.skill,
+    ]);
+    const judge = base.judge && await factory.judge(model);
     plans.push({ ...base, agent, judge, compared: true });
   }
   const runs = timelineOf(history, suite.name).runs.filter(isComplete);
-  const settled = withBaseline(base.judge ? withJudges(plans, runs) : plans, runs);
-  settled.forEach((plan) => checkRunnable(plan));
+  const settled = withBaseline(base.judge ? withJudges(plans, runs, log) : plans, runs, log);
+  settled.forEach((plan) => checkRunnable(plan, settings));
   return settled;
 }
 
 /**
- * By default each model judges itself, and scores from different judges do not compare.
- * So one judges all, except a model that would lose its bar by it.
+ * By default each model judges itself, and scores from different judges do not compare. So one
+ * judge is chosen for all. A model that has earlier runs only under another judge keeps that one.
  */
-function withJudges(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
-  const { session } = plans[0];
+function withJudges(plans: Plan[], runs: EvalRunRecord[], log: Log): Plan[] {
   const judges = plans.map(({ judge }) => judge!);
   if (judges.every(({ label }) => label === judges[0].label)) return plans;
 
@@ -48,12 +54,12 @@ function withJudges(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
 
   const apart = judged.filter(({ judge }) => judge !== common).map(({ agent }) => agent!.label);
   if (apart.length === 0) {
-    session.say(
+    log.say(
       "note",
       `${common.label} judges every model. To choose another, give --judge-model.`,
     );
   } else {
-    session.say(
+    log.say(
       "warning",
       `The judges differ, so the scores may not compare: ${common.label} would start a new ` +
         `series for ${listed(apart)}. To have one judge anyway, give --judge-model.`,
@@ -62,7 +68,7 @@ function withJudges(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
   for (const plan of judged) {
     const before = lastRun(plan, plan.judge) ? undefined : lastRun(plan)?.judge;
     if (!before) continue;
-    session.say(
+    log.say(
       "warning",
       `${plan.agent!.label} starts a new series, since ${before} judged it before. ` +
         "To keep its bar, name that judge.",
@@ -71,23 +77,27 @@ function withJudges(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
   return judged;
 }
 
-/** A baseline is one model's scores. It names none, so the history says whose, or else the order. */
-function withBaseline(plans: Plan[], runs: EvalRunRecord[]): Plan[] {
-  const [{ session, baseline: { path, stored }, agent: first }] = plans;
+/**
+ * A baseline holds one model's scores, but does not say which. It is taken to belong to the model
+ * that ran last before it was stored, or else to the first one named.
+ */
+function withBaseline(plans: Plan[], runs: EvalRunRecord[], log: Log): Plan[] {
+  const [{ baseline: { path, stored }, agent: first }] = plans;
   if (!stored) return plans;
   const storedAt = Date.parse(stored.timestamp);
   const owner = runs.findLast((run) => Date.parse(run.timestamp) <= storedAt)?.agent ??
     first!.label;
-  session.say("note", `Only ${owner} is held to the baseline.`);
+  log.say("note", `Only ${owner} is held to the baseline.`);
   return plans.map((plan) => plan.agent!.label === owner ? plan : { ...plan, baseline: { path } });
 }
 
 /** Runs all the models' trials at once, and records the runs in the order given. */
-export function runModels(runs: PreparedRun[]): Promise<Result[]> {
+export function runModels(session: Session, runs: PreparedRun[]): Promise<Result[]> {
   const results: Promise<Result>[] = [];
-  for (const run of runs) results.push(runSuite(run, results.at(-1)?.catch(() => {})));
+  for (const run of runs) results.push(runSuite(session, run, results.at(-1)?.catch(() => {})));
   return Promise.all(results).then((all) => {
-    // `show` and `accept` take the history's last run, which only one of these can be.
+    // `show` and `accept` use the last run in the history. So only the result that was recorded
+    // last may be marked as the latest.
     const last = all.findLast(({ recording }) => recording === "recorded");
     return all.map((result) => last && result !== last ? { ...result, isLatest: false } : result);
   });

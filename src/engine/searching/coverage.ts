@@ -1,28 +1,37 @@
 import { isComplete, versionIdOf } from "../../evals/record.ts";
-import { outlineOf, type Section } from "../../skills/parts/sections.ts";
+import { outlineOf, type Section } from "../../skills/sections.ts";
 import { InputError } from "../../support/errors.ts";
 import { counted } from "../../support/text.ts";
 import { pooled } from "../../verdict/rates.ts";
 import { likelyTrials } from "../../verdict/search/search.ts";
-import { seriesOf } from "../../verdict/series.ts";
-import { timelineOf } from "../../verdict/timeline.ts";
+import { seriesOf, timelineOf } from "../../verdict/series.ts";
 import type { Plan } from "../planning/plan.ts";
-import { harmBy } from "./effects.ts";
-import type { Harm, SearchEnd } from "./findings.ts";
-import { requireOtherVersions, startSearch, type Target } from "./startSearch.ts";
+import type { Session } from "../session.ts";
+import {
+  type Harm,
+  harmBy,
+  requireOtherVersions,
+  type SearchEnd,
+  startSearch,
+  type Target,
+} from "./search.ts";
 
 export interface CoveredSection extends Section, Harm {
-  /** `guarded`: cutting it harms a check. `unguarded`: none is harmed, with all such sections cut. */
+  /** `guarded`: cutting it harms a check. `unguarded`: cutting all such sections harms none. */
   status: "guarded" | "unguarded" | "unknown";
 }
 
 export interface Coverage extends SearchEnd {
   sections: CoveredSection[];
-  /**
-   * The tasks that were searched, those among them whose search did not end, those among them with
-   * a check too unreliable for a search, and those with no reliable check at all.
-   */
-  tasks: Record<"searched" | "unsettled" | "partlyLeftOut" | "leftOut", string[]>;
+  tasks: {
+    searched: string[];
+    /** Searched, but the search did not come to an end. */
+    unsettled: string[];
+    /** Searched, but some of its checks were too unreliable for that. */
+    partlyLeftOut: string[];
+    /** Not searched, because none of its checks is reliable. */
+    leftOut: string[];
+  };
 }
 
 /** A check that passes less often fails so much by chance that a search would rarely end. */
@@ -31,16 +40,16 @@ const RELIABLE = 0.8;
 const RECENT_RUNS = 20;
 
 /** Finds the sections of a skill that its suite would miss. */
-export async function coverage(plan: Plan): Promise<Coverage> {
+export async function coverage(session: Session, plan: Plan): Promise<Coverage> {
   requireOtherVersions(plan);
   const reliable = reliableChecks(plan);
   const { sections, without } = outlineOf(plan.skill);
   if (sections.length === 0) {
-    throw new InputError(`${plan.member.name} has no text to cut. Write the skill first.`);
+    throw new InputError(`${plan.location.name} has no text to cut. Write the skill first.`);
   }
   const parts = [...sections.keys()];
   const tasks = [...new Set(reliable.map(({ task }) => task))];
-  const searches = await startSearch({ ...plan, tasks }, {
+  const searches = await startSearch(session, { ...plan, tasks }, {
     kind: "coverage",
     parts,
     mixture: without,
@@ -54,19 +63,19 @@ export async function coverage(plan: Plan): Promise<Coverage> {
   const answers = await Promise.all(reliable.map((target) => searches.ask(target)));
 
   // A check that fails with the whole skill guards nothing.
-  const telling = answers.filter(({ ending }) => ending !== "fails-anyway");
-  const byTask = Map.groupBy(telling, ({ task }) => task);
+  const usable = answers.filter(({ ending }) => ending !== "fails-anyway");
+  const byTask = Map.groupBy(usable, ({ task }) => task);
   const searched = tasks.filter(({ id }) => byTask.has(id));
   const ids = (tasks: { id: string }[]): string[] => tasks.map(({ id }) => id);
   return {
     ...searches.finish(answers),
     sections: sections.map((section, part) => {
       const harm = harmBy(part, answers);
-      const isUnguarded = telling.length > 0 &&
-        telling.every(({ harmless }) => harmless.includes(part));
+      const isUnguarded = usable.length > 0 &&
+        usable.every(({ harmless }) => harmless.includes(part));
       return {
         ...section,
-        heading: section.heading && plan.session.secrets.redact(section.heading),
+        heading: section.heading && session.secrets.redact(section.heading),
         status: harm.tasks.length > 0 ? "guarded" : isUnguarded ? "unguarded" : "unknown",
         ...harm,
       };
@@ -86,7 +95,7 @@ export async function coverage(plan: Plan): Promise<Coverage> {
 }
 
 /** The checks that pass reliably on the version that this agent ran last. */
-function reliableChecks({ history, suite, agent, judge, tasks, member }: Plan): Target[] {
+function reliableChecks({ history, suite, agent, judge, tasks, location }: Plan): Target[] {
   const { runs } = seriesOf(timelineOf(history, suite.name), {
     agent: agent!.label,
     judge: judge?.label,
@@ -112,7 +121,7 @@ function reliableChecks({ history, suite, agent, judge, tasks, member }: Plan): 
   }).filter(({ record: { passes, trials } }) => passes > 0 && passes / trials >= RELIABLE);
   if (reliable.length > 0) return reliable;
   throw new InputError(
-    `No task of ${member.name} is known to pass reliably with this agent, so a failure would show nothing. ` +
+    `No task of ${location.name} is known to pass reliably with this agent, so a failure would show nothing. ` +
       `${latest ? "Mend the skill, and run" : "First run"}: skilltrack eval`,
   );
 }

@@ -1,21 +1,25 @@
-import type { Suite } from "../../evals/task.ts";
-import type { CheckOut } from "../../skills/checkout.ts";
 import { allSkills, type SkillLocation } from "../../skills/find.ts";
-import { descriptionIn, nameIn } from "../../skills/frontmatter.ts";
-import { withLocalFiles } from "../../skills/local.ts";
-import { readSkill } from "../../skills/read.ts";
-import { isSkillFile, readSkillText, type Skill } from "../../skills/skill.ts";
+import type { CheckOut } from "../../skills/links.ts";
+import { readSkill, withLocalFiles } from "../../skills/read.ts";
+import {
+  descriptionIn,
+  isSkillFile,
+  nameIn,
+  readSkillText,
+  type Skill,
+} from "../../skills/skill.ts";
 import type { Project } from "../../store/project.ts";
-import { attachmentBases } from "../../suites/attachments.ts";
 import { defaultSuitePaths, suitePathOf } from "../../suites/find.ts";
-import { loadSuite, readSuite } from "../../suites/load.ts";
+import { loadSuite } from "../../suites/load.ts";
+import { suiteInputs } from "../../suites/registry.ts";
+import type { Suite } from "../../suites/task.ts";
 import { InputError, unlessBadInput } from "../../support/errors.ts";
 import { entriesOf, statOf } from "../../support/files.ts";
-import { listedByGit, mergeBaseWith } from "../../support/mergeBase.ts";
-import { basename, dirname, isInside, pathFrom, resolve } from "../../support/paths.ts";
+import { listedByGit, mergeBaseWith } from "../../support/gitChanges.ts";
+import { basename, dirname, isInside, pathFrom } from "../../support/paths.ts";
 import { type BaseProject, withBaseProject } from "../planning/baseProject.ts";
 import type { Selection } from "./all.ts";
-import { recordChanges, settingsOf, suiteChanges } from "./gateChanges.ts";
+import { recordChanges, suiteChanges, taskSettingsOf } from "./gateChanges.ts";
 import { touchedSkills } from "./touched.ts";
 
 export interface ChangeOptions {
@@ -25,7 +29,7 @@ export interface ChangeOptions {
   compareConfig(path: string): { changesModels: boolean; gateChanges: string[] };
 }
 
-interface Version {
+interface Loaded {
   skill: Skill;
   suite: Suite;
 }
@@ -38,7 +42,7 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
   const own = base.changed.filter((path) => isInside(home, path));
   const changed = base.changed.filter((path) => !isInside(home, path));
   const change = { ref, base: base.commit, gateChanges: [] as string[] };
-  const nothing = { skills: [], members: [], removed: [], tracked: [], change };
+  const nothing = { skills: [], chosen: [], removed: [], tracked: [], change };
   if (base.changed.length === 0) return nothing;
 
   const isEmptyFolder = (path: string): boolean =>
@@ -61,9 +65,9 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
     const { pathOf } = old.copy;
     const suites = changed.filter((path) => path.endsWith(".json"));
     await old.fetch([...suites, ...edited, ...records]);
-    // One call to git for all skills is the fast way. If it fails, each skill finds its own fault.
+    // Fetching all skills in one call to git is faster. If that fails, each is fetched alone later.
     await unlessBadInput(() =>
-      old.fetch(touched.flatMap((member) => [member.dir, ...defaultSuitePaths(root, member)]))
+      old.fetch(touched.flatMap((skill) => [skill.dir, ...defaultSuitePaths(root, skill)]))
     );
 
     const config = own.includes(configPath) ? options.compareConfig(pathOf(configPath)) : undefined;
@@ -76,13 +80,13 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
     );
 
     const differing: SkillLocation[] = [];
-    for (const member of touched) {
-      const { differs, gateChanges } = await compare(project, member, old, triggers);
-      if (differs) differing.push(member);
+    for (const location of touched) {
+      const { differs, gateChanges } = await compareWithBase(project, location, old, triggers);
+      if (differs) differing.push(location);
       change.gateChanges.push(...gateChanges);
     }
-    // Every skill is offered beside every other, and may lose its queries to a new description.
-    // A submodule that is listed as a whole may have changed any of its skills.
+    // A trigger suite offers all skills at once, so one new description can affect any of them. Git
+    // may list a submodule as one changed path, and then any skill inside may have been edited.
     const mayBeEdited = (dir: string): boolean =>
       edited.some((path) => dirname(path) === dir) || changed.some((path) => isInside(path, dir));
     const isOfferChanged = triggers && (removed.length > 0 ||
@@ -94,7 +98,7 @@ export async function chooseChanged(project: Project, options: ChangeOptions): P
       : undefined;
     const tracked = (await listedByGit(root, ["ls-files", "-z", "--", project.historyDir]))
       .map((path) => basename(path).replace(/\.jsonl$/, ""));
-    return { skills, members: reason ? skills : differing, removed, tracked, reason, change };
+    return { skills, chosen: reason ? skills : differing, removed, tracked, reason, change };
   });
 }
 
@@ -109,59 +113,57 @@ function offerIn(dir: string): string | undefined {
   }
 }
 
-async function compare(
+async function compareWithBase(
   project: Project,
-  member: SkillLocation,
+  location: SkillLocation,
   old: BaseProject,
   triggers: boolean,
 ): Promise<{ differs: boolean; gateChanges: string[] }> {
   const { root } = project;
   const { pathOf, checkOut } = old.copy;
-  // What cannot be read counts as changed, so that its fault is told when the skill is planned.
-  const place = await unlessBadInput(() => old.placeOf(member));
+  // A skill that cannot be read counts as changed, so that the error is reported when it is
+  // planned.
+  const place = await unlessBadInput(() => old.placeOf(location));
   const before = place &&
     await unlessBadInput(async () =>
-      versionOf(pathOf(root), pathOf(place.dir), await old.suiteOf(place, triggers), checkOut)
+      loadFrom(pathOf(root), pathOf(place.dir), await old.suiteOf(place, triggers), checkOut)
     );
-  const suitePath = suitePathOf(root, member, triggers);
-  const now = await unlessBadInput(() => versionOf(root, member.dir, suitePath));
+  const suitePath = suitePathOf(root, location, triggers);
+  const now = await unlessBadInput(() => loadFrom(root, location.dir, suitePath));
   if (!before || !now) {
-    const sentence = `${member.name}: its ${triggers ? "trigger " : ""}suite was removed.`;
+    const sentence = `${location.name}: its ${triggers ? "trigger " : ""}suite was removed.`;
     return { differs: true, gateChanges: before && !suitePath ? [sentence] : [] };
   }
   const isSameSuite = contentOf(before.suite) === contentOf(now.suite);
   const isSame = (skill: Skill): boolean => skill.versionHash === now.skill.versionHash;
   return {
-    differs: !isSameSuite || place.dir !== member.dir ||
+    differs: !isSameSuite || place.dir !== location.dir ||
       !isSame(before.skill) &&
-        !isSame(await withLocalFiles(before.skill, now.skill, member.dir, root)),
-    gateChanges: isSameSuite ? [] : suiteChanges(project, member.name, before.suite, now.suite),
+        !isSame(await withLocalFiles(before.skill, now.skill, location.dir, root)),
+    gateChanges: isSameSuite ? [] : suiteChanges(project, location.name, before.suite, now.suite),
   };
 }
 
-/** Nothing if the skill has no suite. */
-async function versionOf(
+/**
+ * Reads a skill and its suite, from the work tree or the base's copy, or undefined if it has no
+ * suite.
+ */
+async function loadFrom(
   root: string,
   skillDir: string,
   suitePath: string | undefined,
   checkOut?: CheckOut,
-): Promise<Version | undefined> {
+): Promise<Loaded | undefined> {
   if (!suitePath) return undefined;
   const path = Deno.realPathSync(suitePath);
   const skill = await readSkill(skillDir, root, path, checkOut);
   const home = { path, root, skillDir, skill };
-  await checkOut?.(
-    readSuite(path).tasks.flatMap(({ files }) => files)
-      .filter((spec) => typeof spec === "string")
-      .flatMap((spec) =>
-        attachmentBases(home).map((base) => resolve(base, spec.replaceAll("\\", "/")))
-      ),
-  );
+  await checkOut?.(suiteInputs(home));
   return { skill, suite: await loadSuite(home) };
 }
 
-/** All of a suite that bears on a run. A fingerprint stands for a task's files and checks. */
+/** Everything in a suite that can change a run. A fingerprint covers a task's files and checks. */
 function contentOf({ name, baseline, convergence, tasks }: Suite): string {
-  const cases = tasks.map((task) => [task.id, task.fingerprint, settingsOf(task)]);
+  const cases = tasks.map((task) => [task.id, task.fingerprint, taskSettingsOf(task)]);
   return JSON.stringify([name, baseline, convergence, cases]);
 }

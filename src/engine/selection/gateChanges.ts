@@ -1,13 +1,14 @@
-// A change can pass by lowering its own bar. These sentences tell a reviewer where it may have.
+// A branch could pass by weakening its own tests. These functions describe such changes, so that
+// a reviewer sees them.
 import { type EvalRunRecord, lastComplete } from "../../evals/record.ts";
 import { type HistoryContents, RunHistory } from "../../evals/runHistory.ts";
-import type { Suite, Task } from "../../evals/task.ts";
-import { Lineage } from "../../store/lineage.ts";
+import { HistoryFiles } from "../../store/histories.ts";
 import type { Project } from "../../store/project.ts";
+import type { Suite, Task } from "../../suites/task.ts";
 import { isFile } from "../../support/files.ts";
 import { basename, dirname, pathFrom } from "../../support/paths.ts";
 import { counted, listed, quoted } from "../../support/text.ts";
-import { timelineOf } from "../../verdict/timeline.ts";
+import { timelineOf } from "../../verdict/series.ts";
 
 /** What became of the histories and baselines among `paths`. `before` gives a path's old copy. */
 export function recordChanges(
@@ -44,23 +45,24 @@ function missingFrom(kept: EvalRunRecord[], lines: EvalRunRecord[]): EvalRunReco
   return lines.filter((line) => !texts.has(JSON.stringify(line)));
 }
 
-/** What an edit to a suite takes out of the gate. A task that was failing guarded nothing. */
+/** Describes the tasks that a branch edited or removed, but not those that were failing anyway. */
 export function suiteChanges(project: Project, member: string, old: Suite, now: Suite): string[] {
-  const history = new Lineage(project.historyDir).joined(member);
+  const history = new HistoryFiles(project.historyDir).joined(member);
   const { runs } = timelineOf(history, old.name);
   // The last run may be of the new suite, so each task's own last outcome is looked for.
   const outcomes = lastComplete(runs, Infinity).flatMap(({ tasks = [] }) => tasks);
   const byFingerprint = new Map(outcomes.map((outcome) => [outcome.fingerprint, outcome]));
   const kept = new Map(now.tasks.map((task) => [task.fingerprint, task]));
   const known = new Set(old.tasks.map(({ fingerprint }) => fingerprint));
-  // Where ids are positions, the next task takes over that of one that was removed.
+  // If ids are positions, removing a task gives its id to the next one. So a task counts as
+  // rewritten only if the task that now has its id also has a new fingerprint.
   const isRewritten = ({ id }: Task): boolean =>
     now.tasks.some((task) => task.id === id && !known.has(task.fingerprint));
 
   const fates = old.tasks.flatMap((task) => {
     const passes = byFingerprint.get(task.fingerprint)?.passes;
     const heir = kept.get(task.fingerprint);
-    if (passes === 0 || (heir && settingsOf(heir) === settingsOf(task))) return [];
+    if (passes === 0 || (heir && taskSettingsOf(heir) === taskSettingsOf(task))) return [];
     const fate = heir || isRewritten(task) ? "edited" : "removed";
     return { id: task.id, noun: passes ? "passing task" : "task", fate };
   });
@@ -74,7 +76,7 @@ export function suiteChanges(project: Project, member: string, old: Suite, now: 
   return [...tasks, ...settings].map((text) => `${member}: ${text}.`);
 }
 
-/** What bears on a task's result, besides what its fingerprint covers. */
-export function settingsOf({ checks, expects, runs, timeout, maxTurns }: Task): string {
+/** Returns the settings that affect a task's result but are not in its fingerprint, as JSON. */
+export function taskSettingsOf({ checks, expects, runs, timeout, maxTurns }: Task): string {
   return JSON.stringify([checks.map(({ weight }) => weight), expects, runs, timeout, maxTurns]);
 }

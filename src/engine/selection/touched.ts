@@ -2,12 +2,15 @@ import type { SkillLocation } from "../../skills/find.ts";
 import { linkTargetsIn } from "../../skills/links.ts";
 import { defaultSuitePaths, triggerFilesOf } from "../../suites/find.ts";
 import { entriesOf, readBytes, statOf } from "../../support/files.ts";
+import { listedByGit, type MergeBase } from "../../support/gitChanges.ts";
 import { realPathOf } from "../../support/ignored.ts";
 import { LIMITS } from "../../support/limits.ts";
-import { listedByGit, type MergeBase } from "../../support/mergeBase.ts";
 import { basename, dirname, join, pathFrom, resolve } from "../../support/paths.ts";
 
-/** `../` in UTF-8, and in UTF-16, where a NUL lies beside each character. */
+/**
+ * Patterns for `git grep` that find `../` in UTF-8, and in UTF-16, which has a NUL by each
+ * character.
+ */
 const UPWARD = ["-e", "\\.\\./", "-e", "\\.[^ -~]\\.[^ -~]/"];
 
 function upFrom(path: string): string[] {
@@ -22,8 +25,8 @@ function overlapWith(paths: string[]): (path: string) => boolean {
 }
 
 /**
- * The skills that a change may reach. It errs toward too many, and leaves the
- * search of the others' files to git.
+ * The skills that the changed files may affect. It may give too many, but never too few. For speed,
+ * it has git search the files, and reads no skill itself.
  */
 export async function touchedSkills(
   root: string,
@@ -40,11 +43,15 @@ export async function touchedSkills(
   const inputs = [...paths, ...suites];
 
   const isTouched = overlapWith(inputs);
-  const apart = inputs.filter((path) => !upFrom(path).some((up) => up !== root && dirs.has(up)));
-  // A suite that was deleted can no longer be found, but its folder bears the skill's name.
-  const folders = new Set(apart.flatMap((path) => pathFrom(root, dirname(path)).split("/")));
-  // Every place of a suite has one of these words in it. To look for every suite is slow.
-  const mayBeSuite = apart.some((path) => /eval|trigger/.test(path.slice(top.length)));
+  const outsideSkills = inputs.filter((path) =>
+    !upFrom(path).some((up) => up !== root && dirs.has(up))
+  );
+  // A deleted suite cannot be looked up, so it is recognized by a folder with the skill's name.
+  const folders = new Set(
+    outsideSkills.flatMap((path) => pathFrom(root, dirname(path)).split("/")),
+  );
+  // Looking up every skill's suite is slow. It is skipped if no changed path could be a suite's.
+  const mayBeSuite = outsideSkills.some((path) => /eval|trigger/.test(path.slice(top.length)));
   const hasTouchedSuite = (skill: SkillLocation): boolean =>
     folders.has(skill.name) ||
     mayBeSuite &&
@@ -70,7 +77,7 @@ async function withSymlinks(top: string, changed: string[]): Promise<string[]> {
   return [...paths];
 }
 
-/** Git writes a plain file where symlinks are not to be had, and none in a sparse checkout. */
+/** What git lists as a symlink may be a plain file on Windows, or missing in a sparse checkout. */
 function isSymlink(path: string): boolean {
   try {
     return Deno.lstatSync(path).isSymlink;
@@ -80,7 +87,9 @@ function isSymlink(path: string): boolean {
   }
 }
 
-/** The JSON files with a string that ends in the name of a changed file, or of a folder above one. */
+/**
+ * The JSON files with a string that ends in the name of a changed file, or of a folder above one.
+ */
 async function suitesNaming(top: string, paths: string[]): Promise<string[]> {
   const names = new Set(
     paths.flatMap(upFrom).filter((path) => path.length > top.length).map((path) => basename(path)),
@@ -100,7 +109,9 @@ async function filesMatching(top: string, args: string[], stdin?: string): Promi
   return found.map((path) => resolve(top, path));
 }
 
-/** The folders of the skills whose links lead to a changed path, directly or through other files. */
+/**
+ * The folders of the skills whose links lead to a changed path, directly or through other files.
+ */
 async function skillsLinkingTo(
   isChanged: (path: string) => boolean,
   top: string,

@@ -1,16 +1,18 @@
 import { type EvalRunRecord, isSameVersion } from "../../evals/record.ts";
 import { counted } from "../../support/text.ts";
-import type { Changes } from "../../verdict/changes.ts";
+import type { Changes } from "../../verdict/taskStates.ts";
 import { percent, taskList, versionOf } from "../text/format.ts";
 import { labelled, type Line, paragraphs, type Tone, toned } from "../text/layout.ts";
 
 export interface Difference extends Changes {
   from: EvalRunRecord & { iteration: number };
   to: EvalRunRecord & { iteration: number };
-  /** Those of `broken` and `fixed` that the trials show to be the edit's doing. */
+  /** The tasks in `broken` and `fixed` that changed because of the edit, and not by luck. */
   proven: string[];
-  /** A unified diff of the skill; null if a version is no longer to be had. */
+  /** A unified diff of the skill. It is null if the files of either version cannot be found. */
   diff: string | null;
+  /** A sentence for each version that a committed one stands in for. */
+  standIns?: string[];
 }
 
 const TONES: Record<string, Tone> = { "+": "good", "-": "bad", "@": "faint" };
@@ -40,6 +42,7 @@ export function diffLines({ from, to, diff, ...changes }: Difference, columns: n
   const rows: [string, string][] = [
     ["From", side(from)],
     ["To", side(to)],
+    ["Note", changes.standIns?.join(" ") ?? ""],
     ["Agent", changed("agent")],
     ["Judge", changed("judge")],
     ...tasks.map(([label, ids]): [string, string] => [label, taskList(ids, 50)]),

@@ -1,5 +1,4 @@
-import type { DryRunSummary } from "../../engine/planning/dryRun.ts";
-import type { Estimate } from "../../engine/planning/estimate.ts";
+import type { DryRunSummary, Estimate } from "../../engine/planning/dryRun.ts";
 import { sum } from "../../support/numbers.ts";
 import { counted, dollars, excerpt, listed } from "../../support/text.ts";
 import {
@@ -20,7 +19,7 @@ export function dryRunLines(summaries: DryRunSummary[], isMany: boolean, columns
     [
       counted(summary.taskCount, "task"),
       counted(summary.calls.total, "call"),
-      // Runs of one skill differ only in their agents.
+      // If a skill is listed more than once, only the agent tells its rows apart.
       summaries.some((other) => other !== summary && other.member === summary.member) &&
       summary.agent,
       summary.estimate && estimateText([summary.estimate]),
@@ -32,10 +31,10 @@ export function dryRunLines(summaries: DryRunSummary[], isMany: boolean, columns
     ...distinct("Agent", summaries.map(({ agent }) => agent ?? "none chosen yet")),
     ...distinct("Judge", summaries.map(({ judge }) => judge)),
     ...distinct("Note", summaries.flatMap(({ notes }) => notes)),
-    // A dry run is how one reads a suite's commands before allowing them.
+    // List every command, because users read a dry run to decide whether to allow them.
     ...distinct("Runs", summaries.flatMap(commandsIn)),
   ];
-  // A name is never cut, and one that is too long for the column pushes only its own line along.
+  // A name is never cut. One that is too long for the column shifts only its own line.
   const width = Math.min(columns / 2, Math.max(...rows.map(([name]) => widthOf(name))));
   const padded = (name: string): string =>
     name + " ".repeat(Math.max(0, width - widthOf(name)) + 2);

@@ -1,13 +1,12 @@
-import type { GradeChange } from "../../engine/regrading/gradeChange.ts";
-import type { Regraded } from "../../engine/regrading/regrade.ts";
+import type { GradeChange, Regraded } from "../../engine/regrading/regrade.ts";
 import { counted } from "../../support/text.ts";
+import { spentLines } from "../text/format.ts";
 import { hanging, type Line, paragraphs, toned } from "../text/layout.ts";
-import { spentLines } from "../text/spent.ts";
 
 const wordFor = (passed: boolean | null, ifNone: string): string =>
   passed === null ? ifNone : passed ? "pass" : "fail";
 
-/** The grades that changed, what was not regraded, and the sum of it. */
+/** The report of `regrade`: the grades that changed, what could not be regraded, and the totals. */
 export function regradeLines(result: Regraded, columns: number): Line[] {
   const { member, suiteName, runId, judge, trials, changes, notRegraded } = result;
   const wrapped = (text: string): Line[] => hanging("", text, columns);
@@ -29,7 +28,10 @@ export function regradeLines(result: Regraded, columns: number): Line[] {
       ),
     ],
     changes.length > 0
-      ? [toned("strong", "Changed"), ...changes.flatMap((change) => changeLines(change, columns))]
+      ? [
+        toned("strong", "Changed"),
+        ...changes.flatMap((change) => gradeChangeLines(change, columns)),
+      ]
       : trials.regraded > 0
       ? ["No grade changed."]
       : [],
@@ -42,7 +44,10 @@ export function regradeLines(result: Regraded, columns: number): Line[] {
   ]);
 }
 
-function changeLines({ task, trial, before, after, checks }: GradeChange, columns: number): Line[] {
+function gradeChangeLines(
+  { task, trial, before, after, checks }: GradeChange,
+  columns: number,
+): Line[] {
   const tone = after === null || after === before ? undefined : after ? "good" : "bad";
   const grade = after === before
     ? `still ${wordFor(after, "")}`

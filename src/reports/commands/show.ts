@@ -1,7 +1,6 @@
 import type { EvalRunRecord } from "../../evals/record.ts";
 import type { TaskRun } from "../../evals/run.ts";
-import type { Transcript } from "../../evals/transcript.ts";
-import type { Trial } from "../../evals/trial.ts";
+import type { Transcript, Trial } from "../../evals/trial.ts";
 import { cut } from "../../support/text.ts";
 import { stdout } from "../screen.ts";
 import { duration, localTime, percent, versionOf } from "../text/format.ts";
@@ -55,7 +54,10 @@ export function printRun({ record, iteration, tasks }: ShownRun, whole: Fetch): 
   }
 }
 
-/** Prints the same as one JSON document, also a trial at a time. */
+/**
+ * Prints a run as one JSON document. The trials are first replaced by a placeholder, and then
+ * fetched and printed one at a time, so that only one transcript is in memory.
+ */
 export function printRunJson(run: ShownRun, whole: Fetch): void {
   const gap = crypto.randomUUID();
   const tasks = run.tasks.map((task) => ({ ...task, trials: task.trials.map(() => gap) }));
@@ -67,7 +69,7 @@ export function printRunJson(run: ShownRun, whole: Fetch): void {
   stdout.write(`${around.at(-1)}\n`);
 }
 
-/** What the history alone knows of a run's tasks. */
+/** The pass counts of a run's tasks, for when only its history line is left. */
 export function outcomeLines({ tasks = [] }: EvalRunRecord, columns: number): Line[] {
   return tasks.flatMap(({ id, passes, trials }) =>
     hanging(
@@ -120,7 +122,10 @@ function trialLines(task: TaskRun, trial: Trial, number: string, columns: number
   ];
 }
 
-/** The bar sets a model's text apart from ours, whatever that text says. */
+/**
+ * Quotes a text with a vertical line in the margin, so that a model's words cannot be mistaken for
+ * ours.
+ */
 function quoteLines(
   title: string,
   text: string | undefined,

@@ -2,9 +2,9 @@ import type { Result, SkippedSkill } from "../../engine/result.ts";
 import { SKILL_FILE, skillFileIn } from "../../skills/skill.ts";
 import { resolve } from "../../support/paths.ts";
 import { excerpt } from "../../support/text.ts";
-import { harmOf } from "../commands/blame.ts";
+import { harmOf } from "../commands/search.ts";
 import { explain } from "../result/explain.ts";
-import { type Entry, isFailing, worstFirst } from "../result/ranking.ts";
+import { isFailing, type ReportEntry, worstFirst } from "../result/failures.ts";
 import { defused, inert } from "../text/inert.ts";
 
 /** GitHub shows no more errors than this for a step. */
@@ -26,7 +26,7 @@ function annotation(
 /** GitHub Actions annotations for what broke or could not be judged, the worst first. */
 export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: string): string {
   const failing = worstFirst(results, skipped).filter(isFailing).slice(0, MOST_ANNOTATIONS);
-  // Each skill has one before any has a second.
+  // Every failing skill gets one annotation. Only the places left over go to further ones.
   let spare = MOST_ANNOTATIONS - failing.length;
   return failing.flatMap((entry) => {
     const kept = annotationsOn(entry, root).slice(0, 1 + spare);
@@ -35,8 +35,8 @@ export function annotationsOf(results: Result[], skipped: SkippedSkill[], root: 
   }).join("");
 }
 
-/** One for each guilty hunk, or else one for the skill. */
-function annotationsOn(entry: Entry, root: string): string[] {
+/** One annotation for each hunk that `blame` named, or else one for the whole skill. */
+function annotationsOn(entry: ReportEntry, root: string): string[] {
   if (!entry.result) return [annotation({ title: `${entry.name}: NOT RUN` }, entry.error)];
   const { blame, record: { skillPath } } = entry.result;
   const { title: verdict, summary, details } = explain(entry.result);

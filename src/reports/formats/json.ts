@@ -11,13 +11,12 @@ import {
 import { isJudged } from "../../evals/trial.ts";
 import { mean, round } from "../../support/numbers.ts";
 import type { Finding } from "../../verdict/gate/findings.ts";
-import { blameJson } from "../commands/blame.ts";
-import { trendAdvice } from "../result/advice.ts";
+import { blameJson } from "../commands/search.ts";
+import { trendAdvice } from "../commands/status.ts";
 import { explain } from "../result/explain.ts";
-import { idleChecks } from "../result/sides.ts";
-import { triggerStatsOf } from "../result/triggers.ts";
+import { passesWithoutSkill, triggerStatsOf } from "../result/facts.ts";
 
-/** What agenthood's report and its benchmark both say of a task. */
+/** The fields of a task that the `--json` report and benchmark.json have in common. */
 function taskJson(task: TaskRun): Record<string, unknown> {
   const isError = errorOf(task) !== undefined;
   return {
@@ -54,7 +53,7 @@ function reportedTask(task: TaskRun): unknown {
   };
 }
 
-/** The `--json` document. `report`, `baseline` and `comparison` are agenthood's. */
+/** The `--json` document. `report`, `baseline` and `comparison` follow agenthood's format. */
 export function resultJson(result: Result): Record<string, unknown> {
   const { run, record, gate, baseline, against } = result;
   const { title, summary, details } = explain(result);
@@ -101,7 +100,7 @@ export function resultJson(result: Result): Record<string, unknown> {
       tokens: spentOn(against.tasks, "tokens"),
       durationMs: spentOn(against.tasks, "durationMs"),
       tasks: against.tasks.map(reportedTask),
-      idleChecks: idleChecks(against),
+      idleChecks: passesWithoutSkill(against),
     },
     blame: result.blame && blameJson(result.blame),
     explanation: [...details.map(([label, text]) => `${label}: ${text}`), `${title}: ${summary}`],
@@ -109,7 +108,7 @@ export function resultJson(result: Result): Record<string, unknown> {
   };
 }
 
-/** agenthood's benchmark.json. */
+/** The benchmark.json document, in agenthood's format. */
 export function benchmarkJson({ run, record, provider, model }: Result): unknown {
   const judged = run.tasks.filter((task) => errorOf(task) === undefined);
   const average = (what: "durationMs" | "tokens"): number | null =>

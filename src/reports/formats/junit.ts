@@ -46,7 +46,7 @@ export function junitOf(results: Result[], skipped: SkippedSkill[]): string {
 }
 
 function suite(name: string, classname: string, tasks: TaskRun[], verdict: string): string {
-  // GitLab drops a case whose name it has already seen.
+  // Test case names must be unique, because GitLab drops a case whose name it has already seen.
   const unique = uniqueNames();
   const cases = tasks.map((task) => {
     const failure = failureIn(task);

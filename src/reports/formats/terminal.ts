@@ -1,16 +1,20 @@
-import type { Result, SkippedSkill } from "../../engine/result.ts";
+// Results as lines for a terminal: of one run, of several skills, or of several models.
+
+import { chunk } from "@std/collections/chunk";
+import type { Change, Result, SkippedSkill } from "../../engine/result.ts";
 import { versionIdOf } from "../../evals/record.ts";
-import type { TaskRun } from "../../evals/run.ts";
+import { errorOf, outcomeOf, spentOn, type TaskRun } from "../../evals/run.ts";
 import { totalSpent } from "../../evals/spent.ts";
-import { counted, excerpt, listed } from "../../support/text.ts";
+import { sum } from "../../support/numbers.ts";
+import { counted, dollars, excerpt, listed, refName } from "../../support/text.ts";
 import type { Against } from "../../verdict/compare.ts";
-import { blameLines } from "../commands/blame.ts";
-import { convergenceLines } from "../result/advice.ts";
+import { legendOf, seriesName } from "../commands/history.ts";
+import { blameLines } from "../commands/search.ts";
+import { convergenceLines } from "../commands/status.ts";
 import { explain } from "../result/explain.ts";
-import { factsOf } from "../result/facts.ts";
+import { factsOf, passesWithoutSkill, sideBySide, withoutSkillHeading } from "../result/facts.ts";
 import { failuresIn } from "../result/failures.ts";
-import { idleChecks, idleHeading, sideBySide } from "../result/sides.ts";
-import { percent, rateCell } from "../text/format.ts";
+import { duration, percent, rateCell, spentLines } from "../text/format.ts";
 import {
   clipped,
   hanging,
@@ -20,8 +24,8 @@ import {
   type Span,
   table,
   toned,
+  widthOf,
 } from "../text/layout.ts";
-import { spentLines } from "../text/spent.ts";
 
 const MOST_FAILURES = 20;
 const MOST_REASONS = 6;
@@ -45,7 +49,7 @@ export function resultLines(result: Result, withConvergence: boolean, columns: n
 function failureLines(tasks: TaskRun[], columns: number): Line[] {
   const failures = failuresIn(tasks);
   const indented = (text: string): Line[] => hanging("    ", excerpt(text, 400), columns);
-  // One cause often stops many tasks, and is told once.
+  // One error often stops many tasks, so group them and print it once.
   const errors = Map.groupBy(
     failures.filter(({ isError }) => isError),
     ({ reasons }) => reasons[0],
@@ -63,7 +67,8 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
       [toned("bad", "✗ "), clipped(`${title}  ${excerpt(task.input, 70)}`, columns - 2)],
       ...reasons.slice(0, MOST_REASONS).flatMap(indented),
       ...reasons.length > MOST_REASONS ? indented(`and ${reasons.length - MOST_REASONS} more`) : [],
-      // A trigger trial is ended before it answers.
+      // A trigger trial is stopped before the agent answers, so an empty answer is not shown for
+      // it.
       ...task.input && task.shouldLoad === undefined || answer
         ? [[
           "    ",
@@ -79,7 +84,7 @@ function failureLines(tasks: TaskRun[], columns: number): Line[] {
   ];
 }
 
-/** Never wrapped, so that a path can be copied. */
+/** The workspaces that were kept. These lines are never wrapped, so that a path can be copied. */
 function keptLines(tasks: TaskRun[]): Line[] {
   const kept = tasks.flatMap(({ id, trials }) =>
     trials.flatMap(({ workspace }) => workspace ? [`  ${excerpt(id, 40)}: ${workspace}`] : [])
@@ -98,7 +103,7 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
   };
   const paint = (cell: string): Span => toned(tones[cell], cell);
   const rows = sideBySide(run.tasks, against).map(([id, ...cells]) => [id, ...cells.map(paint)]);
-  const idle = idleChecks(against);
+  const idle = passesWithoutSkill(against);
   return paragraphs([
     table(
       [{ title: "Task", shrinks: true }, { title: "this version" }, {
@@ -109,7 +114,7 @@ function againstLines({ run }: Result, against: Against, columns: number): Line[
       columns,
     ),
     idle.length === 0 ? [] : [
-      `${idleHeading(idle)}:`,
+      `${withoutSkillHeading(idle)}:`,
       ...idle.flatMap(({ task, check }) => hanging("  ", `${task}: ${check}`, columns)),
     ],
   ]);
@@ -148,5 +153,96 @@ export function summaryLines(results: Result[], skipped: SkippedSkill[], columns
       columns,
     ),
     spentLines(totalSpent(results.map(({ spent }) => spent)), columns),
+  ]);
+}
+
+/** The narrowest readable widths of the column of tasks, and of each model's column. */
+const [TASK_WIDTH, MODEL_WIDTH] = [20, 13];
+
+/** Each model's own report, and then a table of tasks by model. */
+export function comparisonLines(
+  results: Result[],
+  withConvergence: boolean,
+  columns: number,
+): Line[] {
+  const legend = legendOf(results.map(({ record }) => seriesName(record)), columns);
+  const judgesDiffer = new Set(results.map(({ record }) => record.judge)).size > 1;
+  const namesFit = sum(results.map(({ model }) => Math.max(MODEL_WIDTH, widthOf(model!) + 2))) <=
+    columns - TASK_WIDTH;
+  const titleOf = ({ model, record }: Result): string =>
+    namesFit ? model! : legend.letterOf(seriesName(record));
+
+  const perTable = Math.max(1, Math.floor((columns - TASK_WIDTH) / MODEL_WIDTH));
+  const tables = chunk(results, Math.min(perTable, results.length))
+    .map((some) => tableOf(some, titleOf, columns));
+  return paragraphs([
+    ...results.map((result) => [
+      ...hanging("", toned("strong", `== ${result.model}`), columns),
+      ...resultLines(result, withConvergence, columns),
+    ]),
+    ...tables,
+    namesFit ? [] : legend.lines,
+    judgesDiffer
+      ? hanging("", toned("warn", "The judges differ, so the scores may not compare."), columns)
+      : [],
+  ]);
+}
+
+function tableOf(results: Result[], titleOf: (result: Result) => string, columns: number): Line[] {
+  const row = (
+    label: string,
+    cell: (result: Result) => Span,
+  ): Span[] => [toned("faint", label), ...results.map(cell)];
+  return table(
+    [
+      { title: "Task", shrinks: true },
+      ...results.map((result) => ({ title: titleOf(result), right: true })),
+    ],
+    [
+      ...results[0].run.tasks.map((
+        { id },
+        i,
+      ) => [id, ...results.map(({ run }) => cellOf(run.tasks[i]))]),
+      row("", () => ""),
+      row("Pass rate", ({ run }) => rateCell(run.tasks)),
+      row("Time", ({ run }) => duration(spentOn(run.tasks, "durationMs"))),
+      row("Calls", ({ spent }) => `${spent.calls}`),
+      row("Cost", ({ spent }) => spent.costUsd === null ? "unknown" : dollars(spent.costUsd)),
+      row("Verdict", (result) => {
+        const { title, tone } = explain(result);
+        return toned(tone, title);
+      }),
+    ],
+    columns,
+  );
+}
+
+function cellOf(task: TaskRun): Span {
+  if (errorOf(task)) return toned("warn", "error");
+  const { passes, trials } = outcomeOf(task);
+  const text = trials > 1 ? `${passes}/${trials}` : passes > 0 ? "pass" : "fail";
+  return toned(passes === trials ? "good" : "bad", text);
+}
+
+/** Names the skills that would have run if they had a suite, up to `most` of them. */
+export function untestedText(names: string[], most: number): string {
+  return `Untested: ${counted(names.length, "skill")} with no suite to run (${
+    listed(names, most)
+  }).`;
+}
+
+/** The opening lines of the report of `--changed`, which chose `count` skills. */
+export function changeLines(
+  change: Change,
+  withoutSuite: string[],
+  count: number,
+  columns: number,
+): Line[] {
+  const sentences = change.gateChanges.flatMap((sentence) => hanging("  - ", sentence, columns));
+  const nothing = `Nothing to run: no skill with a suite has changed since ${refName(change.ref)}.`;
+  return paragraphs([
+    sentences.length > 0 ? [toned("warn", "This change alters its own gate:"), ...sentences] : [],
+    withoutSuite.length > 0 ? hanging("", untestedText(withoutSuite, Infinity), columns) : [],
+    count === 0 ? hanging("", nothing, columns) : [],
   ]);
 }

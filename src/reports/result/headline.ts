@@ -1,3 +1,5 @@
+// The last line of a report: the verdict, and a summary of what the run was compared with.
+
 import type { Result } from "../../engine/result.ts";
 import type { EvalRunRecord } from "../../evals/record.ts";
 import { passRateOf } from "../../evals/run.ts";
@@ -5,9 +7,8 @@ import { EXIT } from "../../support/errors.ts";
 import { exceeds } from "../../support/numbers.ts";
 import { counted } from "../../support/text.ts";
 import type { Finding } from "../../verdict/gate/findings.ts";
-import { iterationOf } from "../../verdict/timeline.ts";
-import { movement, percent, points, taskList } from "../text/format.ts";
-import { cutOffTasks, isByEdit, modelChanges } from "./evidence.ts";
+import { iterationOf } from "../../verdict/series.ts";
+import { metricChangeText, percent, points, taskList } from "../text/format.ts";
 
 type Headline = [title: string, summary: string];
 
@@ -31,17 +32,18 @@ function nameOf({ timeline, against }: Result, run?: EvalRunRecord): string | un
   return iteration > 0 ? `iteration ${iteration}` : run?.base?.name ?? against?.name;
 }
 
-/** Pass rates from two judges say nothing of the skill, whichever is the higher. */
+/** Whether only the judge changed. A difference in pass rates then says nothing about the skill. */
 function hasOtherJudge({ gate: { drop }, record: { agent, judge } }: Result): boolean {
   const before = drop?.reference;
   return before?.agent === agent && Boolean(before?.judge && judge && before.judge !== judge);
 }
 
+/** The run's pass rate, and how it differs from what it was compared with. */
 function comparison(result: Result): string {
   const { gate: { drop, verdict }, record } = result;
   const rate = percent(record.passRate);
   if (!drop) return rate;
-  const { reference, size, shared, outcomes, isWhole } = drop;
+  const { reference, size, shared, outcomes, usesOverallRates: isWhole } = drop;
   const name = nameOf(result, reference);
   if (shared === 0 && !isWhole) {
     return outcomes ? rate : `${rate}, with no task in common with ${name}`;
@@ -63,7 +65,8 @@ function comparison(result: Result): string {
   if (shared === record.taskCount) {
     return `${lead} ${way} ${version} (${percent(passRateOf(outcomes))} on these tasks)`;
   }
-  // The old version may fail some of the tasks that it has not run, so this drop is a bound.
+  // The old version was assumed to pass the tasks that it has not run, so the real drop may be
+  // smaller.
   return `${rate}, ${exceeds(size, 0) ? `up to ${way}` : "no lower than"} ${version} ` +
     `(which ran ${shared} of the ${counted(record.taskCount, "task")})`;
 }
@@ -85,8 +88,8 @@ function gainIn(result: Result): string | undefined {
   return gain === "confirmed" || rose ? GAINS[gain] : undefined;
 }
 
-/** What a run that passes still has wrong with it. */
-function failuresIn({ gate, against, isPullRequest }: Result): string {
+/** Names the tasks that fail even though the run passes. */
+function remainingFailures({ gate, against, isPullRequest }: Result): string {
   const [failing, already, uncompared] = [
     [...gate.broken, ...gate.worse],
     isPullRequest ? gate.alreadyFailing : [],
@@ -102,9 +105,11 @@ function failuresIn({ gate, against, isPullRequest }: Result): string {
 function regressionIn(result: Result): string {
   const { gate: { basis, drop, broken, old }, baseline, regression } = result;
   if (basis === "baseline") {
-    return `against the baseline, ${baseline.comparison!.regressions.map(movement).join(" and ")}.`;
+    return `against the baseline, ${
+      baseline.comparison!.regressions.map(metricChangeText).join(" and ")
+    }.`;
   }
-  // Where the pass rate does not show the regression, the line says what does.
+  // If the drop is within the threshold, it does not explain the regression, so add what does.
   if (exceeds(drop?.size ?? 0, regression.threshold) || !old) return `${comparison(result)}.`;
   const harm = broken.length > 0 && isByEdit(result)
     ? `The edit broke ${namesOf(broken)}`
@@ -125,7 +130,7 @@ function passIn(result: Result): string {
     : exceeds(drop?.size ?? 0, 0) && !hasOtherJudge(result)
     ? `, within the threshold of ${points(regression.threshold)}`
     : "";
-  return sentences(`${comparison(result)}${ending}.`, failuresIn(result));
+  return sentences(`${comparison(result)}${ending}.`, remainingFailures(result));
 }
 
 function firstRunIn({ record, series, baseline, against, isPullRequest }: Result): Headline {
@@ -186,4 +191,25 @@ function verdictIn(result: Result): Headline {
   if (verdict !== "narrowed") return ["PASS", passIn(result)];
   const share = `${percent(record.passRate)} on ${counted(record.taskCount, "task")}`;
   return ["PARTIAL RUN", `${share}. It is not held against the best run.`];
+}
+
+/** How the agent and judge differ from those of the run that this one was compared with. */
+export function modelChanges({ gate: { drop }, record }: Result): string[] {
+  return (["agent", "judge"] as const).flatMap((role) => {
+    const [before, now] = [drop?.reference[role], record[role]];
+    return before && now && before !== now ? [`the ${role} changed from ${before} to ${now}`] : [];
+  });
+}
+
+/** Whether blind trials proved that the edit did harm, in this run or in an earlier one. */
+export function isByEdit({ record }: Result): boolean {
+  return record.confirmed?.by === "edit";
+}
+
+/**
+ * The tasks that hit the time limit or the token limit. The history does not record which of the
+ * two.
+ */
+export function cutOffTasks({ record }: Result): string {
+  return taskList(record.tasks!.filter(({ timeouts }) => timeouts).map(({ id }) => id));
 }

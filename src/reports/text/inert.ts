@@ -1,23 +1,32 @@
 import { Secrets } from "../../support/secrets.ts";
 
-// Text from users and models stays text, wherever it is shown.
+// Escapes text from users and models, so that no terminal, CI runner or Markdown viewer acts on it.
+// "Inert" text is only ever displayed.
 
-/** What this process hides in all that it prints. The CLI hands it to the engine to add to. */
+/**
+ * The secrets to hide in everything that this process prints. The engine adds those that it finds.
+ */
 export const hidden: Secrets = new Secrets();
 
-/** Control characters but tab and newline, and those that reorder or break a line. */
+/** Control characters other than tab and newline, and characters that reorder or break a line. */
 const UNSAFE =
   // deno-lint-ignore no-control-regex
   /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]/g;
 
 const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
-/** Spells out what a terminal would obey and XML cannot hold, and hides secrets. */
+/**
+ * Hides secrets, and writes as `\uXXXX` the characters that control a terminal or are invalid in
+ * XML.
+ */
 export function inert(text: string): string {
   return hidden.redact(text).toWellFormed().replaceAll("\r\n", "\n").replace(UNSAFE, escaped);
 }
 
-/** Breaks up what a CI runner would obey. Indenting does not defuse it. */
+/**
+ * Puts a space into CI commands such as `::error` and `##[group]`, so that a runner does not
+ * execute them. Indenting is not enough, since runners ignore leading spaces.
+ */
 export function defused(text: string): string {
   return text.replace(/^([^\S\n]*):(?=:)/gm, "$1: ").replace(/##(?=\w*\[)/g, "# #");
 }
@@ -33,11 +42,12 @@ export function inertMarkdown(text: string): string {
   return defused(inert(text)).replace(/\s+/g, " ")
     .replace(/[\\`*_[\]|~$]/g, "\\$&")
     .replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)
-    // GitHub finds these after it has read the Markdown, so escapes do not help.
+    // GitHub makes links of mentions, issue numbers and URLs after it has parsed the Markdown, so
+    // escapes do not stop it. A zero-width space does.
     .replace(/@|(?<!&)#(?=\d)|:(?=\/\/)|\bwww(?=\.)/gi, "$&\u200b");
 }
 
-/** The same, for the inside of an HTML tag in Markdown, where a backslash escapes nothing. */
+/** Like `inertMarkdown`, but for text inside an HTML element, where a backslash escapes nothing. */
 export function inertHtml(text: string): string {
   return inertMarkdown(text).replace(/\\(.)/g, (_, char: string) => `&#${char.charCodeAt(0)};`);
 }

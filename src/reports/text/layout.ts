@@ -3,7 +3,10 @@ import { sum } from "../../support/numbers.ts";
 import { inert } from "./inert.ts";
 
 export type Tone = "good" | "bad" | "warn" | "faint" | "strong";
-/** Colour is kept apart from text until the text has been made safe. */
+/**
+ * A piece of text, perhaps with a colour. The colour codes are added only after the text is
+ * escaped.
+ */
 export type Span = string | { text: string; tone: Tone };
 export type Line = Span | Span[];
 
@@ -17,7 +20,7 @@ const GAP = "  ";
 const NARROWEST = 6;
 const LABEL_WIDTH = 12;
 
-/** The terminal cells that a text takes. */
+/** How many terminal columns a text takes. Wide characters take two, and combining marks none. */
 export function widthOf(text: string): number {
   if (/^[ -~█░]*$/.test(text)) return text.length;
   return sum(
@@ -44,7 +47,7 @@ export function clipped(span: Span, width: number): Span {
   return withText(span, widthOf(text) <= width ? text : `${fitting(text, width - 1)}…`);
 }
 
-/** A name cut in the middle, since those of one family differ at the end. */
+/** Cuts a name in the middle to fit, because related names often differ only at the end. */
 function clippedInside(span: Span, width: number): Span {
   const text = oneLine(span);
   if (widthOf(text) <= width || width < NARROWEST) return clipped(span, width);
@@ -53,7 +56,10 @@ function clippedInside(span: Span, width: number): Span {
   return withText(span, `${fitting(text, width - widthOf(end) - 1)}…${end}`);
 }
 
-/** A label, and beside it text that wraps under itself. */
+/**
+ * A label followed by wrapped text. Later lines are indented to the label's width, or start with
+ * `margin`.
+ */
 export function hanging(label: Span, body: Span, columns: number, margin?: Span): Line[] {
   const indent = widthOf(textIn(label));
   const width = Math.max(20, columns - indent);
@@ -103,7 +109,7 @@ export function table(columns: Column[], rows: Span[][], room: number): Line[] {
   const widths = columns.map((_, i) =>
     all.reduce((most, row) => Math.max(most, widthOf(textIn(row[i]))), 0)
   );
-  // Free text gives way first; the rest only on a very narrow terminal.
+  // Narrow the columns marked `shrinks` first. The others are narrowed only if that is not enough.
   for (const anyColumn of [false, true]) {
     for (
       let over = sum(widths) + GAP.length * (widths.length - 1) - room;

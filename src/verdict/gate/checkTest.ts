@@ -1,47 +1,61 @@
-// Did the edit break some checks? Suspects are retried, and those that stand out are tried blind.
+// Tests whether an edit broke single checks. A check that fails now and passed on the old version
+// is a "suspect". Suspects are retried, and those that still look broken go on to the blind trials
+// of stake.ts.
 import type { TaskOutcome } from "../../evals/record.ts";
-import { pooled } from "../rates.ts";
-import { type Comparison, hasFailed, NO_RECORD, type Suspect } from "./comparison.ts";
-import type { Wanted } from "./extraTrials.ts";
+import { type CheckRef, checksOf, hasFailed, pooled, rateOf } from "../rates.ts";
+import { type Comparison, NO_RECORD, type Steering, type Suspect } from "./comparison.ts";
+import type { TrialRequest } from "./extraTrials.ts";
 import type { Stake } from "./stake.ts";
-import type { Steering } from "./steering.ts";
-import { checksOf, rateOf, type Unit } from "./units.ts";
 
-/** `found`: the stake proves it. `undecided`: the trials ran out while it was likely. */
+/** `found`: the harm is proven. `undecided`: it is likely, but the trials ran out. */
 export type TestResult = "found" | "undecided" | "none";
 
 export interface CheckTestOptions {
-  /** How many of `tasks` must have a broken check for it to matter. */
+  /** How many of `tasks` must have a broken check for the result to be `found`. */
   needed: number;
   tasks: TaskOutcome[];
-  /** How often the old version tries a check that it has never passed, before that is let go. */
+  /**
+   * How many trials the old version gets to pass a check that it has not passed yet. If it fails
+   * them all, the edit is not blamed for that check.
+   */
   tries: number;
   stake: Stake;
   steering: Steering;
 }
 
-/** A check that the old version fails this many times, with no pass, fails there anyway. */
+/** A check that the old version fails this many times, and never passes, was already failing. */
 export const FAILS_ANYWAY = 3;
-/** A fix needs this many trials on each version. A flaky task looks fixed at most 1 time in 2⁸. */
+/**
+ * A task counts as fixed after this many passes now, and as many failures on the old version. A
+ * flaky task does that by luck at most 1 time in 2⁸.
+ */
 const FIX_TRIALS = 4;
-/** The odds at which a proven break is still there, or is gone: four passes, for a reliable check. */
+/**
+ * A break that was proven earlier is settled once the odds are 30 to 1 for it, or against it. For a
+ * reliable check, four passes in a row reach those odds.
+ */
 const SURE = 30;
-/** After this many trials, it goes by whichever is likelier. */
+/** After this many trials, such a break is settled by whichever answer is likelier. */
 const MOST_TRIES = 16;
 
-/** Each task's most suspect check, by what should happen to it next, the likeliest first. */
+/** The most suspect check of each task, grouped by the trial that it needs next. */
 interface Shortlist {
-  /** To be tried blind. */
+  /** Checks that look broken, and go to blind trials. The likeliest is first. */
   strong: Suspect[];
-  /** To be retried. */
+  /** Checks that need more retries. The likeliest is first. */
   weak: Suspect[];
-  /** To be tried on the old version, which has not yet been seen to pass them. */
+  /** Checks that need a trial on the old version, since it is not known to pass them. */
   unknown: Suspect[];
-  /** How many tasks were retried and let go, and how many checks have failed. */
+  /** How many tasks stopped being suspects after retries. */
   letGo: number;
+  /** How many checks have failed in this command. */
   failing: number;
 }
 
+/**
+ * Runs trials until `needed` tasks are proven broken, too few suspects are left, or the trials run
+ * out.
+ */
 export async function testChecks(
   comparison: Comparison,
   options: CheckTestOptions,
@@ -60,28 +74,31 @@ export async function testChecks(
         ...weak.map((suspect) => retryOf(suspect, comparison)),
         ...unknown.map(({ fingerprint }) => ({ fingerprint, old })),
       ];
-      await trials.gather(wave.slice(0, Math.max(concurrency, needed - strong.length)));
+      await trials.runWave(wave.slice(0, Math.max(concurrency, needed - strong.length)));
       continue;
     }
 
-    // The stake proves harm to one check. Among many flaky ones, it takes more to name the others.
+    // The stake proves only that some check was harmed. When many checks fail by chance, each check
+    // after the first needs higher odds to be named as broken.
     const crowd = comparison.noise === "grades" ? Math.max(1, failing / needed - 1) : 1;
     const broken = strong.filter(({ odds }, i) => odds >= steering.named * (i > 0 ? crowd : 1));
     const unnamed = stake.isProven ? needed - broken.length : 0;
     if (stake.isProven && unnamed <= 0 && stake.seenOnBoth >= 2) {
-      // An agent that has never varied, even in its wording, needs no second trial of each task.
+      // If the agent has never varied, even in its wording, one failure shows that a task is
+      // broken. So the weak suspects are named too.
       return { result: "found", broken: comparison.noise ? broken : [...strong, ...weak] };
     }
     if (
       stake.played >= attempt * (steering.mostBlind + steering.mostRetries * (needed - 1 + letGo))
     ) {
-      // Bad bets can lose the stake though the harm is real, so checks that look broken count too.
+      // The trials have run out. Badly chosen bets can lose the stake even when the harm is real,
+      // so the run is also undecided if enough checks look broken.
       const isLikely = (stake.isLikely || broken.length >= needed) && stake.seenOnBoth > 0;
       return { result: isLikely ? "undecided" : "none", broken: [] };
     }
 
-    // A false lead loses the stake, so bets go to the likeliest checks. Once it is proven, they go
-    // to the checks that are yet to be named.
+    // A bet on a healthy check tends to shrink the stake, so bet on the likeliest checks. Once harm
+    // is proven, try the checks that do not yet have the odds to be named.
     const targets = unnamed > 0
       ? strong.slice(broken.length)
       : strong.filter(({ odds }, i) => i < needed || odds >= strong[0].odds / steering.standsOut);
@@ -92,13 +109,14 @@ export async function testChecks(
   }
 }
 
-/** Makes a function that sorts the suspects by the trials so far. */
+/** Returns a function that builds the shortlist from all the trials so far. */
 function shortlister(
   comparison: Comparison,
   { needed, tasks, tries, steering }: CheckTestOptions,
 ): () => Shortlist {
-  // Among many noisy checks some always look broken, and each false lead loses part of the stake.
-  // So the more tasks were retried and let go, the more it takes to stay a suspect.
+  // In a large, noisy suite some checks always look broken, and bets on them shrink the stake. So
+  // `doubt` grows with the number of suspects that retries have cleared, and multiplies the odds
+  // that the others need.
   let doubt = 1;
   const retries = (suspect: Suspect): number => comparison.retries(suspect).trials;
   const isLongTried = (suspect: Suspect): boolean =>
@@ -118,14 +136,15 @@ function shortlister(
     doubt = Math.max(doubt, 1 + letGo.length / needed);
     const open = all.flatMap((checks) => checks.find(isOpen) ?? []).sort((a, b) => b.odds - a.odds);
     const strong = open.filter(standsOut);
-    // One failure on the old version may be bad luck, which matters once other tasks look broken.
+    // One failure on the old version may be bad luck. If other tasks look broken, one more could
+    // change the verdict, so the old version gets a second trial.
     const mostTries = strong.length > 0 ? Math.max(tries, 2) : tries;
-    // A record of failures may be out of date. It is tested once at the base of a pull request, and
-    // wherever the check has ever passed.
+    // Recorded failures of the old version may be out of date. So it gets one new trial if it has
+    // ever passed the check, or if it is a merge base (for which `tries` is over 1).
     const isUnknown = (suspect: Suspect): boolean =>
       suspect.now.passes === 0 &&
       (suspect.old.passes === 0 && suspect.old.trials < mostTries ||
-        comparison.fresh(suspect).trials === 0 && (tries > 1 || suspect.old.passes > 0));
+        comparison.freshOnOld(suspect).trials === 0 && (tries > 1 || suspect.old.passes > 0));
     return {
       strong,
       weak: open.filter((suspect) => !standsOut(suspect)),
@@ -136,9 +155,12 @@ function shortlister(
   };
 }
 
-/** A retry goes to the old version if little is known of that, or if it has just failed too. */
-function retryOf(suspect: Suspect, comparison: Comparison): Wanted {
-  const [fresh, retries] = [comparison.fresh(suspect), comparison.retries(suspect).trials];
+/**
+ * Chooses the version for a suspect's next retry. It is the old version if that has had few trials,
+ * or if it may be failing the check too.
+ */
+function retryOf(suspect: Suspect, comparison: Comparison): TrialRequest {
+  const [fresh, retries] = [comparison.freshOnOld(suspect), comparison.retries(suspect).trials];
   const isOldInDoubt = suspect.old.trials < Math.min(FAILS_ANYWAY, retries) ||
     (suspect.now.passes === 0 && (hasFailed(fresh) || rateOf(suspect.old) <= 0.5) &&
       fresh.trials < retries);
@@ -146,24 +168,27 @@ function retryOf(suspect: Suspect, comparison: Comparison): Wanted {
 }
 
 /**
- * The tasks that this version always passes, and that have a check which the old one never does.
- * They are tried until that is sure of `wanted` of them, or too few are left.
+ * Finds the tasks that the edit fixed: the current version always passes them, and the old one
+ * never passes one of their checks. It runs trials until `wanted` fixes are sure, or until fewer
+ * than `wanted` candidates are left.
  */
 export async function findFixes(
   comparison: Comparison,
   tasks: TaskOutcome[],
   wanted: number,
-): Promise<Unit[]> {
+): Promise<CheckRef[]> {
   const { old, past, trials } = comparison;
   for (;;) {
     const candidates = tasks.flatMap((task) => {
       const { fingerprint } = task;
-      const now = pooled([past.own.tally(task), comparison.now(task)]);
+      const now = pooled([past.current.tally(task), comparison.allOnCurrent(task)]);
       const before = hasFailed(now)
         ? undefined
-        : checksOf(task).map((unit) => comparison.before(unit)).find(({ passes }) => passes === 0);
+        : checksOf(task).map((unit) => comparison.allOnOld(unit)).find(({ passes }) =>
+          passes === 0
+        );
       if (!before) return [];
-      // A task is tried next on the version that has run it less.
+      // The next trial goes to the version that has run this task less often.
       const next = before.trials <= now.trials ? old : undefined;
       return { fingerprint, old: next, isSure: Math.min(before.trials, now.trials) >= FIX_TRIALS };
     });
@@ -172,27 +197,27 @@ export async function findFixes(
       return fixed.map(({ fingerprint }) => ({ fingerprint }));
     }
     const size = Math.max(trials.source!.concurrency, wanted - fixed.length);
-    await trials.gather(candidates.filter(({ isSure }) => !isSure).slice(0, size));
+    await trials.runWave(candidates.filter(({ isSure }) => !isSure).slice(0, size));
   }
 }
 
 /**
- * The checks of a proven break that are still broken. One that fails again, and that the old version
- * never has, needs no trial. The others are tried on both versions, with the record left out, since
- * the proof may have come from luck.
+ * Of the checks that an earlier run proved broken, finds those that still are. A check needs no
+ * trial if it failed again and has never failed on the old version. The others are run on both
+ * versions. Their history is ignored, because the earlier proof may itself have been bad luck.
  */
-export async function stillBroken(comparison: Comparison, units: Unit[]): Promise<Unit[]> {
-  const isPlain = ({ old, now }: Suspect): boolean => now.passes === 0 && !hasFailed(old);
+export async function stillBroken(comparison: Comparison, units: CheckRef[]): Promise<CheckRef[]> {
+  const isClearlyBroken = ({ old, now }: Suspect): boolean => now.passes === 0 && !hasFailed(old);
   for (;;) {
-    const suspects = units.map((unit) => comparison.weigh(unit, NO_RECORD));
+    const suspects = units.map((unit) => comparison.suspectFor(unit, NO_RECORD));
     const unsure = suspects.filter((suspect) =>
-      !isPlain(suspect) && suspect.odds < SURE && suspect.odds > 1 / SURE &&
+      !isClearlyBroken(suspect) && suspect.odds < SURE && suspect.odds > 1 / SURE &&
       suspect.now.trials < MOST_TRIES
     );
     if (unsure.length === 0) {
-      return suspects.filter((suspect) => isPlain(suspect) || suspect.odds >= 1);
+      return suspects.filter((suspect) => isClearlyBroken(suspect) || suspect.odds >= 1);
     }
-    await comparison.trials.gather(
+    await comparison.trials.runWave(
       unsure.flatMap(({ fingerprint }) => [{ fingerprint }, { fingerprint, old: comparison.old }]),
     );
   }

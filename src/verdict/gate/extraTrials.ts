@@ -1,9 +1,8 @@
 import { type EvalRunRecord, type Noise, type Reruns, versionIdOf } from "../../evals/record.ts";
 import { outcomeOf, type TaskRun } from "../../evals/run.ts";
 import { isJudged, type JudgedTrial, type Trial } from "../../evals/trial.ts";
-import type { Tally } from "../rates.ts";
+import { byFingerprint, type CheckRef, type Tally } from "../rates.ts";
 import type { Version } from "./past.ts";
-import { byFingerprint, type Unit } from "./units.ts";
 
 /** Runs one fresh trial of a task. */
 export type RunTrial = (fingerprint: string) => Promise<Trial>;
@@ -11,27 +10,32 @@ export type RunTrial = (fingerprint: string) => Promise<Trial>;
 /** Why an old version cannot be tried. */
 export type NoOldVersion = "old-version-missing" | "command-ignores-skill" | "same-version";
 
-/** How the gate runs extra trials. It does no I/O of its own. */
+/** The caller's means of running extra trials, so that the gate does no I/O of its own. */
 export interface TrialSource {
   concurrency: number;
   current: RunTrial;
-  /** Gets the version that a run tested ready for trials. */
+  /** Prepares the version of the skill that `run` tested, or says why that is not possible. */
   on(run: EvalRunRecord): Promise<RunTrial | NoOldVersion>;
-  /** Tosses the coins. A resumed run gets the same numbers again, and so retraces its trials. */
+  /**
+   * A random number in [0, 1). A resumed run gets the same numbers again, so it asks for the same
+   * trials and can reuse the stored ones.
+   */
   random(): number;
-  /** 1, and one more for each `--resume`. Each attempt adds to the limit on trials. */
+  /**
+   * Starts at 1, and grows by one with each `--resume`. The limits on trials are multiplied by it.
+   */
   attempt: number;
-  /** Waits to learn how many of the command's runs, this one included, share the error budget. */
+  /** How many runs of this command place bets, including this one. See `ErrorBudget`. */
   rivals(): Promise<number>;
 }
 
-/** A trial to run: of this version of the skill, unless `old` is set. */
-export interface Wanted {
+/** A trial to run. It uses the current version of the skill, unless `old` is set. */
+export interface TrialRequest {
   fingerprint: string;
   old?: Version;
 }
 
-/** Errors, or the limit on calls, ended a test before it was settled. */
+/** Thrown when errors, or the limit on calls, end a test before it has an answer. */
 export class CutShort extends Error {
   override name = "CutShort";
 }
@@ -43,17 +47,20 @@ export class CannotRunOld extends Error {
   }
 }
 
-/** After this many errors in a row on one version, it is taken to be out of order. */
+/** After this many errors in a row on one version, no more trials of it are started. */
 const MOST_ERRORS = 6;
 
-/** An unchanged skill is compared with its own record, which its fresh trials must not join. */
+/**
+ * The key for trials of the current version. The version's id would not do: an unchanged skill is
+ * its own old version, and its retries must not be counted on the old side.
+ */
 const THIS_VERSION = "this";
 
 export function passedIn(trial: JudgedTrial, check?: number): boolean {
   return (check === undefined ? trial : trial.checks[check]).passed;
 }
 
-/** The extra trials of one run, on every version. An error is never among them. */
+/** Runs and keeps the extra trials of one run, on every version. Only judged trials are kept. */
 export class ExtraTrials {
   readonly source?: TrialSource;
   readonly #version: string;
@@ -61,14 +68,16 @@ export class ExtraTrials {
   readonly #judged = new Map<string, Map<string, JudgedTrial[]>>();
   readonly #opened = new Map<string, { version: Version; run: RunTrial | NoOldVersion }>();
   readonly #errorsInARow = new Map<string, number>();
-  /** How many were judged. */
+  /** How many extra trials were judged. */
   count = 0;
-  /** How two trials of one task on one version were seen to differ, if they were. */
+  /**
+   * What differed between two trials of one task on one version: the grades, or only the wording.
+   */
   noise?: Noise;
-  /** The last error on each side. */
+  /** The last error on an old version, and the last on the current one. */
   readonly errors: { old?: string; current?: string } = {};
 
-  /** `tasks` holds the run's own trials. */
+  /** `tasks` holds the run's original trials. Without a `source`, no extra trial can be run. */
   constructor(run: EvalRunRecord, tasks: TaskRun[], source?: TrialSource) {
     this.source = source;
     this.#version = versionIdOf(run) ?? "";
@@ -76,8 +85,8 @@ export class ExtraTrials {
     for (const { trials } of tasks) this.#lookForNoise(trials);
   }
 
-  /** Runs a wave of trials at once, starting them in the order given. */
-  async gather(wave: Wanted[]): Promise<JudgedTrial[]> {
+  /** Runs several trials at once, starting them in the order given. Throws `CutShort` on errors. */
+  async runWave(wave: TrialRequest[]): Promise<JudgedTrial[]> {
     const runs: RunTrial[] = [];
     for (const { old } of wave) runs.push(old ? await this.open(old) : this.source!.current);
     const trials = await Promise.all(wave.map((wanted, i) => this.#untilJudged(wanted, runs[i])));
@@ -86,7 +95,10 @@ export class ExtraTrials {
     return trials;
   }
 
-  /** Takes in the trials that an old version has run beside this run. They are fresh, but not extra. */
+  /**
+   * Adds the trials that `--against` already ran on an old version. They are evidence like any
+   * other, but `count` leaves them out.
+   */
   adopt(old: Version, tasks: TaskRun[]): void {
     const judged = tasks.map(({ fingerprint, trials }) =>
       [fingerprint, trials.filter(isJudged)] as const
@@ -94,7 +106,7 @@ export class ExtraTrials {
     this.#judged.set(old.id, new Map(judged));
   }
 
-  /** Throws `CannotRunOld` unless trials of this version can be had. */
+  /** Prepares an old version for trials, once. Throws `CannotRunOld` if it cannot be run. */
   async open(version: Version): Promise<RunTrial> {
     const run = this.#opened.get(version.id)?.run ?? await this.source!.on(version.run);
     this.#opened.set(version.id, { version, run });
@@ -102,12 +114,12 @@ export class ExtraTrials {
     return run;
   }
 
-  /** The extra trials of a task on an old version, or else on this one. */
-  of({ fingerprint, old }: Wanted): JudgedTrial[] {
+  /** The extra trials of a task on `old`, or on the current version if `old` is not set. */
+  of({ fingerprint, old }: TrialRequest): JudgedTrial[] {
     return this.#judged.get(old?.id ?? THIS_VERSION)?.get(fingerprint) ?? [];
   }
 
-  tally({ fingerprint, check }: Unit, old?: Version): Tally {
+  tally({ fingerprint, check }: CheckRef, old?: Version): Tally {
     const trials = this.of({ fingerprint, old });
     return {
       passes: trials.filter((trial) => passedIn(trial, check)).length,
@@ -115,12 +127,12 @@ export class ExtraTrials {
     };
   }
 
-  /** The old versions that were to be tried. */
+  /** The old versions that a test asked for, whether or not they could be run. */
   get oldVersions(): Version[] {
     return [...this.#opened.values()].map(({ version }) => version);
   }
 
-  /** As the history keeps them, so that no later run pays for them again. */
+  /** The extra trials in the form that the history stores, so that later runs can reuse them. */
   reruns(): Reruns[] {
     return [...this.#judged].filter(([, tasks]) => tasks.size > 0).map(([version, tasks]) => ({
       version: version === THIS_VERSION ? this.#version : version,
@@ -131,11 +143,11 @@ export class ExtraTrials {
   }
 
   /**
-   * A trial that errs is repeated on the same version. To drop it would bias a blind trial's coin
-   * toward the version that errs less.
+   * Repeats a trial on the same version until it is judged. If errors were simply dropped, the
+   * version with fewer errors would be seen more often, and the coin would no longer be fair.
    */
   async #untilJudged(
-    { fingerprint, old }: Wanted,
+    { fingerprint, old }: TrialRequest,
     run: RunTrial,
   ): Promise<JudgedTrial | undefined> {
     const id = old?.id ?? THIS_VERSION;
@@ -147,7 +159,7 @@ export class ExtraTrials {
     }
   }
 
-  #keep(wanted: Wanted, trial: JudgedTrial): void {
+  #keep(wanted: TrialRequest, trial: JudgedTrial): void {
     const { fingerprint, old } = wanted;
     const id = old?.id ?? THIS_VERSION;
     const trials = [...this.of(wanted), trial];

@@ -1,26 +1,29 @@
-// What a report says of each task. A task is named only on its own trials.
+// Sorts a run's tasks into the groups that a report names, such as broken, flaky and fixed. Each
+// task is judged by its own trials, and not by the verdict on the suite.
 import type { EvalRunRecord, TaskOutcome } from "../../evals/record.ts";
 import { mean, sum } from "../../support/numbers.ts";
-import { pooled, type Tally, varies } from "../rates.ts";
-import { FAILS_ANYWAY } from "./checkTest.ts";
-import { Comparison, hasFailed } from "./comparison.ts";
-import type { Drop } from "./drop.ts";
-import type { ExtraTrials } from "./extraTrials.ts";
-import type { Ruling } from "./gate.ts";
-import type { Past, Version } from "./past.ts";
-import { STEERING } from "./steering.ts";
 import {
   byFingerprint,
+  type CheckRef,
   checksOf,
+  hasFailed,
   isBetter,
   isWorse,
+  pooled,
   rateOf,
+  sharedChecks,
+  type Tally,
   tallyOf,
-  type Unit,
-  unitsOf,
-} from "./units.ts";
+  varies,
+} from "../rates.ts";
+import { type Drop, resultsBefore } from "./alarm.ts";
+import { FAILS_ANYWAY } from "./checkTest.ts";
+import { Comparison, STEERING } from "./comparison.ts";
+import type { ExtraTrials } from "./extraTrials.ts";
+import type { Ruling } from "./gate.ts";
+import type { Version, VersionHistory } from "./past.ts";
 
-/** A task, with those of its checks that the finding is about, the most telling first. */
+/** A task, with the indexes of the checks that the finding is about. The clearest is first. */
 export interface Finding {
   id: string;
   fingerprint: string;
@@ -42,10 +45,10 @@ export interface Findings {
   uncompared: Finding[];
 }
 
-/** The extra trials of one task, counted on one of its checks or as a whole. */
-export interface TaskEvidence extends Unit {
+/** The extra trials of one task. They count passes of `check` if it is set, or else of the task. */
+export interface TaskEvidence extends CheckRef {
   id: string;
-  /** The id of the version that `old` is of. */
+  /** The id of the version on which the trials in `old` ran. */
   oldVersion?: string;
   old: Tally;
   current: Tally;
@@ -55,7 +58,7 @@ export function findingsOf(
   run: EvalRunRecord,
   ruling: Ruling,
   drop: Drop | undefined,
-  past: Past,
+  past: VersionHistory,
   trials: ExtraTrials,
 ): Findings {
   const findings: Findings = {
@@ -67,27 +70,30 @@ export function findingsOf(
     alreadyFailing: [],
     uncompared: [],
   };
-  const before = { tasks: drop?.isWhole ? [] : drop?.outcomes ?? drop?.reference.tasks };
-  const checks = Map.groupBy(unitsOf(before, run, "checks"), ({ fingerprint }) => fingerprint);
-  const wholes = byFingerprint({ tasks: unitsOf(before, run, "tasks") });
+  const before = drop ? resultsBefore(drop) : {};
+  const checks = Map.groupBy(sharedChecks(before, run, "checks"), ({ fingerprint }) => fingerprint);
+  const wholes = byFingerprint({ tasks: sharedChecks(before, run, "tasks") });
   const [broken, fixed] = [ruling.broken, ruling.fixed].map((tasks) => byFingerprint({ tasks }));
   const reference = drop && past.find(drop.reference);
   const comparisons = new Map<Version, Comparison>();
-  const heldTo = (unit: Unit): Comparison => {
-    const old = past.holderOf(unit);
+  const comparisonFor = (unit: CheckRef): Comparison => {
+    const old = past.referenceFor(unit);
     if (!comparisons.has(old)) comparisons.set(old, new Comparison(run.tasks!, old, past, trials));
     return comparisons.get(old)!;
   };
 
-  function findingOf(task: TaskOutcome): [keyof Findings, Unit[]] | undefined {
+  function findingOf(task: TaskOutcome): [keyof Findings, CheckRef[]] | undefined {
     const { fingerprint } = task;
-    const now = (unit: Unit): Tally => pooled([tallyOf(task, unit.check), trials.tally(unit)]);
-    const hasVaried = (unit: Unit): boolean =>
+    const now = (unit: CheckRef): Tally => pooled([tallyOf(task, unit.check), trials.tally(unit)]);
+    const hasVaried = (unit: CheckRef): boolean =>
       varies(now(unit)) ||
-      [reference, past.own].some((version) => version && varies(version.tally(unit)));
+      [reference, past.current].some((version) => version && varies(version.tally(unit)));
     const failing = checksOf(task).filter((unit) => hasFailed(now(unit)));
-    const held = past.earlier.length === 0 ? [] : failing.map((unit) => heldTo(unit).weigh(unit));
-    // These go on being named, though the best run may by now have failed them too.
+    const held = past.earlier.length === 0
+      ? []
+      : failing.map((unit) => comparisonFor(unit).suspectFor(unit));
+    // Checks that an old version passed and that now always fail. They are reported on every run,
+    // even when the best run has failed them too and so shows no drop.
     const lost = held.filter(({ old, now, odds }) =>
       old.passes > 0 && now.passes === 0 && (odds >= STEERING.standsOut || !hasFailed(old))
     );
@@ -95,7 +101,9 @@ export function findingsOf(
 
     if (broken.has(fingerprint)) return ["broken", [broken.get(fingerprint)!, ...fell]];
     if (fixed.has(fingerprint)) return ["fixed", checks.get(fingerprint)?.filter(isBetter) ?? []];
-    const isProven = past.usual.some(({ confirmed }) => confirmed?.tasks.includes(fingerprint));
+    const isProven = past.passingRuns.some(({ confirmed }) =>
+      confirmed?.tasks.includes(fingerprint)
+    );
     if (lost.length > 0) return [isProven ? "broken" : "worse", fell];
     if (fell.length > 0) return [fell.every(hasVaried) ? "flaky" : "worse", fell];
 
@@ -103,7 +111,7 @@ export function findingsOf(
     if (anyway.length > 0) return ["alreadyFailing", anyway];
     if (held.length > 0 && held.every(({ old }) => old.trials === 0)) return ["uncompared", held];
     const whole = wholes.get(fingerprint);
-    if (whole && isBetter(whole) && reference !== past.own && !hasVaried(whole)) {
+    if (whole && isBetter(whole) && reference !== past.current && !hasVaried(whole)) {
       return ["better", checks.get(fingerprint)!.filter(isBetter)];
     }
   }
@@ -116,7 +124,7 @@ export function findingsOf(
   return findings;
 }
 
-/** The tasks that had extra trials: those that are named first, and then the most tried. */
+/** The tasks that had extra trials. Those with a finding come first, and then the most tried. */
 export function evidenceOf(
   run: EvalRunRecord,
   { broken, fixed, worse, alreadyFailing }: Findings,
@@ -127,7 +135,7 @@ export function evidenceOf(
   const named = byFingerprint({ tasks: [...broken, ...fixed, ...worse, ...alreadyFailing] });
   const versions = [...old ? [old] : [], ...trials.oldVersions];
   const trialsOn = ({ old, current }: TaskEvidence): number => old.trials + current.trials;
-  const isNamed = ({ fingerprint }: Unit): number => Number(named.has(fingerprint));
+  const isNamed = ({ fingerprint }: CheckRef): number => Number(named.has(fingerprint));
   return run.tasks!.map(({ id, fingerprint, checks = [] }): TaskEvidence => {
     const unit = {
       fingerprint,
@@ -140,12 +148,12 @@ export function evidenceOf(
 }
 
 /**
- * How large a drop in the pass rate could have passed: the threshold, and the error that luck gives
- * 1 comparison in 20. Nothing for a suite in which no task is known to vary.
+ * How large a real drop could have passed unnoticed. It is the threshold plus 1.64 standard errors,
+ * which luck exceeds 1 time in 20. Returns nothing if no task is known to vary.
  */
 export function marginOf(
   run: EvalRunRecord,
-  past: Past,
+  past: VersionHistory,
   trials: ExtraTrials,
   threshold: number,
 ): number | undefined {

@@ -7,34 +7,39 @@ import {
   type Verdict,
 } from "../../evals/record.ts";
 import { round } from "../../support/numbers.ts";
-import { suiteStillDown, testAlarm } from "./alarm.ts";
+import {
+  byFingerprint,
+  type CheckRef,
+  checksOf,
+  hasFailed,
+  provenChecks,
+  tallyOf,
+} from "../rates.ts";
+import { type Drop, suiteStillDown, testAlarm } from "./alarm.ts";
 import { FAILS_ANYWAY, findFixes, stillBroken, testChecks, type TestResult } from "./checkTest.ts";
-import { Comparison, hasFailed } from "./comparison.ts";
-import type { Drop } from "./drop.ts";
+import { Comparison, type Steering } from "./comparison.ts";
 import { CannotRunOld, type ExtraTrials, type NoOldVersion } from "./extraTrials.ts";
-import type { Past, ProvenBreak, Version } from "./past.ts";
+import type { ProvenBreak, Version, VersionHistory } from "./past.ts";
 import { Stake } from "./stake.ts";
-import type { Steering } from "./steering.ts";
 import { testSuite } from "./suiteTest.ts";
-import { byFingerprint, checksOf, tallyOf, type Unit, unitsIn } from "./units.ts";
 
-/** What a verdict rests on. */
+/** The reason for a verdict. */
 export type Basis =
-  /** Blind trials convicted the edit, in this run or in an earlier one. */
+  /** Blind trials proved that the edit did harm, in this run or in an earlier one. */
   | "edit"
   | "already-confirmed"
-  /** The alarm stands, by the tasks' records or since the agent shows no chance. */
+  /** The drop is real: tasks keep failing, or the agent always gives the same results. */
   | "stays-broken"
   | "deterministic"
-  /** The alarm was dismissed, since the tasks are flaky or though they still fail. */
+  /** The drop does not fail the run: the tasks are flaky, or nothing ties them to the edit. */
   | "flaky"
   | "not-the-edit"
-  /** Why the edit could not be tried blind. */
+  /** No blind trials could be run, for one of these reasons. */
   | Exclude<NoOldVersion, "same-version">
   | "confirm-never"
   | "no-agent"
   | "no-task-data"
-  /** Found outside the gate. */
+  /** Reasons that compare.ts and decide.ts find without the gate. */
   | "accepted"
   | "baseline"
   | "timeouts";
@@ -44,10 +49,11 @@ export interface Ruling {
   basis?: Basis;
   /** The version that the broken tasks pass on, or that the suite is down from. */
   old?: Version;
-  broken: Unit[];
-  fixed: Unit[];
-  /** What the history keeps of a proof, and whether this run has cleared an earlier one. */
+  broken: CheckRef[];
+  fixed: CheckRef[];
+  /** The proof of harm, in the form that the history stores. */
   confirmed?: Confirmation;
+  /** Set if this run showed that a break which an earlier run proved is gone. */
   cleared?: true;
 }
 
@@ -55,14 +61,14 @@ export interface GateOptions {
   threshold: number;
   /** Whether one broken check is a regression, whatever the suite's size and whatever was fixed. */
   isStrict: boolean;
-  /** Whether the old version is a merge base. It may have no record, yet every task counts. */
+  /** Whether the old version is a merge base. If so, tasks with no history are compared too. */
   isBase: boolean;
   steering: Steering;
 }
 
 /**
- * Tries a run against the versions before it. A run has one gate, so one stake bounds the
- * chance of a false conviction at 2 in 100, however many old versions it is held to.
+ * Tests a run against earlier versions of the skill. All its tests for harm share one stake, so the
+ * chance of blaming a harmless edit stays at most 2 in 100, however many versions are tried.
  */
 export class Gate {
   readonly #run: EvalRunRecord;
@@ -80,10 +86,11 @@ export class Gate {
   }
 
   /**
-   * Whether an edit did harm: by breaking more tasks than it may, or by dulling the whole suite.
-   * `best` is the version of the best run, if this one is far enough below that to raise the alarm.
+   * Tests whether an edit broke more tasks than the threshold allows, or lowered the pass rate of
+   * the whole suite. `best` is the version of the best run. Give it only if this run is more than
+   * the threshold below that run.
    */
-  async testEdit(past: Past, best?: Version): Promise<Ruling> {
+  async testEdit(past: VersionHistory, best?: Version): Promise<Ruling> {
     const { proven } = past;
     const isWhole = proven?.tasks.length === 0;
     if (isWhole && await suiteStillDown(this.#compare(proven.old, past), this.#options.threshold)) {
@@ -109,12 +116,17 @@ export class Gate {
   }
 
   /**
-   * Rules on an alarm that no edit was convicted of. It can stand only if `trustsRecord`: a record
-   * from another judge, say, is no standard for this run.
+   * Decides on a drop that was not proven to come from an edit. The drop can be a regression only
+   * if `trustsRecord` is set. It is not set when, for example, another judge graded the earlier
+   * run.
    */
-  async testAlarm(past: Past, drop: Drop, trustsRecord: boolean): Promise<Partial<Ruling>> {
+  async testAlarm(
+    past: VersionHistory,
+    drop: Drop,
+    trustsRecord: boolean,
+  ): Promise<Partial<Ruling>> {
     const { threshold } = this.#options;
-    const old = past.find(drop.reference) ?? past.own;
+    const old = past.find(drop.reference) ?? past.current;
     const grounds = !trustsRecord ? "none" : this.missing ? "any" : "record";
     const { basis, down } = await testAlarm(this.#compare(old, past), drop, threshold, grounds);
     if (!down) return { verdict: "noise", basis };
@@ -123,8 +135,11 @@ export class Gate {
     return { verdict: "regression", basis: this.missing ?? basis, broken: down, confirmed };
   }
 
-  /** The tasks that an edit fixed, by the same tests mirrored; nothing if no gain is shown. */
-  testGain(past: Past, old: Version): Promise<Unit[] | undefined> {
+  /**
+   * Tests for a gain, by running the tests for harm with passes and failures swapped. Returns the
+   * fixed tasks, an empty list if only the suite as a whole is up, or nothing if no gain is shown.
+   */
+  testGain(past: VersionHistory, old: Version): Promise<CheckRef[] | undefined> {
     const { threshold, steering } = this.#options;
     const mirror = this.#compare(old, past).mirrored();
     const tasks = this.#comparable(mirror);
@@ -137,15 +152,18 @@ export class Gate {
     });
   }
 
-  async #stillBroken(proven: ProvenBreak, past: Past): Promise<Unit[]> {
+  async #stillBroken(proven: ProvenBreak, past: VersionHistory): Promise<CheckRef[]> {
     const comparison = this.#compare(proven.old, past);
-    const units = unitsIn(proven).filter((unit) => comparison.first(unit).trials > 0);
+    const units = provenChecks(proven).filter((unit) => comparison.original(unit).trials > 0);
     return await this.#unlessMissing(() => stillBroken(comparison, units)) ??
-      units.filter((unit) => hasFailed(comparison.now(unit)));
+      units.filter((unit) => hasFailed(comparison.allOnCurrent(unit)));
   }
 
-  /** The old version, the best run's, and any other that a failing check is held to. */
-  #oldVersionsIn(past: Past, best?: Version): Version[] {
+  /**
+   * The versions to test against, in order: the one that an earlier proof used, the best run's, and
+   * the reference version of the suite and of each failing check.
+   */
+  #oldVersionsIn(past: VersionHistory, best?: Version): Version[] {
     const failing = past.earlier.length === 0
       ? []
       : this.#run.tasks!.flatMap((task) =>
@@ -153,14 +171,15 @@ export class Gate {
       );
     const held = failing.length === 0
       ? []
-      : [past.old, ...failing.map((unit) => past.holderOf(unit))];
-    // The best run is nearer, which suits `blame`. If the agent is flaky, it may only have been lucky.
+      : [past.old, ...failing.map((unit) => past.referenceFor(unit))];
+    // The best run's version usually goes first: it is more recent, which leaves `blame` a smaller
+    // diff. With a flaky agent it goes last, since that run may only have been lucky.
     const versions = past.noise.includes("grades") ? [...held, best] : [best, ...held];
     return [...new Set([past.proven?.old, ...versions])]
       .filter((version): version is Version => past.earlier.includes(version!));
   }
 
-  async #testAgainst(comparison: Comparison, known: Unit[]): Promise<Ruling> {
+  async #testAgainst(comparison: Comparison, known: CheckRef[]): Promise<Ruling> {
     const { threshold, steering } = this.#options;
     const { old, past } = comparison;
     const { result, broken, fixed } = await this.#countBroken(comparison, known);
@@ -172,44 +191,42 @@ export class Gate {
       })
       : "none";
 
-    const results = [result, whole];
+    const ruling: Ruling = { verdict: "pass", old, broken, fixed };
+    if (result === "found" || whole === "found") ruling.verdict = "regression";
+    else if (result === "undecided" || whole === "undecided") ruling.verdict = "undecided";
+    if (broken.length === 0 && whole !== "found") return ruling;
+
+    // The proof is stored even if the loss is within the threshold, so later runs can name it.
     const size = (broken.length - fixed.length) / this.#run.taskCount;
-    const isProven = broken.length > 0 || whole === "found";
     return {
-      verdict: results.includes("found")
-        ? "regression"
-        : results.includes("undecided")
-        ? "undecided"
-        : "pass",
-      basis: !isProven
-        ? undefined
-        : broken !== known || whole === "found"
-        ? "edit"
-        : "already-confirmed",
-      old,
-      broken,
-      fixed,
-      confirmed: isProven
-        ? confirmationOf("edit", old.run, size, whole === "found" ? [] : broken)
-        : undefined,
+      ...ruling,
+      basis: broken === known && whole !== "found" ? "already-confirmed" : "edit",
+      confirmed: confirmationOf("edit", old.run, size, whole === "found" ? [] : broken),
     };
   }
 
-  /** Looks for broken tasks until there are too many, less those that are fixed, or no more. */
+  /**
+   * Looks for broken tasks, and for fixed tasks that make up for them. It stops when the net loss
+   * is over the threshold, or when no more broken tasks can be found. `known` were proven earlier.
+   */
   async #countBroken(
     comparison: Comparison,
-    known: Unit[],
+    known: CheckRef[],
   ): Promise<Pick<Ruling, "broken" | "fixed"> & { result: TestResult }> {
     const { threshold, isStrict, isBase, steering } = this.#options;
     const { old, past } = comparison;
     const { tasks: all, taskCount } = this.#run;
     const comparable = this.#comparable(comparison);
-    // Tasks that came with the edit do not widen what it may break.
-    const size = isBase ? taskCount : Math.min(taskCount, past.usual.at(-1)?.taskCount ?? Infinity);
-    // An error must not make a regression, so an unjudged task counts as passed, and so as fixed.
+    // The threshold is a share of the suite's earlier size, so adding tasks does not let an edit
+    // break more.
+    const size = isBase
+      ? taskCount
+      : Math.min(taskCount, past.passingRuns.at(-1)?.taskCount ?? Infinity);
+    // An error must never cause a regression. An unjudged task that used to fail might have been
+    // fixed, so each one allows one more broken task.
     const unjudged = all!.filter((task) => task.trials === 0 && hasFailed(old.tally(task)));
     const allowed = isStrict ? 0 : Math.floor(round(threshold * size, 9)) + unjudged.length;
-    const fixes = (wanted: number): Promise<Unit[]> =>
+    const fixes = (wanted: number): Promise<CheckRef[]> =>
       findFixes(comparison, isStrict ? [] : comparable, wanted);
 
     const tasks = comparable.filter((task) =>
@@ -230,20 +247,28 @@ export class Gate {
     }
   }
 
-  /** A new task that passes says nothing of the edit. One that fails is tried on the old version. */
+  /**
+   * The tasks to compare. A new task that passes is left out, since it cannot show harm. A new task
+   * that fails is kept, so that the old version can be tried on it.
+   */
   #comparable(comparison: Comparison): TaskOutcome[] {
     const { old, past } = comparison;
-    const last = past.usual.at(-1);
+    const last = past.passingRuns.at(-1);
     const usual = byFingerprint(last && !this.#options.isBase ? last : this.#run);
     return comparison.tasks.filter((task) =>
-      usual.has(task.fingerprint) || old.tally(task).trials > 0 || hasFailed(comparison.first(task))
+      usual.has(task.fingerprint) || old.tally(task).trials > 0 ||
+      hasFailed(comparison.original(task))
     );
   }
 
-  #compare(old: Version, past: Past): Comparison {
+  #compare(old: Version, past: VersionHistory): Comparison {
     return new Comparison(this.#run.tasks!, old, past, this.#trials);
   }
 
+  /**
+   * Runs `test`, and returns undefined if it needs an old version that cannot be run. The reason is
+   * saved in `missing`, unless it is that the old version is the same as the current one.
+   */
   async #unlessMissing<T>(test: () => Promise<T>): Promise<T | undefined> {
     try {
       return await test();
@@ -258,7 +283,7 @@ function confirmationOf(
   by: Confirmation["by"],
   below: EvalRunRecord,
   drop: number,
-  broken: Unit[],
+  broken: CheckRef[],
 ): Confirmation {
   return {
     by,

@@ -8,15 +8,27 @@ import {
   type TaskOutcome,
   versionIdOf,
 } from "../../evals/record.ts";
-import { pooled, type Tally, varies } from "../rates.ts";
-import { differenceOf } from "./steering.ts";
-import { byFingerprint, rateOf, tallyOf, type Unit, unitsIn } from "./units.ts";
+import { filtered } from "../../support/values.ts";
+import {
+  byFingerprint,
+  type CheckRef,
+  differenceOf,
+  pooled,
+  provenChecks,
+  rateOf,
+  type Tally,
+  tallyOf,
+  varies,
+} from "../rates.ts";
 
 /** A version of the skill, with the results that earlier commands had on it. */
 export class Version {
   readonly #outcomes = new Map<string, TaskOutcome[]>();
 
-  /** `run` is its latest, and says where its files are. A git ref's is no line of the history. */
+  /**
+   * `run` is the version's latest run, and says where its files are. For a git ref it is a stand-in
+   * that is not in the history.
+   */
   constructor(readonly id: string, public run: EvalRunRecord) {}
 
   add(tasks: readonly TaskOutcome[] = []): this {
@@ -27,7 +39,7 @@ export class Version {
     return this;
   }
 
-  tally({ fingerprint, check }: Unit): Tally {
+  tally({ fingerprint, check }: CheckRef): Tally {
     return pooled(this.#outcomes.get(fingerprint)?.map((task) => tallyOf(task, check)) ?? []);
   }
 }
@@ -37,56 +49,75 @@ export interface ProvenBreak extends Confirmation {
   old: Version;
 }
 
-/** The runs that say what is usual. Older ones add little, and the model may have changed since. */
+/** How many recent runs are used. Older ones add little, and the model may have changed since. */
 const RECENT_RUNS = 50;
-/** A version is shown to be better at this many standard errors, which luck gives 1 time in 700. */
+/** A later version counts as better at this many standard errors. Luck gives that 1 time in 700. */
 const BEYOND_LUCK = 3;
 
-/** What `confirmed.below` calls the version at a git ref. */
+/** The key under which a stored proof (`confirmed.below`) names the version at a git ref. */
 export const refKeyOf = (id: string): string => `ref:${id}`;
 
-/** What the history says of each check of a run, and which version each is held to. */
-export class Past {
+/**
+ * The history of a skill, grouped by version. It chooses the reference version for the suite and
+ * for each check: the version that the current one must not be worse than.
+ */
+export class VersionHistory {
   /** The recent runs that passed the gate or were accepted, oldest first. */
-  readonly usual: EvalRunRecord[];
-  /** This version. */
-  readonly own: Version;
-  /** The versions before this one first passed. So to restore a version is never a new edit. */
+  readonly passingRuns: EvalRunRecord[];
+  /** The current version. */
+  readonly current: Version;
+  /**
+   * The versions that came before the current one first passed. Later ones are left out, so
+   * restoring an earlier version is not tested as a new edit.
+   */
   readonly earlier: Version[];
-  /** The old version of the suite as a whole. It is `own` if there is no edit to test. */
+  /**
+   * The reference version of the suite as a whole. It is the current version if there is no edit to
+   * test.
+   */
   readonly old: Version;
   readonly proven?: ProvenBreak;
-  /** How the recent runs saw the agent vary. */
+  /**
+   * How the agent varied in each recent run that saw it vary: in its grades, or only in its
+   * wording.
+   */
   readonly noise: Noise[];
   readonly #versions = new Map<string, Version>();
   readonly #outcomes: Map<string, TaskOutcome>[];
 
-  /** With `ref`, that version is the only old one, and the history just adds to its record. */
+  /**
+   * If `ref` is given, it is the only old version, and the history only supplies earlier trials.
+   */
   constructor(
     run: EvalRunRecord,
     history: EvalRunRecord[],
     accepted: (EvalRunRecord | undefined)[],
     ref?: Version,
   ) {
-    const isUsual = (line: EvalRunRecord): boolean =>
+    const countsAsPassing = (line: EvalRunRecord): boolean =>
       isComplete(line) && (line.verdict !== "regression" || accepted.includes(line));
-    const lines = linesThatCount(history, isUsual);
+    const lines = relevantRuns(history, countsAsPassing);
 
     if (ref) this.#versions.set(ref.id, ref);
     for (const line of lines) {
-      // A branch that failed against its merge base goes on being held to that version, unless the
-      // user had accepted that loss.
-      if (line.base && !isUsual(line) && !ref && !accepted.some((run) => hasLossOf(line, run))) {
+      // If a branch failed against its merge base, later runs are still compared with that base,
+      // unless the user has accepted the loss.
+      if (
+        line.base && !countsAsPassing(line) && !ref && !accepted.some((run) => hasLossOf(line, run))
+      ) {
         this.#versionOf(baseRunOf(line));
       }
-      if (!isUsual(line)) continue;
+      if (!countsAsPassing(line)) continue;
       const version = this.#versionOf(line).add(line.tasks);
       if (version !== ref) version.run = line;
     }
-    this.own = this.#versionOf(run);
+    this.current = this.#versionOf(run);
     for (const line of lines) {
-      // The trials of an undecided run lead the next one straight to its suspects.
-      const isSound = isUsual(line) || (line.verdict === "undecided" && line === lines.at(-1));
+      // Add the stored extra trials. If the last run was undecided, its trials count too, so that
+      // this run starts with the same suspects. Of a failed run, only the old version's trials
+      // count.
+      const isSound = countsAsPassing(line) ||
+        (line.verdict === "undecided" && line === lines.at(-1));
       for (const { version, tasks } of line.reruns ?? []) {
         const isOldSide = line.confirmed?.by === "edit" && version !== versionIdOf(line);
         if (isSound || isOldSide) this.#versions.get(version)?.add(tasks);
@@ -94,49 +125,54 @@ export class Past {
     }
 
     const versions = [...this.#versions.values()];
-    this.usual = lines.filter(isUsual);
-    this.#outcomes = this.usual.map(byFingerprint);
+    this.passingRuns = lines.filter(countsAsPassing);
+    this.#outcomes = this.passingRuns.map(byFingerprint);
     this.noise = lines.flatMap(({ noise }) => noise ?? []);
     const sinceAccept = lines.slice(lines.findLastIndex((line) => accepted.includes(line)) + 1);
     this.proven = this.#provenIn(sinceAccept.filter(({ agent }) => agent === run.agent), ref);
 
-    const before = ref ? [ref] : versions.slice(0, versions.indexOf(this.own));
-    this.earlier = [...new Set([...before, this.proven?.old ?? this.own])]
-      .filter((version) => version !== this.own);
-    // Luck must not move the old version, or a harmful edit could become the standard.
+    const before = ref ? [ref] : versions.slice(0, versions.indexOf(this.current));
+    this.earlier = [...new Set([...before, this.proven?.old ?? this.current])]
+      .filter((version) => version !== this.current);
+    // A later version becomes the reference only if it is clearly better. Otherwise one lucky run
+    // could make a harmful edit the reference.
     const isShownBetter = (later: Version, old: Version): boolean =>
       !later.run.confirmed &&
       -differenceOf(run.tasks!.map((task) => [old.tally(task), later.tally(task)])).z >=
         BEYOND_LUCK;
     this.old = ref ??
-      [...before, this.own].reduce((old, later) => isShownBetter(later, old) ? later : old);
+      [...before, this.current].reduce((old, later) => isShownBetter(later, old) ? later : old);
   }
 
   /** Whether a task has both passed and failed on any one version. */
-  isFlaky(unit: Unit): boolean {
+  isFlaky(unit: CheckRef): boolean {
     return [...this.#versions.values()].some((version) => varies(version.tally(unit)));
   }
 
-  /** The version that a run tested, if it is among these. */
+  /** The version that a run tested, if this history has it. */
   find(run: EvalRunRecord): Version | undefined {
     return this.#versions.get(versionIdOf(run) ?? "");
   }
 
-  /** The version that a proof was made against, if it is among these. */
-  versionBelow({ below }: Confirmation): Version | undefined {
-    const run = this.usual.find((run) => keyOf(run) === below);
+  /** The old version in a stored proof of harm, if this history has it. */
+  oldVersionIn({ below }: Confirmation): Version | undefined {
+    const run = this.passingRuns.find((run) => keyOf(run) === below);
     return run
       ? this.find(run)
       : [...this.#versions.values()].find(({ id }) => refKeyOf(id) === below);
   }
 
-  /** The version that a check is held to: the old one, unless that fails it and another did not. */
-  holderOf(unit: Unit): Version {
+  /**
+   * The reference version of one check. It is the suite's, if that usually passes the check. If
+   * not, it is the first version from which the check passed three runs in a row. Failing that, it
+   * is the suite's if that ever passed the check, or else the last version that usually did.
+   */
+  referenceFor(unit: CheckRef): Version {
     const passes = (version: Version): boolean => {
       const { passes, trials } = version.tally(unit);
       return passes > trials / 2;
     };
-    const old = this.old === this.own ? this.earlier.at(-1)! : this.old;
+    const old = this.old === this.current ? this.earlier.at(-1)! : this.old;
     if (passes(old)) return old;
     const results = this.resultsOf(unit);
     const steadyFrom = (version: Version): boolean =>
@@ -149,15 +185,15 @@ export class Past {
       (old.tally(unit).passes > 0 ? old : this.earlier.findLast(passes) ?? old);
   }
 
-  /** A check's earlier trials on each version, from the one that it is held to, to this one. */
-  recordOf(unit: Unit): Tally[] {
-    return [...this.earlier.slice(this.earlier.indexOf(this.holderOf(unit))), this.own]
+  /** A check's recorded trials on each version, from its reference version to the current one. */
+  talliesFor(unit: CheckRef): Tally[] {
+    return [...this.earlier.slice(this.earlier.indexOf(this.referenceFor(unit))), this.current]
       .map((version) => version.tally(unit));
   }
 
-  /** How it did in each usual run that had it, without the extra trials. */
-  resultsOf({ fingerprint, check }: Unit): (Tally & { run: EvalRunRecord })[] {
-    return this.usual.map((run, i) => ({
+  /** A check's result in each recent passing run that had it. Extra trials are left out. */
+  resultsOf({ fingerprint, check }: CheckRef): (Tally & { run: EvalRunRecord })[] {
+    return this.passingRuns.map((run, i) => ({
       ...tallyOf(this.#outcomes[i].get(fingerprint), check),
       run,
     })).filter(({ trials }) => trials > 0);
@@ -171,47 +207,51 @@ export class Past {
 
   #provenIn(lines: EvalRunRecord[], ref?: Version): ProvenBreak | undefined {
     for (const line of lines.toReversed()) {
-      if (versionIdOf(line) !== this.own.id) continue;
+      if (versionIdOf(line) !== this.current.id) continue;
       const { confirmed } = line;
       if (line.cleared) return undefined;
-      // Only blind trials are proof. An alarm that stood on the record is tested anew by each run.
+      // Only a proof by blind trials carries over. Any other drop is tested again by each run.
       if (confirmed?.by !== "edit") continue;
-      const old = this.versionBelow(confirmed);
+      const old = this.oldVersionIn(confirmed);
       if (old && (ref ?? old) === old) return { ...confirmed, old };
     }
   }
 }
 
-/** The recent runs that say what is usual, and the recent ones that hold a proof or are undecided. */
-function linesThatCount(
+/**
+ * The runs that the gate uses: recent ones that passed, and recent ones that hold a proof of harm
+ * or were undecided.
+ */
+function relevantRuns(
   history: EvalRunRecord[],
-  isUsual: (line: EvalRunRecord) => boolean,
+  countsAsPassing: (line: EvalRunRecord) => boolean,
 ): EvalRunRecord[] {
-  const lines = history.filter((line) => line.skillHash !== undefined && !line.narrowed);
-  const usual = lines.filter(isUsual);
+  const lines = filtered(history, (line) => line.skillHash !== undefined && !line.narrowed);
+  const passing = filtered(lines, countsAsPassing);
   const failed = lines.filter((line) =>
-    !isUsual(line) && (line.confirmed || line.verdict === "undecided")
+    (line.confirmed || line.verdict === "undecided") && !countsAsPassing(line)
   );
-  // The first run and the best never lapse, or a slow decay would outlast them.
+  // Always keep the first run and the best one. Otherwise a slow decline would go unnoticed, once
+  // the good runs were no longer recent.
   const kept = new Set([
-    usual[0],
-    bestRun(usual),
-    ...usual.slice(-RECENT_RUNS),
+    passing[0],
+    bestRun(passing),
+    ...passing.slice(-RECENT_RUNS),
     ...failed.slice(-RECENT_RUNS),
   ]);
   return lines.filter((line) => kept.has(line));
 }
 
-/** Whether a run had failed every check that a line's proof names. */
+/** Whether `run` failed every check that the first argument proved to be broken. */
 function hasLossOf({ confirmed }: EvalRunRecord, run?: EvalRunRecord): boolean {
   const tasks = byFingerprint(run ?? {});
   return run !== undefined && confirmed !== undefined &&
-    unitsIn(confirmed).every(({ fingerprint, check }) =>
+    provenChecks(confirmed).every(({ fingerprint, check }) =>
       rateOf(tallyOf(tasks.get(fingerprint), check)) < 1
     );
 }
 
-/** The merge base that a line fell below, in the shape of a run. */
+/** A stand-in run for the merge base that a recorded run failed against. */
 function baseRunOf(line: EvalRunRecord): EvalRunRecord {
   const id = versionIdOf(line.base!)!;
   const tasks = line.reruns?.find(({ version }) => version === id)?.tasks ?? [];

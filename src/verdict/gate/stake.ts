@@ -1,17 +1,19 @@
-// The proof that an edit made a difference. All that may convict an edit is in this file.
+// The proof that an edit made a difference. No other file can show that an edit is to blame.
 //
-// A coin decides which version runs, and a bet is placed before it is tossed. If the two versions
-// behave alike, the result says nothing about the coin, so every bet is fair. By Ville's inequality,
-// a stake of 1 that is bet fairly ever reaches 100 at most 1 time in 100. That holds whatever the
-// pass rates, the judge or the provider do, and however the bets are chosen.
+// The proof is a betting game, and the "stake" is the money, which starts at 1. In a "blind trial",
+// a coin decides whether the old version or the current one runs. Before the coin is tossed, we bet
+// that the result will tell which version ran. If the two versions behave alike, the result says
+// nothing about the coin, so every bet is fair. By Ville's inequality, a fair game ever takes a
+// stake from 1 to 100 at most 1 time in 100. That holds whatever the pass rates, the judge or the
+// provider do, and however the bets are chosen.
 import type { JudgedTrial } from "../../evals/trial.ts";
 import type { Comparison, Suspect } from "./comparison.ts";
 import type { ExtraTrials } from "./extraTrials.ts";
 import type { Version } from "./past.ts";
 
-/** The stake that proves a difference, for a command with one run. */
+/** A stake this large proves a difference, if the command tests only one run. */
 const PROVEN = 100;
-/** If the trials run out at this stake or more, the run is undecided and does not pass. */
+/** If the trials run out with the stake at least this large, the run is undecided. */
 const LIKELY = 10;
 
 export class Stake {
@@ -25,7 +27,10 @@ export class Stake {
   /** How many blind trials were bet on. */
   played = 0;
 
-  /** A stake that can fail a run is shared: with `n` such runs, each must grow `n` times as far. */
+  /**
+   * Set `isShared` if the stake can fail a run. When `n` runs of one command place bets, each must
+   * then grow `n` times as far, so that the bound holds for the command as a whole.
+   */
   constructor(trials: ExtraTrials, isShared: boolean) {
     this.#trials = trials;
     this.#isShared = isShared;
@@ -35,7 +40,9 @@ export class Stake {
     return this.#value;
   }
 
-  /** The bound is on the highest value ever reached, so later losses do not undo a proof. */
+  /**
+   * Ville's inequality bounds the highest value ever reached, so later losses do not undo a proof.
+   */
   get isProven(): boolean {
     return this.#peak >= this.#goal;
   }
@@ -45,26 +52,31 @@ export class Stake {
   }
 
   /**
-   * How often blind trials have seen the old version pass, or this one fail, whichever is less. The
-   * coin can pick one version every time, and a report should not rest on that.
+   * The smaller of two counts over the blind trials: passes of the old version, and failures of the
+   * current one. The coin can pick the same version every time, but a report should have evidence
+   * from both.
    */
   get seenOnBoth(): number {
     return Math.min(this.#wins.old, this.#wins.current);
   }
 
-  /** The fewest further bets that could prove it, since none does more than double the stake. */
+  /**
+   * Sets the goal, and returns the fewest further bets that could reach it. A bet can at most
+   * double the stake.
+   */
   async betsNeeded(): Promise<number> {
     this.#goal = PROVEN * (this.#isShared ? await this.#trials.source!.rivals() : 1);
     return Math.max(1, Math.ceil(Math.log2(this.#goal / this.#value)));
   }
 
   /**
-   * Runs one trial for each suspect, on the version that a coin picks, and bets on which it was. A
-   * pass suggests the old one, by as much as the suspect's guessed rates say.
+   * Runs one blind trial for each suspect, and bets on which version ran. A pass suggests the old
+   * version, and a failure the current one. The suspect's estimated pass rates set the size of the
+   * bet.
    */
   async onBlindTrials(bets: Suspect[], comparison: Comparison): Promise<void> {
     const wave = bets.map(({ fingerprint }) => ({ fingerprint, old: this.#toss(comparison.old) }));
-    const trials = await this.#trials.gather(wave);
+    const trials = await this.#trials.runWave(wave);
     bets.forEach(({ check, before, after }, i) => {
       const passed = comparison.passed(trials[i], check);
       const [ifOld, ifNew] = passed ? [before, after] : [1 - before, 1 - after];
@@ -76,8 +88,8 @@ export class Stake {
   }
 
   /**
-   * Runs each task on both versions, in the order that a coin picks, and bets a share of the stake
-   * that the old one scores higher. Gives each pair of trials with the old version's first.
+   * Runs each task on both versions, in an order that a coin picks, and bets `share` of the stake
+   * that the old version scores higher. Returns the pairs of trials.
    */
   async onPairs(
     fingerprints: string[],
@@ -89,7 +101,7 @@ export class Stake {
       const first = this.#toss(old);
       return [{ fingerprint, old: first }, { fingerprint, old: first ? undefined : old }];
     });
-    const trials = await this.#trials.gather(wave);
+    const trials = await this.#trials.runWave(wave);
     const pairs = fingerprints.map((_, i): [JudgedTrial, JudgedTrial] => {
       const [first, second] = trials.slice(2 * i);
       return wave[2 * i].old ? [first, second] : [second, first];
@@ -101,7 +113,10 @@ export class Stake {
     return pairs;
   }
 
-  /** Adds a second stake of 1, once. With it, the chance of a false proof is at most 2 in 100. */
+  /**
+   * Adds 1 to the stake, once, so that the test of the whole suite can start even after lost bets.
+   * This raises the bound on a false proof from 1 in 100 to 2 in 100.
+   */
   topUp(): void {
     if (!this.#isToppedUp) this.#value += 1;
     this.#isToppedUp = true;
@@ -112,24 +127,33 @@ export class Stake {
   }
 }
 
-/** A run's part in an `ErrorBudget`. */
+/** The handle through which one run uses an `ErrorBudget`. */
 export interface Membership {
-  /** Asks for a share, and gives the number of runs that did. It waits for the other runs. */
+  /**
+   * Says that this run will place bets. It waits until every other run has said whether it will,
+   * and returns how many will.
+   */
   rivals(): Promise<number>;
   /** The number of runs that joined. */
   members(): number;
-  /** Says that the run will ask for no share, if it has not yet. */
+  /** Says that this run will place no bets. It does nothing after a call to `rivals`. */
   leave(): void;
 }
 
-/** Shares one chance of a false alarm among those runs of a command that come to place a bet. */
+/**
+ * Keeps the bound on false alarms true for a command that tests several skills or models. It counts
+ * the runs that place bets, so that they can divide the allowed chance between them.
+ */
 export class ErrorBudget {
   readonly #counted = Promise.withResolvers<number>();
   #undeclared = 0;
   #claims = 0;
   #members = 0;
 
-  /** Every run must join before the first one leaves. */
+  /**
+   * Adds a run. All runs must join before any calls `rivals` or `leave`, or the count would end
+   * early.
+   */
   join(): Membership {
     let hasDeclared = false;
     const declare = (claims: number): Promise<number> => {

@@ -1,5 +1,5 @@
 import { sum } from "../../support/numbers.ts";
-import { capped, chanceOf, RATES, type Tally } from "../rates.ts";
+import { capSampleSize, chanceOf, RATES, type Tally } from "../rates.ts";
 
 // How likely each explanation of a check's failures is, given the trials so far. An explanation
 // says which parts do harm. The check's usual pass rate and the size of the harm are not known
@@ -15,15 +15,16 @@ export interface Observation {
 }
 
 /**
- * Either the check is harmed when one of `causes` is present, or every part does a little harm.
- * With no cause, nothing harms it. An empty cause is always present, so the check fails anyway.
+ * One explanation of a check's results. `causes`: the check is harmed whenever one of `causes` is
+ * present. `no-harm`: no part harms it. `fails-anyway`: it fails whatever is altered, which is
+ * written as one empty cause. `spread`: every part does a little harm.
  */
-export interface Explanation {
+export interface Hypothesis {
   kind: "causes" | "no-harm" | "fails-anyway" | "spread";
   causes: Cause[];
 }
 
-export interface Weighed extends Explanation {
+export interface WeighedExplanation extends Hypothesis {
   chance: number;
   /** The check's expected pass rate without the harm, and with all of it. */
   sound: number;
@@ -34,7 +35,7 @@ export interface Weighed extends Explanation {
 export interface Prior {
   parts: number[];
   /** The chance of each kind of explanation. */
-  kinds: Record<Explanation["kind"], number>;
+  kinds: Record<Hypothesis["kind"], number>;
   /** The causes that were found for another check. */
   known: Cause[];
   /** The check's earlier results with no part altered. */
@@ -42,41 +43,59 @@ export interface Prior {
 }
 
 /**
- * The share of its pass rate that a harmed check keeps. A rule that is gone mostly leaves next to
- * nothing. The list ends at a half, because a check that keeps more does not count as broken.
+ * The sizes of harm that are considered, as the share of its pass rate that a check keeps. Removing
+ * a rule from a skill usually leaves almost nothing. The list ends at a half, because a check that
+ * keeps more does not count as broken.
  */
 const EFFECTS = [
   { keeps: 0.02, chance: 0.6 },
   { keeps: 0.25, chance: 0.15 },
   { keeps: 0.5, chance: 0.25 },
 ];
-/** The lowest of `RATES` is that of a check that never works, which "fails-anyway" stands for. */
+/**
+ * The possible pass rates of an unharmed check. The lowest of `RATES` is left out, because the
+ * explanation "fails-anyway" already covers a check that never passes.
+ */
 const SOUND_RATES = RATES.slice(1);
-/** Most harm is done by one part. This is the chance of each further cause, or part of a cause. */
+/**
+ * Most harm comes from one part. This is the probability of each further cause, and of each further
+ * part in a cause.
+ */
 const ONE_MORE = 0.15;
-/** Checks that broke in the same edit mostly share a cause. This is the chance that they do. */
+/**
+ * The probability that a check shares its cause with another that broke in the same edit. Most do.
+ */
 const SHARED = 0.8;
-/** Harm that is spread over fewer parts than this is simply one cause for each part. */
+/**
+ * "Spread" is considered only with this many parts. With fewer, it is the same as one cause per
+ * part.
+ */
 const FEWEST_SPREAD = 3;
-/** An explanation this much less likely than the runner-up changes no choice, and only costs time. */
+/**
+ * Explanations this much less likely than the second best are dropped. They would change no choice,
+ * and would only cost time.
+ */
 const NEGLIGIBLE = 1e-8;
 
 export function isPresent(cause: Cause, altered: ReadonlySet<number>): boolean {
   return cause.every((part) => altered.has(part));
 }
 
-/** Gives the share of the full harm, from 0 to 1, that an explanation expects of a mixture. */
+/**
+ * Returns a function that says how much harm an explanation predicts for this mixture, from 0
+ * (none) to 1 (all of it).
+ */
 export function harmIn(
   altered: ReadonlySet<number>,
   parts: number[],
-): (explanation: Explanation) => number {
+): (explanation: Hypothesis) => number {
   const share = parts.filter((part) => altered.has(part)).length / parts.length;
   return ({ kind, causes }) =>
     kind === "spread" ? share : Number(causes.some((cause) => isPresent(cause, altered)));
 }
 
-/** An explanation that is being considered, with the trials that it says were harmed. */
-interface Candidate extends Explanation {
+/** An explanation under consideration. `harmed` counts the trials in which it predicts harm. */
+interface Candidate extends Hypothesis {
   logPrior: number;
   harmed: Tally;
   /** How many of the observations `harmed` takes account of. */
@@ -96,8 +115,9 @@ interface Fit {
 }
 
 /**
- * There are too many sets of causes to list. The posterior starts with each part by itself.
- * Whenever another explanation takes the lead, all that differ from it by one part are added.
+ * The probability of each explanation. There are too many sets of causes to list them all, so it
+ * starts with each part as a cause by itself. Whenever a new explanation becomes the likeliest, all
+ * explanations that differ from it by one part are added.
  */
 export class Posterior {
   readonly #prior: Prior;
@@ -123,7 +143,7 @@ export class Posterior {
   }
 
   /** The explanations with their chances, the most likely first. */
-  explanations(): Weighed[] {
+  explanations(): WeighedExplanation[] {
     for (;;) {
       const weighed = this.#weigh();
       const leader = weighed.find(({ kind }) => kind === "causes")?.causes;
@@ -133,7 +153,7 @@ export class Posterior {
     }
   }
 
-  #consider(unsorted: Cause[], kind: Explanation["kind"] = "causes"): void {
+  #consider(unsorted: Cause[], kind: Hypothesis["kind"] = "causes"): void {
     const causes = unsorted.toSorted((a, b) => a[0] - b[0]);
     const key = kind === "causes" ? causes.join(" ") : kind;
     if (this.#candidates.has(key)) return;
@@ -143,12 +163,13 @@ export class Posterior {
     this.#candidates.set(key, { kind, causes, logPrior: Math.log(chance), harmed, seen: 0 });
   }
 
-  #weigh(): Weighed[] {
+  #weigh(): WeighedExplanation[] {
     const { parts } = this.#prior;
     const observations = this.#observations;
     const harms = observations.map(({ altered }) => harmIn(altered, parts));
     const passes = observations.filter(({ passed }) => passed).length;
-    // Explanations with the same tally of harmed trials fit alike, and there are few such tallies.
+    // Explanations with the same tally of harmed trials have the same likelihood. There are few
+    // distinct tallies, so each is computed once.
     const fits = new Map<number, Fit>();
     const fitOf = (candidate: Candidate): Fit => {
       if (candidate.kind === "spread") {
@@ -211,24 +232,30 @@ function priorOf(cause: Cause, { parts, known }: Prior): number {
   return (1 - SHARED) * byItself + (isKnown ? SHARED / known.length : 0);
 }
 
-/** The chance of drawing just these items, in any order, if `ONE_MORE` decides when to stop. */
+/**
+ * The probability of drawing exactly these items, in any order, when each draw is followed by
+ * another with probability `ONE_MORE`.
+ */
 function chanceOfSet(chances: number[]): number {
   const inAnyOrder = chances.reduce((product, chance, i) => product * chance * (i + 1), 1);
   return (1 - ONE_MORE) * ONE_MORE ** (chances.length - 1) * inAnyOrder;
 }
 
-/** Each pair of pass rates that a check may have, with its chance given the check's record. */
+/** Each pair of pass rates (unharmed and harmed) that a check may have, weighted by its history. */
 function ratesFor(record: Tally): Rates[] {
   return SOUND_RATES.flatMap(({ rate, chance }) =>
     EFFECTS.map((effect) => ({
       sound: rate,
       harmed: rate * effect.keeps,
-      logChance: Math.log(chance * chanceOf(capped(record), rate) * effect.chance),
+      logChance: Math.log(chance * chanceOf(capSampleSize(record), rate) * effect.chance),
     }))
   );
 }
 
-/** How well trials with these shares of the harm fit, over every pair of pass rates. */
+/**
+ * The likelihood of groups of trials, each with its share of the harm, summed over every pair of
+ * pass rates. Also returns the expected value of both rates.
+ */
 function fit(rates: Rates[], groups: (Tally & { harm: number })[]): Fit {
   const { shares, logTotal } = normalised(rates.map(({ sound, harmed, logChance }) => {
     let log = logChance;
@@ -245,7 +272,10 @@ function fit(rates: Rates[], groups: (Tally & { harm: number })[]): Fit {
   };
 }
 
-/** Weights are kept as logarithms, since those of many trials are too small for a number. */
+/**
+ * Turns logarithms of weights into shares that sum to 1. Logarithms are used because the weights of
+ * many trials would underflow to 0.
+ */
 function normalised(logs: number[]): { shares: number[]; logTotal: number } {
   const top = logs.reduce((a, b) => Math.max(a, b));
   const weights = logs.map((log) => Math.exp(log - top));

@@ -1,22 +1,24 @@
+// Finds the parts of a skill that harm a check when they are altered. For `blame`, to alter a part
+// is to apply one hunk of an edit. For `coverage`, it is to cut one section. A "mixture" is a
+// version of the skill with some parts altered. The search runs the most informative mixture until
+// it is sure of one cause. It then leaves that cause out and searches the other parts, so it can
+// find any number of causes. The same results always lead to the same trials, which lets `--resume`
+// reuse the stored ones.
+
 import { highest, sum } from "../../support/numbers.ts";
 import type { Tally } from "../rates.ts";
-import { mixturesToTry } from "./mixtures.ts";
 import {
+  basesOf,
   type Cause,
   harmIn,
   isPresent,
   type Observation,
   Posterior,
   type Prior,
-  type Weighed,
+  type WeighedExplanation,
 } from "./posterior.ts";
 
-// Finds the parts of a skill that harm a check when they are altered: the hunks of an edit that
-// are applied, or the sections that are cut. It runs the most informative trial until it is sure
-// of a cause. It then sets that cause aside and asks the same of the other parts, so there can be
-// any number of causes, each with an effect of its own size. The same results always lead to the
-// same trials, which is how `--resume` retraces its steps.
-
+/** What to search: one check, and the parts that may harm it. */
 export interface Question {
   /** The parts, as numbers in ascending order. */
   parts: number[];
@@ -26,9 +28,12 @@ export interface Question {
   known?: Cause[];
   /** Trials that were run for another check of the same task. */
   observed?: Observation[];
-  /** Runs a trial with these parts altered. It gives nothing for an error. */
+  /**
+   * Runs a trial with these parts altered, and says whether the check passed. An error gives
+   * nothing.
+   */
   run(altered: number[]): Promise<boolean | undefined>;
-  /** Whether `run` has a stored trial to give for these parts. Such a mixture is preferred. */
+  /** Whether a trial of this mixture is already stored. It costs no call, so it is preferred. */
   isPaidFor?(altered: number[]): Promise<boolean>;
 }
 
@@ -37,45 +42,61 @@ export interface Answer {
   /** The parts that can all be altered with the check still passing. */
   harmless: number[];
   /**
-   * `complete`: it passes with every part altered but the causes. `fails-anyway`: it fails with
-   * none altered. `unclear`: the trials point at no few parts. `cut-short`: by errors.
+   * How the search ended. `complete`: the check passes with every part altered except the causes.
+   * `fails-anyway`: it fails with no part altered. `unclear`: the trials do not point to any small
+   * set of parts. `cut-short`: there were too many errors.
    */
   ending: "complete" | "fails-anyway" | "unclear" | "cut-short";
   observations: Observation[];
 }
 
-/** A search is asked for where harm was seen, so it most likely has a cause. */
+/** The prior at the start. A search runs because harm was seen, so there most likely is a cause. */
 const AT_FIRST: Prior["kinds"] = {
   "causes": 0.82,
   "no-harm": 0.1,
   "spread": 0.05,
   "fails-anyway": 0.03,
 };
-/** Once a cause is found, the harm is explained, and most likely there is no more. */
+/**
+ * The prior once a cause is found. The harm is explained, so there is most likely no other cause.
+ */
 const AFTER_A_CAUSE: Prior["kinds"] = {
   "causes": 0.15,
   "no-harm": 0.82,
   "spread": 0.02,
   "fails-anyway": 0.01,
 };
-/** The chance at which a part is named. This is strict, since a wrong name misleads the author. */
+/**
+ * A part is named as a cause at this probability. It is high, since a wrong name misleads the
+ * author.
+ */
 const SURE_OF_CAUSE = 0.98;
-/** The chance at which any other answer is taken. Harm that is missed shows again in the next run. */
+/**
+ * An answer that blames no part needs this probability. It can be lower than `SURE_OF_CAUSE`,
+ * because harm that is missed appears again in the next run.
+ */
 const SURE = 0.95;
-/** A flaky check can fail once or twice by chance, so a cause must be seen to fail more often. */
+/**
+ * A flaky check can fail once or twice by chance. So the check must fail `inAll` times with the
+ * cause present, and in `alone` of those trials nothing else may be altered.
+ */
 const FEWEST_FAILURES = { alone: 2, inAll: 3 };
 /** A harmed check can pass once by chance, so the other parts must be seen to pass twice. */
 const FEWEST_PASSES = 2;
-/** A search gives up at this many times what a partial effect needs. Few that can end take longer. */
+/**
+ * A search gives up after this many times the trials that a partial effect should need. Few
+ * searches that can reach an answer take longer.
+ */
 export const OVERRUN = 2;
-/** A search goes on through this many errors, and one more for every four trials. */
+/** A search stops at this many errors, plus one more for every four trials. */
 const ERRORS_ALLOWED = 3;
 
 /**
- * About how many trials it takes to find clean breaks among so many parts, and partial effects.
- * A check's own cause takes a little over one trial for each halving, and about six to confirm.
- * One that is shared with another check only has to be confirmed. A trial of a check that lost
- * only half its pass rate carries about a third as much information.
+ * Estimates the trials that a search needs, for total breaks (`clean`) and for partial effects.
+ * `own` counts new causes. Each takes a little over one trial for each halving of the parts, and
+ * about six to confirm. `shared` counts causes already found for another check, which only have to
+ * be confirmed. If a check lost only half its pass rate, each trial gives about a third as much
+ * information.
  */
 export function likelyTrials(parts: number, own = 1, shared = 0): [clean: number, partial: number] {
   const clean = Math.round(own * (6 + 1.25 * Math.log2(Math.max(1, parts))) + 4 * shared);
@@ -89,7 +110,7 @@ export async function search(question: Question): Promise<Answer> {
   let parts = question.parts;
   let errors = 0;
 
-  /** Runs trials until one explanation for `parts` is sure, or until it has to stop. */
+  /** Runs trials until it is sure of one more cause among `parts`, or until the search ends. */
   async function next(): Promise<Cause | Pick<Answer, "ending" | "harmless">> {
     const posterior = new Posterior({
       parts,
@@ -107,13 +128,14 @@ export async function search(question: Question): Promise<Answer> {
       );
       if (sure === "fails-anyway") return stop("fails-anyway");
 
-      // What is reported must also have been seen directly, and not only be inferred.
+      // An answer must be seen directly, and not only inferred. So once one is likely enough, run
+      // the mixture that shows it.
       const mixtures = mixturesToTry(explanations, parts, suspect.cause);
       if (suspect.chance >= SURE_OF_CAUSE) {
         if (isSeenToFail(suspect.cause, withoutAny(causes, observations))) return suspect.cause;
         mixtures.unshift(suspect.cause);
       } else if (sure === "no-harm") {
-        const { passes } = tallyOf(withOnly(parts, observations));
+        const { passes } = tallyObservations(withOnly(parts, observations));
         if (passes >= FEWEST_PASSES) return { ending: "complete", harmless: parts };
         mixtures.unshift(parts);
       }
@@ -132,8 +154,8 @@ export async function search(question: Question): Promise<Answer> {
   for (;;) {
     const found = await next();
     if (!Array.isArray(found)) {
-      // A failure says nothing about a part unless the check passes without that part.
-      const isShown = found.ending !== "fails-anyway" && tallyOf(observations).passes > 0;
+      // If the check never passed, its failures cannot be blamed on any part.
+      const isShown = found.ending !== "fails-anyway" && tallyObservations(observations).passes > 0;
       return { ...found, causes: isShown ? causes : [], observations };
     }
     causes.push(found);
@@ -141,8 +163,11 @@ export async function search(question: Question): Promise<Answer> {
   }
 }
 
-/** The surest cause of the most likely explanation that has any, and the chance that it is one. */
-function suspectIn(explanations: Weighed[]): { cause: Cause; chance: number } {
+/**
+ * Takes the likeliest explanation that has causes, and returns its likeliest cause. `chance` is the
+ * total probability of all explanations that include that cause.
+ */
+function suspectIn(explanations: WeighedExplanation[]): { cause: Cause; chance: number } {
   const leader = explanations.find(({ kind }) => kind === "causes");
   const suspects = (leader?.causes ?? []).map((cause) => {
     const isSame = (other: Cause): boolean =>
@@ -161,9 +186,12 @@ function isSeenToFail(cause: Cause, observations: Observation[]): boolean {
     withOnly(cause, failures).length >= FEWEST_FAILURES.alone;
 }
 
-/** What a search that could not finish still knows: the largest mixture that surely does no harm. */
+/**
+ * The largest mixture that passed and is almost surely harmless. An unfinished search can still
+ * report it.
+ */
 function harmlessIn(
-  explanations: Weighed[],
+  explanations: WeighedExplanation[],
   parts: number[],
   observations: Observation[],
 ): number[] {
@@ -174,7 +202,10 @@ function harmlessIn(
   return highest(mixtures, ({ length }) => length) ?? [];
 }
 
-/** A journal from another release of skilltrack may hold other trials than this one would choose. */
+/**
+ * Picks the first mixture that has a stored trial, or else the best one. A journal from another
+ * release of skilltrack may hold trials that this release would not have chosen first.
+ */
 async function preferPaid(mixtures: number[][], { isPaidFor }: Question): Promise<number[]> {
   for (const mixture of mixtures) {
     if (await isPaidFor?.(mixture)) return mixture;
@@ -182,7 +213,7 @@ async function preferPaid(mixtures: number[][], { isPaidFor }: Question): Promis
   return mixtures[0];
 }
 
-export function tallyOf(observations: Observation[]): Tally {
+export function tallyObservations(observations: Observation[]): Tally {
   const passes = observations.filter(({ passed }) => passed).length;
   return { passes, trials: observations.length };
 }
@@ -197,4 +228,83 @@ export function withOnly(parts: number[], observations: Observation[]): Observat
 /** The trials in which none of these causes was present. */
 export function withoutAny(causes: Cause[], observations: Observation[]): Observation[] {
   return observations.filter(({ altered }) => !causes.some((cause) => isPresent(cause, altered)));
+}
+
+/** A few mixtures that are worth a trial, the most informative first. */
+function mixturesToTry(all: WeighedExplanation[], parts: number[], suspect: Cause): number[][] {
+  // "Spread" is also the likeliest explanation when the true causes are a combination that has not
+  // been considered yet. To find that, choose trials that tell the other explanations apart.
+  const explanations = all[0].kind === "spread" ? all.slice(1) : all;
+  const mixtures = [
+    suspect,
+    parts.filter((part) => !suspect.includes(part)),
+    [],
+    parts,
+    // A binary search from no parts finds the last part of a cause. One that starts from the
+    // suspect finds the other parts that the suspect needs to do harm.
+    ...[[], ...basesOf(suspect)].map((base) => halfway(explanations, parts, base)),
+    likeliestHalf(explanations),
+  ];
+  return [...new Map(mixtures.map((mixture) => [mixture.join(), mixture])).values()]
+    .map((mixture) => ({ mixture, bits: informationIn(mixture, explanations, parts) }))
+    .sort((a, b) => b.bits - a.bits)
+    .map(({ mixture }) => mixture);
+}
+
+/**
+ * Adds parts to `base`, in order, until the mixture is as likely to be harmful as not. The order
+ * never changes, so repeated trials narrow in on the first cause, however many others follow it.
+ */
+function halfway(explanations: WeighedExplanation[], parts: number[], base: Cause): number[] {
+  const chanceAt = new Map<number, number>();
+  for (const { causes, chance } of explanations) {
+    // The first part whose addition makes the mixture contain a whole cause. It is infinite if
+    // `base` already contains one, or if the explanation has no cause.
+    const part = Math.min(
+      ...causes.map((cause) => cause.findLast((part) => !base.includes(part)) ?? -Infinity),
+    );
+    if (Number.isFinite(part)) chanceAt.set(part, (chanceAt.get(part) ?? 0) + chance);
+  }
+  let left = sum([...chanceAt.values()]) / 2;
+  return parts.filter((part) => {
+    const chance = chanceAt.get(part) ?? 0;
+    const isBeforeHalf = left > chance / 2;
+    left -= chance;
+    return isBeforeHalf || base.includes(part);
+  });
+}
+
+/**
+ * The parts that are likeliest to be the only cause. It takes parts until they hold half of the
+ * probability that a single part is the cause.
+ */
+function likeliestHalf(explanations: WeighedExplanation[]): number[] {
+  const singles = explanations.filter(({ causes }) =>
+    causes.length === 1 && causes[0].length === 1
+  );
+  let left = sum(singles.map(({ chance }) => chance)) / 2;
+  return singles.filter(({ chance }) => (left -= chance) > -chance / 2)
+    .map(({ causes }) => causes[0][0]).sort((a, b) => a - b);
+}
+
+/** The mutual information between the result of a trial and the explanation, in bits. */
+function informationIn(
+  mixture: number[],
+  explanations: WeighedExplanation[],
+  parts: number[],
+): number {
+  const harmOf = harmIn(new Set(mixture), parts);
+  let [passRate, noise, total] = [0, 0, 0];
+  for (const explanation of explanations) {
+    const { chance, sound, harmed } = explanation;
+    const rate = sound - harmOf(explanation) * (sound - harmed);
+    passRate += chance * rate;
+    noise += chance * entropy(rate);
+    total += chance;
+  }
+  return entropy(passRate / total) - noise / total;
+}
+
+function entropy(rate: number): number {
+  return -rate * Math.log2(rate) - (1 - rate) * Math.log2(1 - rate);
 }

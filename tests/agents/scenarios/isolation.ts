@@ -37,7 +37,7 @@ export const isolation: Scenarios = (cli, test) => {
     "in place": 'printf %s "$fresh" > "$file"',
     "by a rename": 'printf %s "$fresh" > "$file.$$" && mv "$file.$$" "$file"',
   };
-  for (const [how, refresh] of Object.entries(refreshes)) {
+  for (const [how, refresh] of cli.loginFile ? Object.entries(refreshes) : []) {
     test(`keeps a login that one of several trials refreshes ${how}`, async () => {
       await using rig = new Rig(cli, Object.values(cli.storedLogins)[0], "stale-secret");
       // A real refresh needs the maker's service, so a script does it where the CLI would.

@@ -1,6 +1,6 @@
 import { assert, assertStringIncludes } from "@std/assert";
-import { failureOf } from "../../../src/agents/clis/failure.ts";
-import { FatalCallError } from "../../../src/agents/errors.ts";
+import { cliFailure } from "../../../src/agents/clis/cli.ts";
+import { FatalCallError } from "../../../src/agents/model.ts";
 
 Deno.test("a CLI's lasting error is fatal, and names its own next step", () => {
   const steps = {
@@ -11,7 +11,7 @@ Deno.test("a CLI's lasting error is fatal, and names its own next step", () => {
     "error: unknown option '--api-key'": "--agent-arg",
   };
   for (const [message, step] of Object.entries(steps)) {
-    const error = failureOf("cli", message);
+    const error = cliFailure("cli", message);
     assert(error instanceof FatalCallError, message);
     assertStringIncludes(error.message, step);
   }
@@ -26,6 +26,6 @@ Deno.test("a CLI's error that may pass, or is one task's alone, is not fatal", (
     "Prompt is too long",
   ];
   for (const message of messages) {
-    assert(!(failureOf("cli", message) instanceof FatalCallError), message);
+    assert(!(cliFailure("cli", message) instanceof FatalCallError), message);
   }
 });

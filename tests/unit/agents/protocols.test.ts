@@ -1,7 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { CHAT_COMPLETIONS } from "../../../src/agents/models/chatCompletions.ts";
-import { MESSAGES } from "../../../src/agents/models/messages.ts";
-import { RESPONSES } from "../../../src/agents/models/responses.ts";
+import { CHAT_COMPLETIONS, MESSAGES, RESPONSES } from "../../../src/agents/models/protocols.ts";
 
 Deno.test("a plain request holds nothing that was not set", () => {
   const request = { model: "m", system: "s", user: "u" };

@@ -1,6 +1,5 @@
 import { assertEquals, assertThrows } from "@std/assert";
-import { CallError } from "../../../src/agents/errors.ts";
-import { withoutThinking } from "../../../src/agents/models/thinking.ts";
+import { CallError, withoutThinking } from "../../../src/agents/model.ts";
 
 Deno.test("withoutThinking() drops a block, or all before a lone closing tag", () => {
   const replies = [

@@ -1,6 +1,7 @@
 import { assertEquals, assertThrows } from "@std/assert";
 import { dirname } from "@std/path/dirname";
 import * as fc from "fast-check";
+import { recordReader } from "../../../src/evals/recordReader.ts";
 import { RunHistory } from "../../../src/mod.ts";
 import {
   HISTORY,
@@ -146,4 +147,28 @@ Deno.test("RunHistory takes 200 runs from each of 16 processes, all whole", asyn
   ) outcome.exits(0);
   assertEquals(project.history().length, 3200);
   assertEquals(historyIn(project).load().length, 3200);
+});
+
+Deno.test("an outcome is shared between lines only if it is equal in every field", () => {
+  const plain = { id: "a", fingerprint: "f", passes: 1, trials: 2, checks: [1] };
+  const changes = [
+    {},
+    { id: "b" },
+    { fingerprint: "g" },
+    { passes: 0 },
+    { trials: 3 },
+    { checks: [2] },
+    { checks: [1, 1] },
+    { timeouts: 1 },
+    { theirs: 1 },
+    { theirs: 2 },
+  ];
+  const read = recordReader();
+  const outcomeOf = (task: unknown) =>
+    read(JSON.stringify(plainRecord(1, { tasks: [task] })))?.tasks?.[0];
+  for (const change of changes) {
+    assertEquals(outcomeOf(plain) === outcomeOf(plain), true);
+    assertEquals(outcomeOf({ ...plain, ...change }), { ...plain, ...change });
+  }
+  for (const task of [null, { ...plain, passes: 3 }]) assertEquals(outcomeOf(task), undefined);
 });

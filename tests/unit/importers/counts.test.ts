@@ -1,8 +1,8 @@
 import { assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import { outcomeOf } from "../../../src/evals/run.ts";
-import { runOf } from "../../../src/importers/merge.ts";
-import { type ImportedFile, readResults } from "../../../src/importers/read.ts";
+import { type ImportedFile, importedRunOf } from "../../../src/importers/imported.ts";
+import { readResults } from "../../../src/importers/read.ts";
 import { Project } from "../../support/project.ts";
 
 interface Try {
@@ -92,7 +92,7 @@ for (const [name, layout] of Object.entries(LAYOUTS)) {
         );
         const files = await Promise.all(paths.map(readResults)) as ImportedFile[];
         const select = name === "promptfoo" ? "with_skill" : undefined;
-        const run = await runOf(files, { member: "demo", version: "0.0.0" }, { select });
+        const run = await importedRunOf(files, { member: "demo", version: "0.0.0" }, { select });
         assertEquals(
           run.tasks.map(outcomeOf).map(({ id, passes, trials }) => [id.at(-1), passes, trials])
             .sort(),

@@ -1,8 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import { blocksOf } from "../../../src/skills/parts/blocks.ts";
-import { editBetween } from "../../../src/skills/parts/hunks.ts";
-import { outlineOf } from "../../../src/skills/parts/sections.ts";
+import { editBetween } from "../../../src/skills/hunks.ts";
+import { blocksOf, outlineOf } from "../../../src/skills/sections.ts";
 import { type Skill, skillOf } from "../../../src/skills/skill.ts";
 import { encode } from "../../../src/support/files.ts";
 
@@ -152,4 +151,17 @@ Deno.test("thousands of list items with nothing in common are paired by their pl
   const { hunks, mixture } = editBetween(await skill(list("a")), await skill(list("b")));
   assertEquals(hunks.length, 2000);
   assertEquals(textIn(await mixture([7])), list("a").replace("- a7\n", "- b7\n"));
+});
+
+Deno.test("a changed executable bit is a hunk that blame can apply and undo", async () => {
+  const main = { path: "SKILL.md", bytes: encode("Run it.") };
+  const [before, after] = await Promise.all(
+    [true, false].map((executable) =>
+      skillOf([main, { path: "run.sh", bytes: encode("echo"), executable }])
+    ),
+  );
+  const { hunks, mixture } = editBetween(before, after);
+  assertEquals(hunks, ["run.sh"]);
+  assertEquals((await mixture([])).versionHash, before.versionHash);
+  assertEquals((await mixture([0])).versionHash, after.versionHash);
 });

@@ -1,8 +1,9 @@
 import { assertEquals, assertRejects } from "@std/assert";
+import { readSkillAt } from "../../../src/skills/fromGit.ts";
 import { readSkill } from "../../../src/skills/read.ts";
-import { openProject } from "../../../src/store/project.ts";
-import { Snapshots } from "../../../src/store/snapshots.ts";
-import { Secrets } from "../../../src/support/secrets.ts";
+import { allFilesOf, skillOf } from "../../../src/skills/skill.ts";
+import { WITHHELD_BECAUSE, withoutAnswers } from "../../../src/skills/withheld.ts";
+import { encode } from "../../../src/support/files.ts";
 import { Project } from "../../support/project.ts";
 import { unixTest } from "../../support/systems.ts";
 
@@ -61,21 +62,75 @@ unixTest("readSkill() refuses a link out of the project, or to a dot-file", asyn
   }
 });
 
-Deno.test("Snapshots gives a version back whole, refuses a damaged one, and mends it", async () => {
+unixTest("readSkill() takes tracked dot-files, and they change only the versionHash", async () => {
   using project = new Project();
-  project.write("skills/demo/assets/logo.png", new Uint8Array([137, 0, 255]));
-  project.write("skills/demo/run.bat", "\ufeffecho\r\n");
-  Deno.chmodSync(project.path("skills/demo/run.bat"), 0o755);
+  const plain = await read(project);
+  for (const path of [".eslintrc", ".config/a.toml"]) project.write(`skills/demo/${path}`, "x");
+  Deno.writeTextFileSync(`${project.state}/key`, "private");
+  Deno.symlinkSync(`${project.state}/key`, project.path("skills/demo/.link"));
+  await project.commit();
+  for (const path of [".env", ".config/key"]) project.write(`skills/demo/${path}`, "private");
+  assertEquals(await paths(project), [".config/a.toml", ".eslintrc", "SKILL.md"]);
   const skill = await read(project);
-  const snapshots = new Snapshots(openProject(project.dir));
-  await snapshots.save(skill, new Secrets());
-  const contents = (files = skill.files) =>
-    files.map(({ path, bytes, executable }) => [path, bytes, Boolean(executable)]);
-  assertEquals(contents((await snapshots.load(skill.versionHash))!.files), contents());
+  assertEquals([skill.hash, skill.versionHash === plain.versionHash], [plain.hash, false]);
+  const committed = await readSkillAt("main", project.path("skills/demo"), project.dir);
+  assertEquals(committed.versionHash, skill.versionHash);
+});
 
-  const [path] = project.files(".agenthood/evals/snapshots");
-  project.write(path, project.read(path).replace("[t0]", "[t9]"));
-  assertEquals(await snapshots.load(skill.versionHash), undefined);
-  await snapshots.save(skill, new Secrets());
-  assertEquals((await snapshots.load(skill.versionHash))?.versionHash, skill.versionHash);
+Deno.test("readSkill() takes no suite and nothing from a suite's folder, but keeps samples", async () => {
+  using project = new Project();
+  const suite = { evals: [{ prompt: "p", expected_output: "the answer" }] };
+  const own = ["evals.json", "old.json", "tests/evals.json", "assets/sample.json", "qa/main.json"];
+  for (const path of own) project.write(`skills/demo/${path}`, suite);
+  for (const path of ["tests/expected.txt", "qa/expected.txt", "notes/tests.md"]) {
+    project.write(`skills/demo/${path}`, "text");
+  }
+  project.write("tests/demo/evals.json", suite);
+  project.write("tests/demo/expected.md", "the answer");
+  project.write("tests/style.md", "text");
+  project.skill([], "See ../../tests/demo/expected.md and ../../tests/style.md");
+  await project.commit();
+  const [dir, suitePath] = [project.path("skills/demo"), project.path("skills/demo/qa/main.json")];
+  for (
+    const skill of [
+      await readSkill(dir, project.dir, suitePath),
+      await readSkillAt("main", dir, project.dir, suitePath),
+    ]
+  ) {
+    assertEquals(allFilesOf(skill).map(({ path }) => path), [
+      "SKILL.md",
+      "assets/sample.json",
+      "notes/tests.md",
+      "../../tests/style.md",
+    ]);
+  }
+});
+
+Deno.test("readSkill() lists what the skill names but the agent does not get", async () => {
+  using project = new Project();
+  project.write(".gitignore", "local.md");
+  project.write("skills/demo/.gitignore", "*.log");
+  await project.commit();
+  const own = [".env", ".unnamed", "run.log"].map((name) => `skills/demo/${name}`);
+  for (const path of [...own, "local.md", ".npmrc"]) project.write(path, "x");
+  project.skill(
+    [],
+    "Run evals. Read `.env`, run.log, evals/evals.json, evals/gone.md, ../../local.md, ../../.npmrc.",
+  );
+  assertEquals((await read(project)).withheld, [
+    { path: ".env", reason: WITHHELD_BECAUSE.untracked },
+    { path: "run.log", reason: WITHHELD_BECAUSE.ignored },
+    { path: "evals/evals.json", reason: WITHHELD_BECAUSE.answers },
+    { path: "../../.npmrc", reason: WITHHELD_BECAUSE.private },
+    { path: "../../local.md", reason: WITHHELD_BECAUSE.ignored },
+  ]);
+});
+
+Deno.test("withoutAnswers() takes the suites out of a version that an earlier release stored", async () => {
+  const text = '{"evals": [{"prompt": "p", "assertions": []}]}';
+  const skill = await skillOf(
+    ["SKILL.md", "evals.json", "qa/notes.md"].map((path) => ({ path, bytes: encode(text) })),
+  );
+  const place = { root: "/p", dir: "/p/demo", suitePath: "/p/demo/qa/main.json" };
+  assertEquals(withoutAnswers(skill, place).files.map(({ path }) => path), ["SKILL.md"]);
 });

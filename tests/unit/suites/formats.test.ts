@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
-import { readAgenthoodSuite } from "../../../src/suites/agenthood.ts";
-import { ALIASES, CHECK_TYPES } from "../../../src/suites/evalsJson/aliases.ts";
-import { readEvalsJson } from "../../../src/suites/evalsJson/read.ts";
+import { readEvalsJson } from "../../../src/suites/formats/evalsJson.ts";
+import { ALIASES, CHECK_TYPES } from "../../../src/suites/formats/evalsJsonKeys.ts";
+import { readAgenthoodSuite } from "../../../src/suites/formats/strict.ts";
 import { InputError } from "../../../src/support/errors.ts";
 
 const caseOf = (fields: unknown) => readEvalsJson([fields], "evals").tasks[0];

@@ -2,8 +2,7 @@
 import { assert, assertEquals, assertNotEquals } from "@std/assert";
 import { withCopyOf } from "../../../src/skills/fromGit.ts";
 import { readSkill } from "../../../src/skills/read.ts";
-import { withChanges } from "../../../src/support/environment.ts";
-import { runProcess } from "../../../src/support/process.ts";
+import { runProcess, withChanges } from "../../../src/support/process.ts";
 import { inShell } from "../../../src/support/shell.ts";
 import { Project } from "../../support/project.ts";
 import { unixTest } from "../../support/systems.ts";

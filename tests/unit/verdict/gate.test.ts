@@ -3,8 +3,8 @@ import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import { detectRegression } from "../../../src/mod.ts";
 import { seeded } from "../../../src/support/random.ts";
+import { STEERING } from "../../../src/verdict/gate/comparison.ts";
 import { ErrorBudget } from "../../../src/verdict/gate/stake.ts";
-import { STEERING } from "../../../src/verdict/gate/steering.ts";
 import {
   COINS,
   EDITS,

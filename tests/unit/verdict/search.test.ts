@@ -1,6 +1,11 @@
 import { assert, assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import { type Question, search, tallyOf, withOnly } from "../../../src/verdict/search/search.ts";
+import {
+  type Question,
+  search,
+  tallyObservations,
+  withOnly,
+} from "../../../src/verdict/search/search.ts";
 import { BLAME, type Case, COVERAGE, measure, SPREAD } from "../../bench/searches.ts";
 import { seeded } from "../../../src/support/random.ts";
 
@@ -29,7 +34,7 @@ Deno.test("search() finds every cause of a steady task, however many", async () 
       const sorted = (causes: number[][]) => causes.map((cause) => cause.toSorted().join()).sort();
       assertEquals([answer.ending, sorted(answer.causes)], ["complete", sorted(causes)]);
       assertEquals(answer.harmless.length, count - guilty.length);
-      assert(tallyOf(withOnly(answer.harmless, answer.observations)).passes > 0);
+      assert(tallyObservations(withOnly(answer.harmless, answer.observations)).passes > 0);
     }),
     { seed: 1, numRuns: 300 },
   );
@@ -89,7 +94,7 @@ Deno.test("search() takes the same steps for the same results, whatever errors c
         assertEquals(await searchWith(gap), answer);
         // Whatever is named was seen to fail by itself, and more than once.
         for (const cause of answer.causes) {
-          const { passes, trials } = tallyOf(withOnly(cause, answer.observations));
+          const { passes, trials } = tallyObservations(withOnly(cause, answer.observations));
           assert(trials - passes >= 2);
         }
       },

@@ -1,5 +1,5 @@
 import { assertAlmostEquals, assertEquals } from "@std/assert";
-import { detectTrend } from "../../../src/verdict/trend.ts";
+import { detectTrend } from "../../../src/verdict/status.ts";
 import { plainRecord } from "../../support/project.ts";
 
 const trendOf = (rates: number[], taskCount = 20) =>
