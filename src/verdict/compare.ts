@@ -192,7 +192,7 @@ async function compareWithHistory(
   reference: Series,
   context: CompareContext,
 ): Promise<ComparedRun> {
-  const { run, gate, threshold, noTrials } = context;
+  const { run, gate, noTrials } = context;
   const agents = seriesOf(timeline, { agent: run.agent });
   const past = new VersionHistory(run, historyOf(reference, agents, timeline), [
     reference.accepted,
@@ -203,7 +203,7 @@ async function compareWithHistory(
   if (run.narrowed) return { ...PASS, verdict: "narrowed", past, drop };
   if (!drop && past.earlier.length === 0) return { ...PASS, verdict: "first-run", past };
 
-  const isOverThreshold = (drop?: Drop): boolean => exceeds(drop?.size ?? 0, threshold);
+  const isOverThreshold = (drop?: Drop): boolean => exceeds(drop?.size ?? 0, gate.alarmThreshold);
   // If under half of the tasks are shared and the old version has not been run on the rest, the
   // shared tasks say too little. The overall pass rates are used then, if they show a larger drop.
   const orOverall = (drop: Drop): Drop => {

@@ -325,6 +325,28 @@ Deno.test("to restore a worse version is a regression, and so is a break among n
   for (let run = 0; run < 2; run++) (await grown.check()).exits(1).says("t0");
 });
 
+Deno.test("a lost old version never excuses a break, under any judge or with --confirm always", async () => {
+  for (const hasStandIn of [true, false]) {
+    await using world = new World(11);
+    const forget = () => world.remove(".git/skilltrack");
+    world.skill(ids(hasStandIn ? 0 : 10), hasStandIn ? "A draft." : "");
+    await world.commit();
+    world.skill(ids(11));
+    (await world.check()).exits(0);
+    forget();
+    world.skill(ids(10));
+    const { stdout } = (await world.check("--confirm", "always", "--no-record")).exits(1);
+    assert(!/Stand-in|old version fails too/.test(stdout), stdout);
+
+    world.suite(ids(11).map((id) => task(id, { expectedOutput: "Good." })));
+    world.skill(ids(11), "Judged.");
+    (await world.check("--judge-model", "a")).exits(0);
+    forget();
+    world.skill([]);
+    (await world.check("--judge-model", "b")).exits(1);
+  }
+});
+
 Deno.test("shards of a pull request that are recorded with no agent do not pass a drop", async () => {
   await using world = await onBranch(10);
   world.skill(ids(9, 1));

@@ -12,7 +12,7 @@ import { needsJudge } from "../../suites/task.ts";
 import { reasonOf } from "../../support/errors.ts";
 import { displayPath } from "../../support/paths.ts";
 import { seeded } from "../../support/random.ts";
-import type { RunTrial, TrialSource } from "../../verdict/gate/extraTrials.ts";
+import { CannotRunOld, type RunTrial, type TrialSource } from "../../verdict/gate/extraTrials.ts";
 import type { Membership } from "../../verdict/gate/stake.ts";
 import { byFingerprint } from "../../verdict/rates.ts";
 import { answerCharsOf, type OtherSide, type Plan, withToolsIfNeeded } from "../planning/plan.ts";
@@ -126,9 +126,10 @@ export function trialSourceFor(
       if (plan.isPullRequest) return on(against!, "old version");
       if (!plan.agent!.abilities.otherVersions) return "command-ignores-skill";
       if (run.skillHash === NO_SKILL) return on({}, "no skill");
+      let standIn: string | undefined;
       const old = await runnableVersion(project, plan, run, {
         unlike: [plan.skill],
-        onStandIn: (note) => standIns.add(note),
+        onStandIn: (note) => standIn = note,
       });
       if (!old) return "old-version-missing";
       if ((await skillOf(old.files, old.linked)).versionHash === plan.skill.versionHash) {
@@ -137,8 +138,29 @@ export function trialSourceFor(
       // If the edit removed the last mention of a file, this run has no tools. The old version
       // still needs them: without them it would fail too, and the edit would wrongly look harmless.
       const agent = await withToolsIfNeeded(plan.agent!, [], [old]);
-      return on({ skill: old, agent }, "old version");
+      const runOld = on({ skill: old, agent }, "old version");
+      if (standIn === undefined) return runOld;
+      const note = standIn;
+      standIns.add(note);
+      return unlessWorseThan(run, runOld, () => standIns.delete(note));
     },
+  };
+}
+
+/**
+ * Runs a stand-in for as long as it does as well as the recorded run. A stand-in may be a worse
+ * draft, whose failures would excuse the edit. So once it fails a check that the run passed, it is
+ * dropped, and the old version counts as missing.
+ */
+function unlessWorseThan(run: EvalRunRecord, runTrial: RunTrial, onDropped: () => void): RunTrial {
+  const recorded = byFingerprint(run);
+  return async (fingerprint) => {
+    const [trial, outcome] = [await runTrial(fingerprint), recorded.get(fingerprint)];
+    const isWorse = outcome && isJudged(trial) && (!trial.passed && outcome.passes > 0 ||
+      trial.checks.some(({ passed }, i) => !passed && outcome.checks?.[i]));
+    if (!isWorse) return trial;
+    onDropped();
+    throw new CannotRunOld("old-version-missing");
   };
 }
 

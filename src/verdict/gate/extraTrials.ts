@@ -89,7 +89,10 @@ export class ExtraTrials {
   async runWave(wave: TrialRequest[]): Promise<JudgedTrial[]> {
     const runs: RunTrial[] = [];
     for (const { old } of wave) runs.push(old ? await this.open(old) : this.source!.current);
-    const trials = await Promise.all(wave.map((wanted, i) => this.#untilJudged(wanted, runs[i])));
+    const started = wave.map((wanted, i) => this.#untilJudged(wanted, runs[i]));
+    // If one trial throws, the others must still end before the gate goes on.
+    await Promise.allSettled(started);
+    const trials = await Promise.all(started);
     wave.forEach((wanted, i) => trials[i] && this.#keep(wanted, trials[i]));
     if (!trials.every((trial) => trial !== undefined)) throw new CutShort();
     return trials;

@@ -86,6 +86,14 @@ export class Gate {
   }
 
   /**
+   * The drop that raises the alarm. If one broken check is a regression, but the old version cannot
+   * be run to look for it, the alarm has to do that job.
+   */
+  get alarmThreshold(): number {
+    return this.missing && this.#options.isStrict ? 0 : this.#options.threshold;
+  }
+
+  /**
    * Tests whether an edit broke more tasks than the threshold allows, or lowered the pass rate of
    * the whole suite. `best` is the version of the best run. Give it only if this run is more than
    * the threshold below that run.
@@ -125,9 +133,10 @@ export class Gate {
     drop: Drop,
     trustsRecord: boolean,
   ): Promise<Partial<Ruling>> {
-    const { threshold } = this.#options;
+    const threshold = this.alarmThreshold;
     const old = past.find(drop.reference) ?? past.current;
-    const grounds = !trustsRecord ? "none" : this.missing ? "any" : "record";
+    // Only the old version could clear an edit. Without it, any drop that repeats must stand.
+    const grounds = this.missing ? "any" : trustsRecord ? "record" : "none";
     const { basis, down } = await testAlarm(this.#compare(old, past), drop, threshold, grounds);
     if (!down) return { verdict: "noise", basis };
     const by = this.missing ? "unexplained" : "stays-broken";
