@@ -314,3 +314,20 @@ Deno.test("an old side whose submodule lacks its commit exits 3", async () => {
   (await changed(project, "--dry-run", ...ECHO_SKILL)).exits(0).says("Fetch that commit");
   (await changed(project, ...ECHO_SKILL)).exits(3).says("Fetch that commit");
 });
+
+Deno.test("with no extra trials, the merge base runs just the tasks that failed", async () => {
+  using project = await branched((project) => project.skill(ids(3)));
+  await using server = new ModelServer(({ system }) => system);
+  const table: [passing: number, code: number, onBase: string[]][] = [
+    [4, 0, []],
+    [3, 0, ["t3"]],
+    [1, 1, ["t1", "t2", "t3"]],
+  ];
+  for (const [passing, code, onBase] of table) {
+    project.skill(ids(passing), "Edited.");
+    server.calls.length = 0;
+    (await changed(project, "--confirm", "never", "--no-record", ...server.flags())).exits(code);
+    const calls = server.calls.filter(({ system }) => !system.includes("Edited."));
+    assertEquals(calls.map(({ user }) => user).sort(), onBase);
+  }
+});

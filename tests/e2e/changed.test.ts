@@ -248,3 +248,23 @@ Deno.test("a dry run keeps a long name apart from its counts", async () => {
   (await project.run("eval", "--all", "--dry-run")).exits(0)
     .says(`${name}  1 task`, `${"s0".padEnd(name.length)}  2 tasks`);
 });
+
+Deno.test("a change to any one of a suite's settings runs its skill, and is reported", async () => {
+  const settings = { ...suite([task("t0")]), baseline: "bars/a.json" };
+  using project = await repository(2, (project) => project.write(suiteAt("s0"), settings));
+  const edits: [key: string, value: unknown][] = [
+    ["baseline", "bars/b.json"],
+    ["baseline", undefined],
+    ["name", "other"],
+    ["convergence", { windowSize: 7 }],
+  ];
+  for (const [key, value] of edits) {
+    project.write(suiteAt("s0"), { ...settings, [key]: value });
+    const { results, change } = (await changed(project, "--json", "--no-record", ...ECHO_SKILL))
+      .exits(0).json;
+    assertEquals(
+      [results.length, change.gateChanges],
+      [1, [`s0: the suite's "${key}" was changed.`]],
+    );
+  }
+});

@@ -218,3 +218,27 @@ Deno.test("a table gives no rate for a model that was judged on only some tasks"
   assertMatch(stdout, /\nPass rate +1\/4 judged +100.0%\n/);
   assertMatch(project.read("r.md"), /broken\) \| NO VERDICT \| 1\/4 judged \|/);
 });
+
+Deno.test("the baseline belongs to the model that ran last before it was stored", async () => {
+  using project = new Project(1);
+  await using server = new ModelServer();
+  const at = (hour: number) => new Date(Date.UTC(2026, 0, 1, hour)).toISOString();
+  project.seed(
+    plainRecord(1, { agent: label("a"), timestamp: at(2) }),
+    plainRecord(1, { agent: label("b"), timestamp: at(4) }),
+    plainRecord(1, { agent: label("a"), timestamp: at(5), incomplete: true }),
+    plainRecord(1, { agent: label("a"), timestamp: at(7) }),
+  );
+  // Before any run, it goes to the model that is named first.
+  for (const [hour, owner] of [[1, "c"], [4, "b"], [6, "b"], [8, "a"]] as const) {
+    project.write(".agenthood/baselines/demo.json", {
+      member: "demo",
+      suiteName: "main",
+      timestamp: at(hour),
+      taskCount: 1,
+      aggregate: { assertions: 1 },
+    });
+    (await project.eval(...using(server, "c", "b", "a"), "--dry-run")).exits(0)
+      .says(`Only ${label(owner)} is held to the baseline`);
+  }
+});

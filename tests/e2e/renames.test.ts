@@ -163,3 +163,22 @@ Deno.test("with no shared task and no rename in git, a skill is a first run", as
   await project.commit();
   (await evaluate(project, "next")).exits(0).says("FIRST RUN");
 });
+
+Deno.test("a suite's history is taken over once it is gone, and not while it is unreadable", async () => {
+  using project = new Project();
+  const named = (name: string) => ({ name, metrics: [], tasks: ids(4).map((id) => task(id)) });
+  project.write("old.json", named("old"));
+  (await evaluate(project, "demo", "--suite", "old.json")).exits(0);
+  const table: [edit: () => void, isTakenOver: boolean][] = [
+    [() => {}, false],
+    [() => project.write("old.json", '{"name": "old", "tasks": ['), false],
+    [() => project.write("old.json", { ...named("old"), tasks: 1 }), false],
+    [() => project.write("old.json", named("another")), true],
+    [() => project.remove("old.json"), true],
+  ];
+  for (const [edit, isTakenOver] of table) {
+    edit();
+    const { json } = (await evaluate(project, "demo", "--no-record", "--json")).exits(0);
+    assertEquals(json.gate.verdict, isTakenOver ? "pass" : "first-run", String(edit));
+  }
+});

@@ -68,3 +68,20 @@ Deno.test("for convergence, a suite comes between the flags and the config", () 
     { windowSize: 7, minRuns: 4, threshold: 0.5 },
   );
 });
+
+Deno.test("a model that is named twice counts once, and only eval takes several", () => {
+  const named = (command: Caller, models: string) =>
+    parsed(command, ...[...models].flatMap((model) => ["--model", model]));
+  const table: [Caller, string, Flags][] = [
+    ["eval", "", {}],
+    ["eval", "a", { model: "a" }],
+    ["eval", "aa", { model: "a" }],
+    ["eval", "ba", { model: "b", models: ["b", "a"] }],
+    ["eval", "babca", { model: "b", models: ["b", "a", "c"] }],
+    ["accept", "a", { model: "a" }],
+    ["accept", "aa", { model: "a" }],
+  ];
+  for (const [command, models, flags] of table) assertEquals(named(command, models), flags, models);
+  assertThrows(() => named("accept", "aba"), Error, "accept takes one --model");
+  assertThrows(() => parsed("eval", "--model", "a", "--model"), Error, "needs a value");
+});

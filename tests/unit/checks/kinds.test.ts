@@ -197,7 +197,11 @@ Deno.test("only the checks on what the agent did call for tools", () => {
 });
 
 const ANSWER = "fix: cafe\u0301\n\nTwo and two.\n";
-const FILES = { "a.md": "one", "docs/b.md": "two", "node_modules/p/c.js": "three" };
+const FILES: Record<string, string> = {
+  "a.md": "one",
+  "docs/b.md": "two",
+  "node_modules/p/c.js": "three",
+};
 const NOTHING_DONE: Transcript = { steps: [], reportsTools: true, files: [] };
 const meter = {
   secrets: new Secrets(),
@@ -207,16 +211,16 @@ const meter = {
 /** Runs a check on a trial that was given `old.txt` and wrote `FILES`. */
 function holds(
   spec: CheckSpec,
-  { answer = ANSWER, negated = false, steps = NOTHING_DONE.steps } = {},
+  { answer = ANSWER, negated = false, steps = NOTHING_DONE.steps, written = FILES } = {},
 ) {
   return withWorkspace(
     { attachments: [{ path: "old.txt", bytes: encode("old") }] },
     async (workspace) => {
       writeTree(
         workspace.dir,
-        Object.entries(FILES).map(([path, text]) => ({ path, bytes: encode(text) })),
+        Object.entries(written).map(([path, text]) => ({ path, bytes: encode(text) })),
       );
-      const files = Object.keys(FILES).map((path) => ({ path, change: "made" as const }));
+      const files = Object.keys(written).map((path) => ({ path, change: "made" as const }));
       const transcript = { ...NOTHING_DONE, steps, files };
       const step = await runCheck(checkOf(spec, { negated }), {
         taskId: "t",
@@ -265,6 +269,29 @@ Deno.test("each machine check holds exactly when it should", async () => {
   }
   assertEquals(await holds({ kind: "json" }, { answer: "null" }), true);
   assertEquals(await holds(file("**/*.js"), { negated: true }), true);
+});
+
+Deno.test("a glob enters installed packages only if it names them, or forbids a path", async () => {
+  const search = literal("eval");
+  const table: [folder: string, CheckSpec, plain: boolean, negated: boolean][] = [
+    ["src", file("**/bad.js"), true, true],
+    ["src", file("**/*.js", { search }), true, true],
+    [".git", file("**/bad.js"), false, false],
+    [".git", file("**/*.js", { search }), false, false],
+  ];
+  for (const folder of ["node_modules", ".venv", "app/node_modules"]) {
+    table.push(
+      [folder, file("**/bad.js"), false, true],
+      [folder, file("**/*.js", { search }), false, false],
+      [folder, file(`${folder}/**/*.js`, { search }), true, true],
+      [folder, file(`${folder}/p/bad.js`, { search }), true, true],
+    );
+  }
+  for (const [folder, spec, ...expected] of table) {
+    const written = { "own.js": "fine", [`${folder}/p/bad.js`]: "eval" };
+    const found = [await holds(spec, { written }), await holds(spec, { written, negated: true })];
+    assertEquals(found, expected, JSON.stringify([folder, spec]));
+  }
 });
 
 Deno.test("a search reads earlier replies, but not prompts or what was cut", async () => {

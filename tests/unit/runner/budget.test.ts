@@ -1,7 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { CallError, LimitError } from "../../../src/agents/model.ts";
 import { NO_USAGE } from "../../../src/evals/trial.ts";
-import { Account, Budget, type BudgetOptions } from "../../../src/runner/budget.ts";
+import { Account, Budget, type BudgetOptions, stopwatch } from "../../../src/runner/budget.ts";
 import { Secrets } from "../../../src/support/secrets.ts";
 
 const budgetWith = (limits: Partial<BudgetOptions>) =>
@@ -31,11 +31,22 @@ for (const [costUsd, error] of [[1, "was reached"], [undefined, "cannot be kept"
   });
 }
 
-Deno.test("a task's own timeout replaces the run's", async () => {
+Deno.test("a task's own timeout replaces the run's, for paid and free calls alike", async () => {
   const waitForAbort = (signal: AbortSignal) =>
     new Promise((_, reject) => signal.addEventListener("abort", reject));
-  const meter = budgetWith({}).meterFor(undefined, 0.01);
-  await assertRejects(() => meter.call(waitForAbort), LimitError, "0.01 s");
+  const budget = budgetWith({ timeout: 0.02 });
+  const table = [
+    [budget.meterFor(undefined, 0.01), "0.01 s"],
+    [budget.meterFor(undefined, 0.03), "0.03 s"],
+    [stopwatch(budget.meterFor(undefined, 0.01)), "0.01 s"],
+    [budget.meterFor(), "0.02 s"],
+    [budget.unmetered, "0.02 s"],
+  ] as const;
+  for (const [meter, limit] of table) {
+    for (const isFree of [false, true]) {
+      await assertRejects(() => meter.call(waitForAbort, isFree), LimitError, limit);
+    }
+  }
 });
 
 Deno.test("calls that reported no usage have an unknown cost, not none", async () => {

@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
+import { readGrader } from "../../../src/suites/formats/caseGraders.ts";
 import { readEvalsJson } from "../../../src/suites/formats/evalsJson.ts";
 import { ALIASES, CHECK_TYPES } from "../../../src/suites/formats/evalsJsonKeys.ts";
 import { readAgenthoodSuite } from "../../../src/suites/formats/strict.ts";
@@ -197,4 +198,23 @@ Deno.test("readEvalsJson() reads rules by their keys, and a prose check's thresh
     ["forbidden behaviors: guessing", false],
     ["required sections: Risks", false],
   ]);
+});
+
+Deno.test("a grader needs the skill if its arm says so, or else if it checks for the skill", () => {
+  const table: [Record<string, unknown>, byDefault: boolean][] = [
+    [{ type: "regex", pattern: "a" }, false],
+    [{ type: "llm", criteria: "a" }, false],
+    [{ type: "file_exists", path: "a" }, false],
+    [{ type: "tool_used", tool: "Bash" }, false],
+    [{ type: "tool_used", tool: "Skill" }, true],
+  ];
+  for (const [fields, byDefault] of table) {
+    const needsSkill = (arm?: string) => readGrader({ name: "g", ...fields, arm }).needsSkill;
+    assertEquals(
+      [undefined, "with-only", "both"].map(needsSkill),
+      [byDefault, true, false],
+      JSON.stringify(fields),
+    );
+    assertThrows(() => needsSkill("neither"), InputError, "arm");
+  }
 });
