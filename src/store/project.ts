@@ -1,4 +1,4 @@
-import { isFile, statOf } from "../support/files.ts";
+import { entriesOf, isFile, statOf } from "../support/files.ts";
 import { git } from "../support/git.ts";
 import { dirname, join, resolve } from "../support/paths.ts";
 
@@ -57,6 +57,16 @@ export function gitFoldersOf({ root }: Project): GitFolders | undefined {
   const own = resolve(top, pointer ?? ".git");
   const shared = resolve(own, firstLineOf(join(own, "commondir")) ?? ".");
   return isFile(join(shared, "HEAD")) ? { own, shared } : undefined;
+}
+
+/** The top of each linked worktree, as git last knew it. `shared` is the repository's folder. */
+export function linkedWorktreesOf(shared: string): string[] {
+  const folder = join(shared, "worktrees");
+  if (!statOf(folder)?.isDirectory) return [];
+  return entriesOf(folder).filter(({ isDirectory }) => isDirectory).flatMap(({ name }) => {
+    const pointer = firstLineOf(join(folder, name, "gitdir"));
+    return pointer ? [dirname(resolve(folder, name, pointer))] : [];
+  });
 }
 
 /** The commit that is checked out; nothing outside git, or before the first commit. */

@@ -2,7 +2,7 @@
 //
 //   files/<SHA-256>               each distinct file, once
 //   versions/<versionHash>.json   the paths of a version, and the name of each one's content
-//   projects/<hash>               the path to the histories of each project that uses the store
+//   projects/<hash>               the path to a project's histories, from here and in its worktree
 import { equals } from "@std/bytes/equals";
 import { ensureDirSync } from "@std/fs/ensure-dir";
 import * as v from "valibot";
@@ -20,6 +20,7 @@ import {
   statOf,
   type TreeFile,
 } from "../support/files.ts";
+import { repositoryAt } from "../support/git.ts";
 import { hashOf } from "../support/hash.ts";
 import { keepOutOfGit } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
@@ -27,7 +28,7 @@ import { basename, dirname, join, pathFrom, resolve, staysInside } from "../supp
 import type { Secrets } from "../support/secrets.ts";
 import { tryJson } from "../support/values.ts";
 import { HistoryFiles } from "./histories.ts";
-import { gitFoldersOf, type Project } from "./project.ts";
+import { gitFoldersOf, linkedWorktreesOf, type Project } from "./project.ts";
 
 const Entry = { path: v.string(), executable: v.optional(v.boolean()) };
 
@@ -71,6 +72,8 @@ export class Snapshots {
   readonly #stores: string[];
   readonly #format1Folders: string[];
   readonly #historyDir: string;
+  /** The same folder, from the top of its worktree. This path outlasts a move of the worktree. */
+  readonly #historyInTree: string;
 
   constructor(project: Project) {
     const gitFolder = gitFoldersOf(project)?.shared;
@@ -80,6 +83,7 @@ export class Snapshots {
     this.#stores = [...new Set([this.folder, this.#inProject])];
     this.#format1Folders = [project.snapshotsDir, join(project.runsDir, ".snapshots")];
     this.#historyDir = project.historyDir;
+    this.#historyInTree = pathFrom(repositoryAt(project.root) ?? project.root, project.historyDir);
   }
 
   /** Stores a version, or repairs its snapshot if that is damaged. */
@@ -109,10 +113,13 @@ export class Snapshots {
 
   /**
    * Removes the versions that are not `needed` here and that no other project's history names,
-   * and then the files that no version uses. Gives the number of versions removed.
+   * and then the files that no version uses. Gives the number of versions removed. If some history
+   * cannot be found, it may need any version, so none is removed.
    */
   prune(needed: Set<string>): number {
-    const kept = this.#otherHistoryDirs()
+    const others = this.#otherHistoryDirs();
+    if (!others) return 0;
+    const kept = others
       .reduce((hashes, dir) => hashes.union(new HistoryFiles(dir).hashes()), needed);
     const unneeded = this.#snapshotFolders().flatMap(pathsBelow).filter((path) => {
       const hash = /^([0-9a-f]+)\.json$/.exec(basename(path))?.[1];
@@ -136,11 +143,22 @@ export class Snapshots {
     return [...this.#stores.map((store) => join(store, "versions")), ...this.#format1Folders];
   }
 
-  /** Other worktrees, and other projects in this repository, use the same store. */
-  #otherHistoryDirs(): string[] {
-    return pathsBelow(join(this.folder, "projects"))
-      .map((path) => resolve(this.folder, Deno.readTextFileSync(path)))
-      .filter((dir) => dir !== this.#historyDir);
+  /**
+   * Other worktrees, and other projects in this repository, use the same store. Gives nothing if
+   * one of them has gone to a place that git does not know.
+   */
+  #otherHistoryDirs(): string[] | undefined {
+    const tops = linkedWorktreesOf(dirname(this.folder));
+    if (!tops.every((top) => statOf(join(top, ".git")))) return undefined;
+    const projects = pathsBelow(join(this.folder, "projects")).map((path) => {
+      const [fromStore, inTree = this.#historyInTree] = Deno.readTextFileSync(path).split("\n");
+      // The main worktree holds git's folder, so it cannot move away from the store.
+      const inEachTree = [resolve(this.folder, "../.."), ...tops].map((top) => join(top, inTree));
+      return [resolve(this.folder, fromStore), ...inEachTree]
+        .filter((dir) => dir === this.#historyDir || statOf(dir));
+    });
+    if (projects.some((dirs) => dirs.length === 0)) return undefined;
+    return [...new Set(projects.flat())].filter((dir) => dir !== this.#historyDir);
   }
 
   async #saveIn(store: string, skill: Skill): Promise<void> {
@@ -148,7 +166,7 @@ export class Snapshots {
       // Make git ignore the store before writing to it, so that `git add` never stages a snapshot.
       keepOutOfGit(store);
     } else {
-      const histories = pathFrom(store, this.#historyDir);
+      const histories = `${pathFrom(store, this.#historyDir)}\n${this.#historyInTree}`;
       ensureContent(join(store, "projects", await hashOf(histories)), encode(histories));
     }
     async function saveFile({ path, bytes, executable }: TreeFile): Promise<StoredFile> {

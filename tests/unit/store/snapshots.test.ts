@@ -112,3 +112,20 @@ Deno.test("edits of a skill with large assets store the assets once, and commit 
   assert(sizeOf(committed) < edits * 2_000);
   assert(sizeOf(project.files(STORE)) < assets * assetBytes + edits * 2_000);
 });
+
+Deno.test("prune keeps what a moved worktree needs, and everything while one is lost", async () => {
+  using project = new Project();
+  await project.commit();
+  await project.git("worktree", "add", "-q", "other");
+  Deno.mkdirSync(project.path("other/.agenthood"));
+  project.write(`other/${SKILL}`, "theirs");
+  project.write("other/.agenthood/evals/history/demo.jsonl", await save(project, "other"));
+  const prune = () => snapshotsOf(project).prune(new Set());
+  await save(project);
+  await project.git("worktree", "move", "other", "moved");
+  assertEquals(prune(), 1);
+  Deno.renameSync(project.path("moved"), project.path("lost"));
+  assertEquals(prune(), 0);
+  await project.git("worktree", "prune");
+  assertEquals(prune(), 1);
+});
