@@ -5,12 +5,12 @@ import { inMib, LIMITS } from "../support/limits.ts";
 import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import type { WithheldFile } from "./skill.ts";
 import {
-  isInSuiteFolder,
   isOwnOutput,
   isPrivate,
   isSuiteFile,
   type SkillFolders,
-  suiteFilesAround,
+  suiteFolderTest,
+  suiteSignsAround,
   WITHHELD_BECAUSE,
 } from "./withheld.ts";
 
@@ -99,11 +99,15 @@ export async function linkedFiles(
   while (targets.length > 0) {
     const wanted = targets.filter((path) => isNew(path) && isElsewhere(path));
     await checkOut?.(
-      wanted.filter((path) => !reasonToWithhold(path, place))
-        .flatMap((path) => [path, ...suiteFilesAround(path, place)]),
+      wanted.filter((path) => !reasonByName(path, root))
+        .flatMap((path) => [path, ...suiteSignsAround(path, place)]),
     );
+    // The test remembers what it has seen, so it is made after the folders are checked out.
+    const isInSuiteFolder = suiteFolderTest(place);
+    const reasonToWithhold = (path: string): string | undefined =>
+      reasonByName(path, root) ?? (isInSuiteFolder(path) ? WITHHELD_BECAUSE.answers : undefined);
     const found = wanted.flatMap((path) => {
-      const refusal = reasonToWithhold(path, place);
+      const refusal = reasonToWithhold(path);
       if (refusal) {
         if (isOnDisk(path)) withhold(path, refusal);
         return [];
@@ -114,7 +118,7 @@ export async function linkedFiles(
       // A symlink to a folder above itself would be followed for ever.
       const isLoop = real !== path && isInside(real, Deno.realPathSync(dirname(path)));
       if (isLoop || !isElsewhere(real)) return [];
-      const reason = real === path ? undefined : reasonToWithhold(real, place);
+      const reason = real === path ? undefined : reasonToWithhold(real);
       if (reason) withhold(path, reason);
       return reason ? [] : [{ path, real, info }];
     });
@@ -144,14 +148,12 @@ export async function linkedFiles(
   return linked;
 }
 
-function reasonToWithhold(path: string, place: ReadingPlace): string | undefined {
-  if (!isInside(place.root, path)) return WITHHELD_BECAUSE.outside;
-  const inProject = pathFrom(place.root, path);
+function reasonByName(path: string, root: string): string | undefined {
+  if (!isInside(root, path)) return WITHHELD_BECAUSE.outside;
+  const inProject = pathFrom(root, path);
   if (isPrivate(inProject)) return WITHHELD_BECAUSE.private;
   if (/(^|\/)(__pycache__|node_modules)(\/|$)/.test(inProject)) return WITHHELD_BECAUSE.generated;
-  if (/(^|\/)evals(\/|$)/.test(inProject) || isInSuiteFolder(path, place)) {
-    return WITHHELD_BECAUSE.answers;
-  }
+  if (/(^|\/)evals(\/|$)/.test(inProject)) return WITHHELD_BECAUSE.answers;
 }
 
 /** This only decides whether to print a note, so a path that cannot be read is no error. */

@@ -44,10 +44,10 @@ import {
   type WithheldFile,
 } from "./skill.ts";
 import {
-  isInSuiteFolder,
   isOwnOutput,
   isPrivate,
   isSuiteFile,
+  suiteFolderTest,
   WITHHELD_BECAUSE,
 } from "./withheld.ts";
 
@@ -84,10 +84,11 @@ async function readOwnFiles(
   const belongs = dir === root ? partOfRootSkill(text) : () => true;
   const isIgnored = ignoreRules(dir);
   const isTracked = trackedDotFiles(place);
+  const isInSuiteFolder = suiteFolderTest(place);
 
   async function reasonToLeaveOut(found: Found): Promise<string | undefined> {
     const { path, real } = found;
-    if (isInSuiteFolder(real, place) || isEvalsFolder(dir, found)) return WITHHELD_BECAUSE.answers;
+    if (isInSuiteFolder(real) || isEvalsFolder(dir, found)) return WITHHELD_BECAUSE.answers;
     if (/__pycache__$|(^|\/)\.(git|agenthood)$/.test(path)) return WITHHELD_BECAUSE.generated;
     if (!belongs(found)) return WITHHELD_BECAUSE.notLinked;
     if (await isIgnored(found)) return WITHHELD_BECAUSE.ignored;

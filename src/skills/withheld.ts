@@ -1,6 +1,15 @@
 // The files that an agent must not get: answers, private files and our own reports.
 import { parse } from "@std/jsonc";
-import { encodingOf, isFile, textOf, type TreeFile } from "../support/files.ts";
+import {
+  encodingOf,
+  entriesOf,
+  isFile,
+  readBytes,
+  statOf,
+  textOf,
+  type TreeFile,
+} from "../support/files.ts";
+import { LIMITS } from "../support/limits.ts";
 import { basename, dirname, isHidden, isInside, join, pathFrom } from "../support/paths.ts";
 import { listed } from "../support/text.ts";
 import { isObject } from "../support/values.ts";
@@ -20,6 +29,9 @@ export const WITHHELD_BECAUSE = {
 
 /** A path in one of the folders where a skill keeps what it needs. A suite there is a sample. */
 const IN_RESOURCES = /(^|\/)(references|scripts|assets)\//;
+
+/** The name of a JSON file, or of a copy of one, such as `evals.json.bak` or `evals.json~`. */
+const JSON_NAME = /\.jsonc?([.~_-][^/]*)?$/i;
 
 /**
  * How each of our own reports begins. They change with every run, so they are no part of a version.
@@ -85,7 +97,7 @@ export function holdsTriggers(json: unknown): boolean {
  */
 function isTriggerFile({ path, bytes }: TreeFile): boolean {
   const isNamed = hasTriggerName(path);
-  if (!isNamed && (!/\.jsonc?$/i.test(path) || IN_RESOURCES.test(path))) {
+  if (!isNamed && (!JSON_NAME.test(path) || IN_RESOURCES.test(path))) {
     return false;
   }
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
@@ -104,7 +116,7 @@ const ANSWER_KEYS = ["assertions", "expectations", "expected_output", "expectedO
 /** Whether a file is a suite of any kind. It need not be the suite that is being run. */
 export function isSuiteFile(file: TreeFile): boolean {
   if (isTriggerFile(file)) return true;
-  if (!/\.jsonc?$/i.test(file.path) || IN_RESOURCES.test(file.path)) return false;
+  if (!JSON_NAME.test(file.path) || IN_RESOURCES.test(file.path)) return false;
   const text = textOf(file.bytes) ?? "";
   if (!ANSWER_KEYS.some((key) => text.includes(`"${key}"`))) return false;
   // A suite with a syntax error still gives the answers away.
@@ -138,29 +150,57 @@ function foldersAround(path: string, place: SkillFolders): string[] {
   return [...isResource ? [] : [path], ...foldersAround(dirname(path), place)];
 }
 
-/** The files that, if one exists, show that `path` is in a folder of tests with a suite in it. */
-export function suiteFilesAround(path: string, place: SkillFolders): string[] {
+/** The folders around `path` that are a suite's own if they hold one: those meant for tests. */
+function testFoldersAround(path: string, place: SkillFolders): string[] {
   return foldersAround(path, place)
-    .filter((folder) => /(^|\/)(tests?|testing|evals)(\/|$)/.test(pathFrom(place.dir, folder)))
-    .flatMap((folder) => ["evals.json", ...TRIGGER_FILES].map((name) => join(folder, name)));
+    .filter((folder) => /(^|\/)(tests?|testing|evals?)(\/|$)/.test(pathFrom(place.dir, folder)));
+}
+
+/** The paths that show a folder to be one case of a suite, wherever it is. */
+const GRADED_CASE = ["prompt.md", "graders"];
+
+/** What must be on disk before `suiteFolderTest` can judge `path`. */
+export function suiteSignsAround(path: string, place: SkillFolders): string[] {
+  const cases = foldersAround(path, place)
+    .flatMap((folder) => GRADED_CASE.map((name) => join(folder, name)));
+  return [...testFoldersAround(path, place), ...cases];
+}
+
+function holdsSuite(folder: string, place: SkillFolders): boolean {
+  if (!statOf(folder)?.isDirectory) return false;
+  if (GRADED_CASE.every((name) => statOf(join(folder, name)))) return true;
+  if (!testFoldersAround(folder, place).includes(folder)) return false;
+  return entriesOf(folder).some(({ name }) => {
+    const path = join(folder, name);
+    if (["evals.json", "case.yaml", ...TRIGGER_FILES].includes(name)) return isFile(path);
+    const info = JSON_NAME.test(name) && !isHidden(name) ? statOf(path) : undefined;
+    if (!info?.isFile || info.size > LIMITS.suiteBytes) return false;
+    return isSuiteFile({ path: name, bytes: readBytes(path, LIMITS.suiteBytes) });
+  });
 }
 
 /**
- * Whether a path is the suite, or lies in a suite's own folder, where expected outputs are kept.
- * A task still gets the files from there that it attaches, since those are read with the suite.
+ * Gives a test of whether a path is the suite, or lies in any suite's own folder, where expected
+ * outputs are kept. The test reads each folder only once. A task still gets the files from there
+ * that it attaches, since those are read with the suite.
  */
-export function isInSuiteFolder(path: string, place: SkillFolders): boolean {
+export function suiteFolderTest(place: SkillFolders): (path: string) => boolean {
   const { dir, suitePath } = place;
-  if (isInside(join(dir, "evals"), path) || (suitePath && isInside(suitePath, path))) return true;
-  const isBesideSuite = suitePath !== undefined && /\.jsonc?$/i.test(suitePath) &&
-    foldersAround(path, place).includes(dirname(suitePath));
-  return isBesideSuite || suiteFilesAround(path, place).some(isFile);
+  const known = new Map<string, boolean>();
+  if (suitePath && /\.jsonc?$/i.test(suitePath)) known.set(dirname(suitePath), true);
+  return (path) =>
+    isInside(join(dir, "evals"), path) || (suitePath !== undefined && isInside(suitePath, path)) ||
+    foldersAround(path, place).some((folder) => {
+      if (!known.has(folder)) known.set(folder, holdsSuite(folder, place));
+      return known.get(folder);
+    });
 }
 
 /** Takes the answers out of a stored version. Earlier releases let some into their snapshots. */
 export function withoutAnswers(skill: Skill, place: SkillFolders): Skill {
+  const isInSuiteFolder = suiteFolderTest(place);
   const isSafe = (file: TreeFile): boolean =>
-    !isSuiteFile(file) && !isInSuiteFolder(join(place.dir, file.path), place);
+    !isSuiteFile(file) && !isInSuiteFolder(join(place.dir, file.path));
   return { ...skill, files: skill.files.filter(isSafe), linked: skill.linked.filter(isSafe) };
 }
 

@@ -134,3 +134,20 @@ Deno.test("withoutAnswers() takes the suites out of a version that an earlier re
   const place = { root: "/p", dir: "/p/demo", suitePath: "/p/demo/qa/main.json" };
   assertEquals(withoutAnswers(skill, place).files.map(({ path }) => path), ["SKILL.md"]);
 });
+
+Deno.test("readSkill() takes no answers of the suites that are not being run", async () => {
+  using project = new Project();
+  const suite = JSON.stringify({ evals: [{ prompt: "p", expected_output: "the answer" }] });
+  const suites = ["tests/smoke.json", "eval/a.json", "sub/evals/b.json", "evals.json.bak"];
+  for (const path of [...suites, "../../tests/a.json"]) project.write(`skills/demo/${path}`, suite);
+  const answers = ["tests/expected.txt", "eval/key.txt", "sub/evals/key.txt", "../../tests/key.md"];
+  const cases = ["qa/c1/prompt.md", "qa/c1/graders/g.md", "test/c2/case.yaml", "test/c2/key.txt"];
+  const kept = ["assets/c/graders/g.md", "assets/c/prompt.md", "graders/g.md", "testing/data.json"];
+  for (const path of [...answers, ...cases, ...kept]) project.write(`skills/demo/${path}`, "{}");
+  project.skill([], "See ../../tests/key.md");
+  await project.commit();
+  const committed = await readSkillAt("main", project.path("skills/demo"), project.dir);
+  for (const skill of [await read(project), committed]) {
+    assertEquals(allFilesOf(skill).map(({ path }) => path), ["SKILL.md", ...kept]);
+  }
+});
