@@ -2,7 +2,7 @@ import { InputError } from "../support/errors.ts";
 import { entriesOf, readTree, statOf, textOf, type TreeFile } from "../support/files.ts";
 import { ignoredByGit } from "../support/ignored.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
-import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
+import { basename, dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import type { WithheldFile } from "./skill.ts";
 import {
   isOwnOutput,
@@ -63,13 +63,26 @@ export function linkTargetsIn(file: TreeFile, location: string, skillDir?: strin
     .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
 }
 
-/** The words that look like paths, from those text files that mention one of `containing`. */
-export function ownPathsNamedIn(files: TreeFile[], containing: string[]): string[] {
-  const texts = files.map(({ bytes }) => textOf(bytes) ?? "")
-    .filter((text) => containing.some((part) => text.includes(part)));
-  const words = texts.flatMap((text) => [...text.match(WORD) ?? [], ...markdownLinksIn(text)])
-    .map((word) => word.replace(/^\.\/|\.+$/g, ""));
-  return [...new Set(words)].filter((word) => /[./]/.test(word) && mayBeFileName(word));
+/** A variable or placeholder that begins a path, as in `$DIR/`, `${DIR}/`, `{dir}/` or `<dir>/`. */
+const PLACEHOLDER = /(?:\$\w+|[})>%])["']?\//g;
+
+/**
+ * The paths that the text files of the skill in `dir` may name, from that folder. Only the files
+ * that mention one of `containing` are searched.
+ */
+export function ownPathsNamedIn(files: TreeFile[], containing: string[], dir: string): string[] {
+  const ownFolder = `/${basename(dir)}/`;
+  const paths = files.flatMap(({ path, bytes }) => {
+    const text = textOf(bytes) ?? "";
+    if (!containing.some((part) => text.includes(part))) return [];
+    const words = [...text.replace(PLACEHOLDER, " ./").match(WORD) ?? [], ...markdownLinksIn(text)];
+    return [...new Set(words)].map((word) => word.replace(/^\.\/|\.+$/g, "")).flatMap((word) => [
+      word.startsWith("../") ? pathFrom(dir, join(dir, dirname(path), word)) : word,
+      // A path may lead through the skill's folder, from the project's root or an installed copy.
+      `/${word}`.split(ownFolder).slice(1).join(ownFolder),
+    ]);
+  });
+  return [...new Set(paths)].filter((path) => /[./]/.test(path) && mayBeFileName(path));
 }
 
 /**

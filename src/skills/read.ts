@@ -147,7 +147,7 @@ function trackedDotFiles({ dir, checkOut }: ReadingPlace): (found: Found) => Pro
 /** The files that were left out, and that the skill's text names. */
 function namedAmong(leftOut: WithheldFile[], files: TreeFile[], dir: string): WithheldFile[] {
   if (leftOut.length === 0) return [];
-  return ownPathsNamedIn(files, leftOut.map(({ path }) => path)).flatMap((named) => {
+  return ownPathsNamedIn(files, leftOut.map(({ path }) => path), dir).flatMap((named) => {
     const match = leftOut.find(({ path }) => isAt(named, path));
     return match && isOnDisk(join(dir, named)) ? [{ path: named, reason: match.reason }] : [];
   });

@@ -151,3 +151,16 @@ Deno.test("readSkill() takes no answers of the suites that are not being run", a
     assertEquals(allFilesOf(skill).map(({ path }) => path), ["SKILL.md", ...kept]);
   }
 });
+
+Deno.test("readSkill() lists a withheld file whose path has a prefix", async () => {
+  using project = new Project();
+  const named = ["evals/data.txt", ".env", ".key", ".token", ".up"];
+  for (const path of [...named, ".other"]) project.write(`skills/demo/${path}`, "x");
+  project.skill(
+    [],
+    "${CLAUDE_SKILL_DIR}/evals/data.txt, {baseDir}/.env, $SKILL_DIR/.key, skills/demo/.token, " +
+      "~/.other and app/.other",
+  );
+  project.write("skills/demo/scripts/run.sh", 'cat "$HERE"/../.up');
+  assertEquals((await read(project)).withheld?.map(({ path }) => path), named);
+});
