@@ -42,12 +42,14 @@ export async function skillOfRun(
   const dirNow = dir ?? dirThen;
   const today = await unlessBadInput(() => readSkill(dirNow, root, suitePath ?? suiteThen));
   const others: { commit: string; skill: Skill }[] = [];
+  let atRun: Skill | undefined;
   const place = { dir: dirThen, root, suitePath: suiteThen };
   for await (const { commit, skill: committed } of versionsNear(run, place, today)) {
     // No commit has the files that git ignores, but this machine may have the same ones.
     const skill = today ? await withLocalFiles(committed, today, dirNow, root) : committed;
-    const forms = await Promise.all([committed, skill].map((form) => asRecorded(run, form)));
-    const exact = forms.find((form) => isVersionOf(run, form));
+    if (commit === run.commit) atRun ??= committed;
+    const forms = await Promise.all([committed, skill].map((form) => formsOf(form, run, atRun)));
+    const exact = forms.flat().find((form) => isVersionOf(run, form));
     if (exact) return exact;
     if (standIn && !standIn.unlike.some((other) => isPartOf(skill, other))) {
       others.push({ commit, skill });
@@ -122,10 +124,20 @@ function isPartOf(part: Skill, whole: Skill): boolean {
   });
 }
 
-/** A committed version as the release that recorded `run` read it. Format 1 had no dot-files. */
-function asRecorded({ format = 1 }: EvalRunRecord, skill: Skill): Skill | Promise<Skill> {
-  if (format >= 2) return skill;
-  return skillOf(skill.files.filter(({ path }) => !isHidden(path)), skill.linked);
+/**
+ * The forms in which `run` may have read a committed version. It left out the dot-files that git
+ * did not track yet, which are those that `atRun`, the version at its commit, lacks. Format 1 left
+ * out all of them.
+ */
+async function formsOf(skill: Skill, run: EvalRunRecord, atRun?: Skill): Promise<Skill[]> {
+  if (skill.hash !== run.skillHash) return [];
+  const withDotFilesOf = (other?: Skill): Promise<Skill> => {
+    const tracked = new Set(other?.files.map(({ path }) => path));
+    const files = skill.files.filter(({ path }) => !isHidden(path) || tracked.has(path));
+    return skillOf(files, skill.linked);
+  };
+  const bare = await withDotFilesOf();
+  return (run.format ?? 1) < 2 ? [bare] : [skill, await withDotFilesOf(atRun), bare];
 }
 
 async function fromSnapshot(

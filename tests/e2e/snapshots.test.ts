@@ -162,3 +162,17 @@ Deno.test("clear removes the snapshots and answers that no other history needs",
   (await project.run("clear", "demo", "--yes")).exits(0);
   assertEquals(project.files(RUNS).filter((path) => !/\/twin\/|\.gitignore$/.test(path)), []);
 });
+
+Deno.test("a clone finds a version whose new dot-file was committed after its run", async () => {
+  using origin = new Project();
+  origin.write("skills/demo/.editorconfig", "root = true\n");
+  await origin.commit();
+  origin.skill(ids(4), "New.");
+  origin.write("skills/demo/.gitignore", "*.log\n");
+  (await origin.eval(...ECHO_SKILL)).exits(0);
+  await origin.commit();
+  using clone = await cloneOf(origin);
+  clone.skill(ids(3));
+  const { gate, record } = (await clone.eval(...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+});
