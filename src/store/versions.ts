@@ -7,8 +7,9 @@ import { readSkill, withLocalFiles } from "../skills/read.ts";
 import { allFilesOf, filesByPath, type Skill, skillOf } from "../skills/skill.ts";
 import { unlessBadInput } from "../support/errors.ts";
 import { textOf } from "../support/files.ts";
-import { isHidden, resolve } from "../support/paths.ts";
+import { isHidden, isInside, join, pathFrom, resolve } from "../support/paths.ts";
 import { refName } from "../support/text.ts";
+import { HistoryFiles } from "./histories.ts";
 import type { Project } from "./project.ts";
 import { Snapshots } from "./snapshots.ts";
 
@@ -39,20 +40,26 @@ export async function skillOfRun(
   if (dirThen === undefined || !project.inGit) return undefined;
 
   const suiteThen = run.suitePath === undefined ? suitePath : resolve(root, run.suitePath);
-  const dirNow = dir ?? dirThen;
-  const today = await unlessBadInput(() => readSkill(dirNow, root, suitePath ?? suiteThen));
   const others: { commit: string; skill: Skill }[] = [];
   let atRun: Skill | undefined;
-  const place = { dir: dirThen, root, suitePath: suiteThen };
-  for await (const { commit, skill: committed } of versionsNear(run, place, today)) {
-    // No commit has the files that git ignores, but this machine may have the same ones.
-    const skill = today ? await withLocalFiles(committed, today, dirNow, root) : committed;
-    if (commit === run.commit) atRun ??= committed;
-    const forms = await Promise.all([committed, skill].map((form) => formsOf(form, run, atRun)));
-    const exact = forms.flat().find((form) => isVersionOf(run, form));
-    if (exact) return exact;
-    if (standIn && !standIn.unlike.some((other) => isPartOf(skill, other))) {
-      others.push({ commit, skill });
+  for (const folder of foldersSince(run, project, dirThen, dir)) {
+    // A suite inside the skill has moved with it.
+    const suite = suiteThen && isInside(dirThen, suiteThen)
+      ? join(folder, pathFrom(dirThen, suiteThen))
+      : suiteThen;
+    const dirNow = dir ?? folder;
+    const today = await unlessBadInput(() => readSkill(dirNow, root, suitePath ?? suite));
+    const place = { dir: folder, root, suitePath: suite };
+    for await (const { commit, skill: committed } of versionsNear(run, place, today)) {
+      // No commit has the files that git ignores, but this machine may have the same ones.
+      const skill = today ? await withLocalFiles(committed, today, dirNow, root) : committed;
+      if (commit === run.commit) atRun ??= committed;
+      const forms = await Promise.all([committed, skill].map((form) => formsOf(form, run, atRun)));
+      const exact = forms.flat().find((form) => isVersionOf(run, form));
+      if (exact) return exact;
+      if (standIn && !standIn.unlike.some((other) => isPartOf(skill, other))) {
+        others.push({ commit, skill });
+      }
     }
   }
 
@@ -64,6 +71,27 @@ export async function skillOfRun(
       "it, so what is said of that version may not be true of the one that was recorded.",
   );
   return nearest.skill;
+}
+
+/**
+ * The folders that the skill of `run` has had since, starting with `then`. A folder may have been
+ * renamed before the version was committed. The histories are read only if the search gets so far.
+ */
+function* foldersSince(
+  run: EvalRunRecord,
+  project: Project,
+  then: string,
+  now?: string,
+): Generator<string> {
+  yield then;
+  const histories = new HistoryFiles(project.historyDir);
+  const successors = histories.successors();
+  const members = new Set([run.member]);
+  for (const member of members) successors.get(member)?.forEach((heir) => members.add(heir));
+  const later = [...members].flatMap((member) => histories.file(member).runs)
+    .filter(({ timestamp }) => Date.parse(timestamp) >= Date.parse(run.timestamp))
+    .flatMap(({ skillPath }) => skillPath === undefined ? [] : resolve(project.root, skillPath));
+  yield* [...new Set([...later, now ?? then])].filter((folder) => folder !== then);
 }
 
 /** The versions of two runs, to be compared. `standIns` has a note for each that is not exact. */

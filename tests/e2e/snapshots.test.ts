@@ -176,3 +176,19 @@ Deno.test("a clone finds a version whose new dot-file was committed after its ru
   const { gate, record } = (await clone.eval(...ECHO_SKILL, "--json")).exits(1).json;
   assertEquals([gate.basis, record.standIn], ["edit", undefined]);
 });
+
+Deno.test("a clone finds a version whose folder was renamed before it was committed", async () => {
+  using origin = new Project();
+  await origin.commit();
+  origin.skill(ids(4), "New.");
+  (await origin.eval(...ECHO_SKILL)).exits(0);
+  Deno.renameSync(origin.path("skills/demo"), origin.path("skills/next"));
+  await origin.commit();
+  using clone = await cloneOf(origin);
+  const path = SKILL.replace("demo", "next");
+  clone.write(path, clone.read(path).replace("[t3]", ""));
+  const { gate, record } = (await clone.run("eval", "next", ...ECHO_SKILL, "--json")).exits(1).json;
+  assertEquals([gate.basis, record.standIn], ["edit", undefined]);
+  const { diff, standIns } = (await clone.run("diff", "next", "--json")).exits(0).json;
+  assertEquals([diff.includes("-[t3]"), standIns], [true, undefined]);
+});
