@@ -2,15 +2,15 @@ import { InputError } from "../support/errors.ts";
 import { entriesOf, readTree, statOf, textOf, type TreeFile } from "../support/files.ts";
 import { ignoredByGit } from "../support/ignored.ts";
 import { inMib, LIMITS } from "../support/limits.ts";
-import { dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
+import { basename, dirname, displayPath, isInside, join, pathFrom } from "../support/paths.ts";
 import type { WithheldFile } from "./skill.ts";
 import {
-  isInSuiteFolder,
   isOwnOutput,
   isPrivate,
   isSuiteFile,
   type SkillFolders,
-  suiteFilesAround,
+  suiteFolderTest,
+  suiteSignsAround,
   WITHHELD_BECAUSE,
 } from "./withheld.ts";
 
@@ -63,13 +63,26 @@ export function linkTargetsIn(file: TreeFile, location: string, skillDir?: strin
     .flatMap((path) => bases.map((base) => join(base, path).replace(/(?<=.)[\\/]$/, "")));
 }
 
-/** The words that look like paths, from those text files that mention one of `containing`. */
-export function ownPathsNamedIn(files: TreeFile[], containing: string[]): string[] {
-  const texts = files.map(({ bytes }) => textOf(bytes) ?? "")
-    .filter((text) => containing.some((part) => text.includes(part)));
-  const words = texts.flatMap((text) => [...text.match(WORD) ?? [], ...markdownLinksIn(text)])
-    .map((word) => word.replace(/^\.\/|\.+$/g, ""));
-  return [...new Set(words)].filter((word) => /[./]/.test(word) && mayBeFileName(word));
+/** A variable or placeholder that begins a path, as in `$DIR/`, `${DIR}/`, `{dir}/` or `<dir>/`. */
+const PLACEHOLDER = /(?:\$\w+|[})>%])["']?\//g;
+
+/**
+ * The paths that the text files of the skill in `dir` may name, from that folder. Only the files
+ * that mention one of `containing` are searched.
+ */
+export function ownPathsNamedIn(files: TreeFile[], containing: string[], dir: string): string[] {
+  const ownFolder = `/${basename(dir)}/`;
+  const paths = files.flatMap(({ path, bytes }) => {
+    const text = textOf(bytes) ?? "";
+    if (!containing.some((part) => text.includes(part))) return [];
+    const words = [...text.replace(PLACEHOLDER, " ./").match(WORD) ?? [], ...markdownLinksIn(text)];
+    return [...new Set(words)].map((word) => word.replace(/^\.\/|\.+$/g, "")).flatMap((word) => [
+      word.startsWith("../") ? pathFrom(dir, join(dir, dirname(path), word)) : word,
+      // A path may lead through the skill's folder, from the project's root or an installed copy.
+      `/${word}`.split(ownFolder).slice(1).join(ownFolder),
+    ]);
+  });
+  return [...new Set(paths)].filter((path) => /[./]/.test(path) && mayBeFileName(path));
 }
 
 /**
@@ -99,11 +112,15 @@ export async function linkedFiles(
   while (targets.length > 0) {
     const wanted = targets.filter((path) => isNew(path) && isElsewhere(path));
     await checkOut?.(
-      wanted.filter((path) => !reasonToWithhold(path, place))
-        .flatMap((path) => [path, ...suiteFilesAround(path, place)]),
+      wanted.filter((path) => !reasonByName(path, root))
+        .flatMap((path) => [path, ...suiteSignsAround(path, place)]),
     );
+    // The test remembers what it has seen, so it is made after the folders are checked out.
+    const isInSuiteFolder = suiteFolderTest(place);
+    const reasonToWithhold = (path: string): string | undefined =>
+      reasonByName(path, root) ?? (isInSuiteFolder(path) ? WITHHELD_BECAUSE.answers : undefined);
     const found = wanted.flatMap((path) => {
-      const refusal = reasonToWithhold(path, place);
+      const refusal = reasonToWithhold(path);
       if (refusal) {
         if (isOnDisk(path)) withhold(path, refusal);
         return [];
@@ -114,7 +131,7 @@ export async function linkedFiles(
       // A symlink to a folder above itself would be followed for ever.
       const isLoop = real !== path && isInside(real, Deno.realPathSync(dirname(path)));
       if (isLoop || !isElsewhere(real)) return [];
-      const reason = real === path ? undefined : reasonToWithhold(real, place);
+      const reason = real === path ? undefined : reasonToWithhold(real);
       if (reason) withhold(path, reason);
       return reason ? [] : [{ path, real, info }];
     });
@@ -144,14 +161,12 @@ export async function linkedFiles(
   return linked;
 }
 
-function reasonToWithhold(path: string, place: ReadingPlace): string | undefined {
-  if (!isInside(place.root, path)) return WITHHELD_BECAUSE.outside;
-  const inProject = pathFrom(place.root, path);
+function reasonByName(path: string, root: string): string | undefined {
+  if (!isInside(root, path)) return WITHHELD_BECAUSE.outside;
+  const inProject = pathFrom(root, path);
   if (isPrivate(inProject)) return WITHHELD_BECAUSE.private;
   if (/(^|\/)(__pycache__|node_modules)(\/|$)/.test(inProject)) return WITHHELD_BECAUSE.generated;
-  if (/(^|\/)evals(\/|$)/.test(inProject) || isInSuiteFolder(path, place)) {
-    return WITHHELD_BECAUSE.answers;
-  }
+  if (/(^|\/)evals(\/|$)/.test(inProject)) return WITHHELD_BECAUSE.answers;
 }
 
 /** This only decides whether to print a note, so a path that cannot be read is no error. */
