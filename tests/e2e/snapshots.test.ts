@@ -92,7 +92,7 @@ Deno.test("the nearest committed version stands in for a lost one, and each repo
   (await project.run("blame", "demo", "2", ...ECHO_SKILL)).exits(0).says("stands in", "breaks t3");
 });
 
-Deno.test("a stand-in that fails too is named, and its trials are not kept as the old version's", async () => {
+Deno.test("a stand-in that does worse than the recorded run is dropped, and its trials are not kept as the old version's", async () => {
   using project = new Project();
   project.skill(ids(3), "Committed.");
   await project.commit();
@@ -100,10 +100,10 @@ Deno.test("a stand-in that fails too is named, and its trials are not kept as th
   await project.eval(...ECHO_SKILL);
   project.remove(STORE);
   project.skill(ids(3));
-  (await project.eval(...ECHO_SKILL)).exits(1).says("Stand-in");
-  const [old, { reruns, confirmed }] = project.history();
-  assert(confirmed || !JSON.stringify(reruns).includes(old.versionHash));
-  assert(confirmed?.by !== "edit");
+  (await project.eval(...ECHO_SKILL)).exits(1).says("held against the edit");
+  const [old, { reruns, confirmed, standIn }] = project.history();
+  assert(!JSON.stringify(reruns).includes(old.versionHash));
+  assertEquals([confirmed.by, standIn], ["unexplained", undefined]);
 });
 
 Deno.test("today's version never stands in, even if some of its files are not committed", async () => {
