@@ -21,7 +21,7 @@ import {
   type TreeFile,
 } from "../support/files.ts";
 import { repositoryAt } from "../support/git.ts";
-import { hashOf } from "../support/hash.ts";
+import { hashOf, sha256Of } from "../support/hash.ts";
 import { keepOutOfGit } from "../support/ignored.ts";
 import { LIMITS } from "../support/limits.ts";
 import { basename, dirname, join, pathFrom, resolve, staysInside } from "../support/paths.ts";
@@ -170,7 +170,7 @@ export class Snapshots {
       ensureContent(join(store, "projects", await hashOf(histories)), encode(histories));
     }
     async function saveFile({ path, bytes, executable }: TreeFile): Promise<StoredFile> {
-      const sha256 = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
+      const sha256 = await sha256Of(bytes);
       ensureContent(join(store, "files", sha256), bytes);
       return { path, ...(executable && { executable }), sha256 };
     }

@@ -3,7 +3,7 @@ import { type Bytes, encode, textOf } from "./files.ts";
 /**
  * SHA-256, in hex. Web Crypto is used because loading `node:crypto` would add 20 ms to start-up.
  */
-async function sha256(bytes: Bytes): Promise<string> {
+export async function sha256Of(bytes: Bytes): Promise<string> {
   const view = new DataView(await crypto.subtle.digest("SHA-256", bytes));
   return [0, 8, 16, 24].map((at) => view.getBigUint64(at).toString(16).padStart(16, "0")).join("");
 }
@@ -12,7 +12,7 @@ async function sha256(bytes: Bytes): Promise<string> {
  * The first 64 bits of the SHA-256. That is enough to make an accidental collision very unlikely.
  */
 async function digest(bytes: Bytes): Promise<string> {
-  return (await sha256(bytes)).slice(0, 16);
+  return (await sha256Of(bytes)).slice(0, 16);
 }
 
 /** The hash of a JSON value. */
@@ -22,7 +22,7 @@ export function hashOf(value: unknown): Promise<string> {
 
 /** The full SHA-256 of a JSON value. Use it where an attacker could gain from a collision. */
 export function fullHashOf(value: unknown): Promise<string> {
-  return sha256(encode(JSON.stringify(value)));
+  return sha256Of(encode(JSON.stringify(value)));
 }
 
 /** The hash of a file's content. Line ends and a BOM do not change it. */
