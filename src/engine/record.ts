@@ -1,4 +1,4 @@
-import type { EvalRunRecord, TaskOutcome } from "../evals/record.ts";
+import { type EvalRunRecord, fingerprintsIn, type TaskOutcome } from "../evals/record.ts";
 import { outcomeOf, type Run } from "../evals/run.ts";
 import { UNKNOWN_SPENT } from "../evals/spent.ts";
 import { errored, type ImportedFile, importedRunOf, type Naming } from "../importers/imported.ts";
@@ -64,12 +64,6 @@ export async function recordImported(
     ...finished,
     run: withMissingTasks(session, { ...run, runId }, timeline),
   });
-}
-
-function fingerprintsIn(runs: EvalRunRecord[]): Set<string> {
-  const fingerprints = new Set<string>();
-  for (const { tasks = [] } of runs) for (const task of tasks) fingerprints.add(task.fingerprint);
-  return fingerprints;
 }
 
 /**

@@ -205,3 +205,10 @@ export function isSameVersion(a: Hashes, b: Hashes): boolean {
 export function bestRun(runs: EvalRunRecord[]): EvalRunRecord | undefined {
   return highest(runs, (run) => isComplete(run) ? run.passRate : undefined);
 }
+
+/** The fingerprints of all the tasks that these runs had. */
+export function fingerprintsIn(runs: EvalRunRecord[]): Set<string> {
+  const fingerprints = new Set<string>();
+  for (const { tasks = [] } of runs) for (const task of tasks) fingerprints.add(task.fingerprint);
+  return fingerprints;
+}

@@ -99,17 +99,17 @@ export class HistoryFiles {
 
   /** Maps each old name to the names that took over its history, if it has had no run since. */
   successors(): Map<string, string[]> {
-    const heirs = new Map<string, string[]>();
+    const successors = new Map<string, string[]>();
     for (const member of this.members()) {
       for (const { from, time } of this.#linksOf(member)) {
         if (from.member === member) continue;
         const last = this.file(from.member).runs.at(-1);
         // A wrong clock can give two renames the same date. Neither name then replaces the other.
         if (last && (timeOf(last) > time || (timeOf(last) === time && last.continues))) continue;
-        heirs.set(from.member, [...heirs.get(from.member) ?? [], member]);
+        successors.set(from.member, [...successors.get(from.member) ?? [], member]);
       }
     }
-    return heirs;
+    return successors;
   }
 
   /**
@@ -190,11 +190,11 @@ export function checkOwner({ root }: Project, target: string, runs: EvalRunRecor
 
 /** The members that have a history. The old names of renamed skills are left out. */
 export function skillsWithHistory({ historyDir }: Project): string[] {
-  const lineage = new HistoryFiles(historyDir);
-  const members = lineage.members();
+  const histories = new HistoryFiles(historyDir);
+  const members = histories.members();
   // Looking for renames reads every file, so it is skipped when there is only one name.
-  const heirs = members.length > 1 ? lineage.successors() : undefined;
-  return members.filter((member) => !heirs?.has(member));
+  const successors = members.length > 1 ? histories.successors() : undefined;
+  return members.filter((member) => !successors?.has(member));
 }
 
 /** Reads a member's history with all that it continues, and warns of the lines that it skipped. */
@@ -203,20 +203,20 @@ export function readHistory(
   member: string,
   warn: (message: string) => void,
 ): JoinedHistory {
-  const lineage = new HistoryFiles(project.historyDir);
-  const history = lineage.joined(member);
-  warnOfFaults(project, lineage, history, warn);
+  const histories = new HistoryFiles(project.historyDir);
+  const history = histories.joined(member);
+  warnOfFaults(project, histories, history, warn);
   return history;
 }
 
 /** Refuses a history of which nothing can be read: the next run would pass as a first one. */
 export function requireReadable(
   project: Project,
-  lineage: HistoryFiles,
+  histories: HistoryFiles,
   history: JoinedHistory,
 ): void {
   for (const member of history.members) {
-    const { runs, acceptances, skipped } = lineage.file(member);
+    const { runs, acceptances, skipped } = histories.file(member);
     if (skipped.length === 0 || runs.length + acceptances.length > 0) continue;
     throw new InputError(
       `${pathOf(project, member)}: no line can be read, so there is nothing to compare with. ` +
@@ -232,12 +232,12 @@ function pathOf({ historyDir }: Project, member: string): string {
 
 export function warnOfFaults(
   project: Project,
-  lineage: HistoryFiles,
+  histories: HistoryFiles,
   { members, runs }: JoinedHistory,
   warn: (message: string) => void,
 ): void {
   for (const member of members) {
-    const { skipped } = lineage.file(member);
+    const { skipped } = histories.file(member);
     if (skipped.length === 0) continue;
     warn(
       `${pathOf(project, member)}: skipped ${counted(skipped.length, "malformed line")}: ` +

@@ -132,7 +132,7 @@ async function compareWithAll(
   return byHistory.verdict === "pass" || byHistory.verdict === "first-run" ? byRef : byHistory;
 }
 
-/** The other side of `--against` as a version, with a stand-in run made from its trials. */
+/** The other side of `--against` as a version, with a run record made from its trials. */
 function otherVersion(against: Against, run: EvalRunRecord): Version {
   const { skillHash = NO_SKILL, versionHash = skillHash } = against;
   const tasks = against.tasks.filter((task) => !errorOf(task)).map(outcomeOf);

@@ -1,4 +1,4 @@
-import { type EvalRunRecord, type HistoryName, keyOf } from "../../evals/record.ts";
+import { fingerprintsIn, type HistoryName, keyOf } from "../../evals/record.ts";
 import { type SkillLocation, skillsNamed } from "../../skills/find.ts";
 import { isSkillFile } from "../../skills/skill.ts";
 import { type HistoryFiles, recordedDir } from "../../store/histories.ts";
@@ -45,7 +45,7 @@ export async function predecessorOf(
     name,
     timeline,
     isSameSuite: timeline.suiteName === suite.name,
-    shared: sharedTasks(timeline.runs, fingerprints),
+    shared: fingerprintsIn(timeline.runs).intersection(fingerprints).size,
     time: Date.parse(timeline.runs.at(-1)!.timestamp),
   })).sort((a, b) =>
     b.shared - a.shared || Number(b.isSameSuite) - Number(a.isSameSuite) || b.time - a.time
@@ -88,14 +88,6 @@ function relativesOf(member: string, origins: Map<string, string>): string[] {
     }
   }
   return [...names];
-}
-
-function sharedTasks(runs: EvalRunRecord[], fingerprints: Set<string>): number {
-  const shared = new Set<string>();
-  for (const { tasks = [] } of runs) {
-    for (const { fingerprint } of tasks) if (fingerprints.has(fingerprint)) shared.add(fingerprint);
-  }
-  return shared.size;
 }
 
 /**

@@ -1,6 +1,7 @@
 // Connects a prepared run to what runs its trials: the journal, the runner and the gate's source.
 import type { EvalRunRecord } from "../../evals/record.ts";
 import { isJudged, NO_SKILL, type Trial } from "../../evals/trial.ts";
+import { errored } from "../../importers/imported.ts";
 import { Account } from "../../runner/budget.ts";
 import { Runner } from "../../runner/runner.ts";
 import { type Skill, skillOf } from "../../skills/skill.ts";
@@ -185,5 +186,5 @@ export async function runnableVersion(
 
 /** The result of any trial on a merge base that cannot be run. */
 export function errorOn({ name, error }: OtherSide): Trial {
-  return { status: "error", error: `${name} cannot be run. ${error}`, durationMs: 0, tokens: 0 };
+  return errored(`${name} cannot be run. ${error}`);
 }

@@ -124,9 +124,9 @@ export class Gate {
   }
 
   /**
-   * Decides on a drop that was not proven to come from an edit. The drop can be a regression only
-   * if `trustsRecord` is set. It is not set when, for example, another judge graded the earlier
-   * run.
+   * Decides on a drop that was not proven to come from an edit. It can be a regression only if the
+   * old version is missing, or if `trustsRecord` is set. That is not set when, for example, another
+   * judge graded the earlier run.
    */
   async testAlarm(
     past: VersionHistory,
